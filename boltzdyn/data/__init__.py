@@ -1,0 +1,1 @@
+"""Trajectories, their scaling and windows, and the environments that make them."""

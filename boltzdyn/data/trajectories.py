@@ -1,0 +1,94 @@
+"""Recordings of a system."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from boltzdyn.errors import InputError
+from boltzdyn_kernels.portable import Array
+
+
+class Trajectories:
+    """States, and optionally actions, of one or more runs of a system.
+
+    Args:
+        states: a (T, d) array for each trajectory, of any lengths; or one such array. A (T,)
+            array is one column. NaN is a missing value.
+        actions: likewise, with as many rows as the states. `actions[t]` first affects
+            `states[t + input_delay]`, where `input_delay` is an option of the model.
+        dt: the time between rows.
+        frame_shape: the shape of a state that is an image. Its pixels then share one scale.
+    """
+
+    def __init__(
+        self,
+        states: Sequence[ArrayLike] | ArrayLike,
+        actions: Sequence[ArrayLike] | ArrayLike | None = None,
+        *,
+        dt: float | None = None,
+        frame_shape: Sequence[int] | None = None,
+    ) -> None:
+        self.states = _as_pieces("states", states)
+        self.actions = None if actions is None else _as_pieces("actions", actions)
+        self.dt = None if dt is None else float(dt)
+        self.frame_shape = None if frame_shape is None else tuple(int(n) for n in frame_shape)
+
+        if self.dt is not None and not 0 < self.dt < math.inf:
+            raise InputError(f"dt must be a positive time, not {dt}.")
+        width = self.states[0].shape[1]
+        if self.frame_shape is not None and math.prod(self.frame_shape) != width:
+            raise InputError(f"frame_shape {self.frame_shape} does not hold {width} values.")
+        if self.actions is None:
+            return
+        if len(self.actions) != len(self):
+            raise InputError(
+                f"There are {len(self)} trajectories of states but {len(self.actions)} of actions."
+            )
+        for index, (piece, moves) in enumerate(zip(self.states, self.actions, strict=True)):
+            if len(piece) != len(moves):
+                raise InputError(
+                    f"Trajectory {index} has {len(piece)} states but {len(moves)} actions. "
+                    "Both need a row for each step; pad the actions with NaN."
+                )
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def __repr__(self) -> str:
+        steps, width = sum(len(piece) for piece in self.states), self.states[0].shape[1]
+        actions = self.actions[0].shape[1] if self.actions else 0
+        return f"<{len(self)} trajectories: {steps} steps, {width} states, {actions} actions>"
+
+
+def _as_pieces(name: str, given: Sequence[ArrayLike] | ArrayLike) -> list[Array]:
+    """A list of (T, d) float arrays, sharing memory with what is given where it can."""
+    if isinstance(given, list | tuple):
+        several = not given or np.ndim(given[0]) > 0
+    else:
+        several = np.ndim(given) == 3
+    pieces = []
+    for index, values in enumerate(given if several else [given]):  # type: ignore[arg-type]
+        where = f"{name}[{index}]"
+        try:
+            piece = np.asarray(values)
+            if piece.dtype.kind in "cMm":
+                raise TypeError(f"its type is {piece.dtype}")
+            piece = piece if piece.dtype in (np.float32, np.float64) else piece.astype(float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{where} is not an array of real numbers: {error}.") from error
+        piece = piece[:, None] if piece.ndim == 1 else piece
+        if piece.ndim != 2 or piece.size == 0:
+            raise InputError(f"{where} has the shape {piece.shape}; it must be (steps, columns).")
+        if np.isinf(piece).any():
+            row, column = np.argwhere(np.isinf(piece))[0]
+            raise InputError(f"{where} is infinite in row {row}, column {column}. Use NaN.")
+        pieces.append(piece)
+        if piece.shape[1] != pieces[0].shape[1]:
+            raise InputError(
+                f"{where} has {piece.shape[1]} columns, but {name}[0] has {pieces[0].shape[1]}."
+            )
+    if not pieces:
+        raise InputError(f"{name} holds no trajectory.")
+    return pieces

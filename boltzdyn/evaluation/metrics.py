@@ -1,0 +1,44 @@
+"""Measures of error and of uncertainty."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+COVERAGES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
+NINETY = list(COVERAGES).index(0.9)
+
+
+def sse(prediction: np.ndarray, truth: ArrayLike) -> np.ndarray:
+    """Squared errors summed over the last axis."""
+    error = prediction - truth
+    return np.asarray(np.einsum("...i,...i->...", error, error))
+
+
+def interval_score(
+    low: np.ndarray, high: np.ndarray, truth: np.ndarray, coverage: float
+) -> np.ndarray:
+    """The width, plus a fine for a miss (Gneiting and Raftery 2007), averaged over the last axis."""
+    miss = np.maximum(low - truth, 0) + np.maximum(truth - high, 0)
+    return np.asarray(np.mean(high - low + 2 / (1 - coverage) * miss, axis=-1))
+
+
+def rank_correlation(one: np.ndarray, other: np.ndarray) -> float | None:
+    """Spearman's, or None if either is constant."""
+    if np.ptp(one) <= 1e-9 * np.abs(one).max() or np.ptp(other) == 0:
+        return None
+    return float(stats.spearmanr(one.ravel(), other.ravel()).statistic)
+
+
+def auroc(positives: np.ndarray, negatives: np.ndarray) -> float | None:
+    """The chance that a positive scores above a negative, or None if there is none of either."""
+    if not (positives.size and negatives.size):
+        return None
+    return float(
+        stats.mannwhitneyu(positives, negatives).statistic / positives.size / negatives.size
+    )
+
+
+def nearest_distances(queries: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Each query's Euclidean distance to the nearest known row."""
+    squares = (sse(known, 0) - 2 * (queries @ known.T)).min(axis=1) + sse(queries, 0)
+    return np.asarray(np.sqrt(np.maximum(squares, 0)))

@@ -1,0 +1,86 @@
+"""The neural baseline: a forward and an inverse network, trained by the same rule and loop."""
+
+from collections.abc import Mapping
+
+from boltzdyn.energy.parameters import Parameter
+from boltzdyn.evaluation.inputs import Inputs, input_widths
+from boltzdyn.inference.predictor import TARGETS, Predictor, Target
+from boltzdyn.models.base import TransitionModel
+from boltzdyn.models.fitting import Fitting
+from boltzdyn.options import MlpOptions
+from boltzdyn_kernels import errors as kernels
+from boltzdyn_kernels import gibbs
+from boltzdyn_kernels.portable import Array
+from boltzdyn_kernels.weights import Weights
+
+NORM, PACE, FIRST_PACE = 0.58, 0.67, 0.2
+
+
+class Perceptrons(Predictor):
+    """For each target, two layers of GELU units and a linear one."""
+
+    def __init__(self, weights: Mapping[str, Weights], cases: int) -> None:
+        super().__init__(weights, cases)
+        zeros, units = self.backend.zeros, weights["state_middle_weights"].shape[0]
+        self.inputs = {target: Inputs(weights, target, cases) for target in TARGETS}
+        self.layers = {target: zeros(2, 2, cases, units) for target in TARGETS}  # values, slopes
+        self.outputs = {
+            target: zeros(cases, weights[f"{target}_bias"].shape[1]) for target in TARGETS
+        }
+        self.work = zeros(cases, units)
+
+    def forward(self, target: Target) -> Array:
+        backend, weights, out = self.backend, self.weights, self.outputs[target]
+        first, second = self.layers[target]
+        total = self.inputs[target].project(self.batch)
+        backend.run(kernels.gelu, self.cases, *first, total, weights[f"{target}_first_bias"].values)
+        weights[f"{target}_middle_weights"].project(first[0], self.work)
+        bias = weights[f"{target}_middle_bias"].values
+        backend.run(kernels.gelu, self.cases, *second, self.work, bias)
+        backend.run(gibbs.splice, self.cases, out, out, weights[f"{target}_bias"].values)
+        backend.multiply(second[0], weights[f"{target}_weights"].values, out, accumulate=True)
+        return out
+
+    def backward(self, errors: Mapping[Target, Array], past_slope: Array | None = None) -> None:
+        for target, slope in errors.items():
+            for prefix, (values, slopes) in zip(
+                ("", "middle_"), self.layers[target][::-1], strict=True
+            ):
+                weights = self.weights[f"{target}_{prefix}weights"]
+                self.weights[f"{target}_{prefix}bias"].add_sums(slope)
+                weights.add_product(values.T, slope)
+                self.backend.multiply(slope, weights.values.T, self.work)
+                slopes *= self.work
+                slope = slopes
+            self.weights[f"{target}_first_bias"].add_sums(slope)
+            self.inputs[target].add_gradient(slope)
+            if past_slope is not None:
+                self.backend.multiply(
+                    slope, self.weights[f"{target}_from_past"].values.T, past_slope
+                )
+
+    def features(self, target: Target) -> Array:
+        return self.backend.download(self.layers[target][1, 0])
+
+
+class Mlp(TransitionModel):
+    _options: MlpOptions
+
+    def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Perceptrons:
+        return Perceptrons(weights, cases)
+
+    def _learn(self, fitting: Fitting) -> None:
+        units, data, parameters = self._options.hidden, fitting.data, {}
+        for target, outputs in zip(TARGETS, (data.states.width, data.actions.width), strict=True):
+            widths = input_widths(data, target)
+            for name, width in widths.items():
+                norm = NORM * (width / sum(widths.values())) ** 0.5
+                parameters[name] = Parameter((width, units), norm, pace=FIRST_PACE)
+            parameters |= {
+                f"{target}_first_bias": Parameter((1, units), pace=PACE),
+                f"{target}_middle_weights": Parameter((units, units), NORM, pace=PACE),
+                f"{target}_middle_bias": Parameter((1, units), pace=PACE),
+                f"{target}_weights": Parameter((units, outputs), NORM, pace=PACE),
+                f"{target}_bias": Parameter((1, outputs), pace=PACE),
+            }
+        fitting.train(parameters, Perceptrons)

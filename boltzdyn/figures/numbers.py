@@ -1,0 +1,140 @@
+"""A study's numbers, as figures and tables look them up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from boltzdyn import storage
+
+SETTING = ["dataset", "model", "rule", "variant", "history", "gain"]  # all labels but the seed
+BASELINES = ("mean", "last-frame", "ridge", "mlp")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The runs of one setting, which differ only in their seeds. It is false if there are none."""
+
+    numbers: "Numbers"
+    rows: pd.DataFrame
+
+    def __bool__(self) -> bool:
+        return not self.rows.empty
+
+    def __getitem__(self, label: str) -> Any:
+        return self.rows[label].iloc[0]
+
+    @property
+    def runs(self) -> list[str]:
+        return list(self.rows["run"].unique())
+
+    @property
+    def finished(self) -> list[str]:
+        """The runs that did not diverge."""
+        return list(self.rows.loc[self.rows["status"] == "ok", "run"].unique())
+
+    @property
+    def title(self) -> str:
+        """The model, with whatever tells this setting from the model's others."""
+        others = self.numbers.metrics
+        others = others[(others["model"] == self["model"]) & (others["dataset"] == self["dataset"])]
+        words = {"rule": "{}", "history": "t_N = {}", "gain": "g = {:g}", "variant": "{}"}
+        details = [form.format(self[n]) for n, form in words.items() if others[n].nunique() > 1]
+        return ", ".join([self["model"], *filter(None, details)])
+
+    def select(self, metric: str, method: str | None = None) -> pd.DataFrame:
+        """The rows of a metric on the reported split, from the runs that finished."""
+        rows = self.rows
+        chosen = (rows["metric"] == metric) & rows["split"].isin(["", self.numbers.split])
+        chosen &= (rows["status"] == "ok") & (True if method is None else rows["method"] == method)
+        return rows[chosen]
+
+    def mean(self, metric: str, method: str | None = None) -> float:
+        """Over seeds; NaN if no run has the metric."""
+        return float(self.select(metric, method)["value"].mean())
+
+    def by_trajectory(self, metric: str) -> np.ndarray:
+        """(seeds, trajectories)."""
+        table = self.numbers.trajectories
+        chosen = (table["metric"] == metric) & (table["split"] == self.numbers.split)
+        table = table[chosen & table["run"].isin(self.finished)]
+        return np.asarray(table.pivot_table("value", "run", "trajectory"))
+
+    def curve(self, metric: str) -> pd.DataFrame:
+        """A column for each run, and a row for each epoch."""
+        table = self.numbers.curves
+        table = table[(table["metric"] == metric) & table["run"].isin(self.runs)]
+        return table.pivot_table("value", "epoch", "run")
+
+    def example(self, name: str) -> np.ndarray | None:
+        """From the first seed that finished."""
+        return self.numbers.examples.get(f"{self.finished[0]}/{name}") if self.finished else None
+
+
+@dataclass(frozen=True)
+class Numbers:
+    study: dict[str, Any]
+    metrics: pd.DataFrame
+    curves: pd.DataFrame
+    trajectories: pd.DataFrame
+    examples: dict[str, np.ndarray]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        tables = {
+            name: storage.read_table(folder / f"{name}.parquet", name).to_pandas()
+            for name in ("metrics", "curves", "trajectories")
+        }
+        _, examples = storage.read_arrays(folder / "examples.npz", "examples")
+        return cls(storage.read_json(folder / "study.json", "study"), **tables, examples=examples)
+
+    @property
+    def split(self) -> str:
+        """The split that figures and tables report."""
+        return str(self.study["evaluation"]["splits"][-1])
+
+    @property
+    def notice(self) -> str:
+        """The line that every figure and table carries."""
+        text = f"Study {self.study['name']}, {self.split} data"
+        return (
+            f"{text}. Shortened: not the paper's full training."
+            if self.study["shortened"]
+            else f"{text}."
+        )
+
+    def cell(self, **labels: Any) -> Cell:
+        """One setting; by default of the first data set, and the plain variant."""
+        rows = self.metrics
+        for name, value in {
+            "dataset": next(iter(self.study["datasets"])),
+            "variant": "",
+            **labels,
+        }.items():
+            rows = rows[rows[name] == value]
+        return next(self._split_up(rows), Cell(self, rows))
+
+    def cells(self, every_dataset: bool = False) -> list[Cell]:
+        """All settings, in the study's order; by default those of the first data set."""
+        first = next(iter(self.study["datasets"]))
+        return [c for c in self._split_up(self.metrics) if every_dataset or c["dataset"] == first]
+
+    def paper_cell(self, history: int, gain: float, rule: str = "smccd", variant: str = "") -> Cell:
+        return self.cell(model="frbm", rule=rule, history=history, gain=gain, variant=variant)
+
+    def best_of_each_model(self, metric: str) -> list[Cell]:
+        """For each model, rule and variant, the history and gain with the lowest mean metric."""
+        best: dict[tuple[str, ...], Cell] = {}
+        for cell in self.cells():
+            key = cell["model"], cell["rule"], cell["variant"]
+            if np.isfinite(cell.mean(metric)) and (
+                key not in best or cell.mean(metric) < best[key].mean(metric)
+            ):
+                best[key] = cell
+        return list(best.values())
+
+    def _split_up(self, rows: pd.DataFrame) -> Iterator[Cell]:
+        return (Cell(self, group) for _, group in rows.groupby(SETTING, sort=False))

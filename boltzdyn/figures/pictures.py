@@ -1,0 +1,70 @@
+"""What all figures share: their style, and files whose bytes repeat."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+from boltzdyn import storage
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+BLACK, ORANGE, SKY, GREEN, BLUE, RED, PINK, GREY = (
+    "#000000", "#E69F00", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7", "#888888",
+)  # fmt: skip
+COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, BLACK, GREY)
+
+mpl.rcdefaults()  # a user's matplotlibrc would change results without changing their keys
+mpl.rcParams.update(
+    {
+        "font.size": 9,
+        "axes.titlesize": 10,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.prop_cycle": mpl.cycler(color=COLOURS),
+        "legend.frameon": False,
+        "image.interpolation": "nearest",
+    }
+)
+
+
+def typeset(text: str) -> str:
+    return text.replace("$", r"\$").replace("t_N", "$t_N$")
+
+
+class Picture:
+    def __init__(
+        self, size: tuple[float, float], rows: int = 1, columns: int = 1, **sharing: Any
+    ) -> None:
+        self.figure = Figure(figsize=size, layout="constrained")
+        self.axes: list[Axes] = list(
+            self.figure.subplots(rows, columns, squeeze=False, **sharing).flat
+        )
+
+    def legend(self, columns: int = 1, place: str = "outside right center") -> None:
+        """One legend, of the lines in the first axes."""
+        handles, labels = self.axes[0].get_legend_handles_labels()
+        self.figure.legend(handles, map(typeset, labels), loc=place, ncols=columns)
+
+    def save(self, stem: Path, notice: str) -> dict[str, Any]:
+        self.figure.supxlabel(typeset(notice), x=0.005, ha="left", fontsize=7.5, color="#555555")
+        for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+            with storage.atomic(stem.with_suffix(f".{kind}")) as partial:
+                self.figure.savefig(partial, format=kind, dpi=140, metadata=metadata)
+        return {}
+
+
+@dataclass
+class Film:
+    frames: list[Image.Image]
+    milliseconds: int
+
+    def save(self, stem: Path, notice: str) -> dict[str, Any]:
+        first, *rest = self.frames
+        with storage.atomic(stem.with_suffix(".gif")) as partial:
+            timing = {"duration": self.milliseconds, "loop": 0, "comment": notice}
+            first.save(partial, "GIF", save_all=True, append_images=rest, **timing)
+        return {}

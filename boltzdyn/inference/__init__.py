@@ -1,0 +1,1 @@
+"""Sampling, mean field and calibration."""

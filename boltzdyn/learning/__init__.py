@@ -1,0 +1,1 @@
+"""Learning rules, optimisers, the training loop and checkpoints."""

@@ -1,0 +1,77 @@
+"""Checkpoints: all that a run needs to go on as if it had never stopped."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from boltzdyn import storage
+from boltzdyn.errors import InputError
+from boltzdyn_kernels.portable import Array
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Progress:
+    """Where a run stands, besides its arrays."""
+
+    epoch: int = 0  # completed
+    seconds: float = 0.0
+    curves: list[dict[str, float]] = field(default_factory=list)
+    best_epoch: int = 0
+    best_score: float | None = None
+
+
+class Checkpoints:
+    """The newest checkpoint of one run, and the one before in case that gets damaged."""
+
+    def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
+        self.path, self.previous = checkpoint_files(path)
+        self.settings = dict(settings)
+        self._newest_is_sound = False
+
+    def save(self, progress: Progress, arrays: Mapping[str, Array]) -> None:
+        if self._newest_is_sound and self.path.exists():
+            self.path.replace(self.previous)
+        metadata = {"settings": self.settings, "progress": vars(progress)}
+        storage.write_arrays(self.path, "checkpoint", metadata, arrays)
+        self._newest_is_sound = True
+
+    def load(self) -> tuple[Progress, dict[str, Array]] | None:
+        """The newest that can be read, or None if there has been none."""
+        damage = []
+        for path in filter(Path.exists, (self.path, self.previous)):
+            try:
+                metadata, arrays = storage.read_arrays(path, "checkpoint")
+            except InputError as error:
+                damage.append(error)
+                continue
+            self._check_settings(path, metadata["settings"])
+            for problem in damage:
+                logger.warning("%s. Using the checkpoint before it.", problem)
+            self._newest_is_sound = path == self.path
+            return Progress(**metadata["progress"]), arrays
+        if damage:
+            raise InputError(
+                f"{damage[0]}. No earlier checkpoint can be read; delete it to train afresh."
+            )
+        return None
+
+    def _check_settings(self, path: Path, stored: Mapping[str, Any]) -> None:
+        # Only what the file knows is compared, so that a release may add options.
+        differences = [
+            f"{name} was {value} and is now {self.settings.get(name)}"
+            for name, value in stored.items()
+            if self.settings.get(name) != value
+        ]
+        if differences:
+            raise InputError(
+                f"The checkpoint {path} is from other settings: {'; '.join(differences)}. "
+                "Restore them, or delete it to train afresh."
+            )
+
+
+def checkpoint_files(path: Path) -> tuple[Path, Path]:
+    return path, path.with_name(f"{path.stem}.previous{path.suffix}")

@@ -1,0 +1,162 @@
+"""Contrastive divergence and its three variants for two visible layers.
+
+All follow Δθ = ⟨−∂E/∂θ⟩ at positive states − ⟨−∂E/∂θ⟩ at negative states, which is Eq. 20 with
+its sign corrected. Chains sample the hidden units; statistics use their probabilities.
+"""
+
+from abc import abstractmethod
+
+from boltzdyn.data.windows import Batch
+from boltzdyn.energy.coupling import Coupling, Point
+from boltzdyn.energy.transition import Conditional
+from boltzdyn.inference.gibbs import Sampler
+from boltzdyn.inference.mean_field import MeanField
+from boltzdyn.inference.predictor import Network
+from boltzdyn.learning.rule import LAYER_ORDER, Rule, TrainingState, host_random
+from boltzdyn.options import ContrastiveOptions, SequentialOptions
+from boltzdyn_kernels import statistics
+from boltzdyn_kernels.portable import Array
+
+
+class Contrast:
+    """A signed sum of −∂E/∂θ over states, whose signs add up to zero.
+
+    A coupling's statistic is linear in h. So all states that share a layer's data are pooled,
+    and cost one set of matrix products.
+    """
+
+    def __init__(self, machine: Conditional) -> None:
+        self.machine, self.backend = machine, machine.backend
+        self.layers = machine.action, machine.state
+        self.pooled = {layer: machine.buffer(f"pooled {n}") for n, layer in enumerate(self.layers)}
+        self.data_signs = dict.fromkeys(self.layers, 0.0)
+        self.mean_hidden = machine.buffer("mean hidden", *machine.hidden_bias.shape)
+        self.positives = 0
+        for pooled in self.pooled.values():
+            pooled.fill(0)
+
+    def positive(self, hidden: Array) -> None:
+        """Add the data, paired with these hidden probabilities."""
+        self._add(1.0, hidden, *(layer.data for layer in self.layers))
+        mean = hidden, 0, self.backend.real(1 / len(hidden)), self.positives > 0
+        blocks = statistics.strips(hidden.shape[1])
+        self.backend.run(statistics.sum_columns, blocks, self.mean_hidden, *mean)
+        self.positives += 1
+
+    def negative(self, one: Point, other: Point, hidden: Array) -> None:
+        self._add(-1.0, hidden, one, other)
+
+    def finish(self, options: ContrastiveOptions) -> None:
+        """Complete the gradient, with Eq. 21's sparsity term, its sign corrected.
+
+        The term pulls each unit's mean over the positive states to the target. Taken case by
+        case, as printed, it would flatten every response.
+        """
+        pull = self.mean_hidden
+        pull *= -options.sparsity_cost / self.positives
+        pull += options.sparsity_cost * options.sparsity_target
+        self.machine.add_hidden_statistic(pull)
+        for layer in self.layers:
+            self._pool(layer, pull, 1.0)
+            layer.add_statistic(layer.data, self.pooled[layer])
+            layer.add_bias_statistic(layer.data, self.data_signs[layer])
+        self.machine.finish_gradient()
+
+    def _add(self, sign: float, hidden: Array, *points: Point) -> None:
+        self.machine.add_hidden_statistic(hidden, sign)
+        for point in points:
+            layer = point.coupling
+            if point is layer.data:
+                self._pool(layer, hidden, sign)
+                self.data_signs[layer] += sign
+            else:
+                layer.add_statistic(point, hidden, sign)
+                layer.add_bias_statistic(point, sign)
+
+    def _pool(self, layer: Coupling, hidden: Array, weight: float) -> None:
+        arguments = self.pooled[layer], 0, hidden, self.backend.real(weight)
+        self.backend.run(statistics.add_scaled, self.machine.cases, *arguments)
+
+
+class Contrastive(Rule):
+    options: ContrastiveOptions
+
+    def add_gradient(self, model: Network[MeanField], batch: Batch, state: TrainingState) -> None:
+        machine = model.clamp(batch).machine
+        contrast = Contrast(machine)
+        self.run_chains(machine, contrast, state)
+        contrast.finish(self.options)
+
+    @abstractmethod
+    def run_chains(self, machine: Conditional, contrast: Contrast, state: TrainingState) -> None:
+        """Add the positive and negative states."""
+
+
+class Plain(Contrastive):
+    """CD-k: both visible layers are drawn from the same hidden sample."""
+
+    def run_chains(self, machine: Conditional, contrast: Contrast, state: TrainingState) -> None:
+        sampler = Sampler(machine, state.clock, inner_steps=self.options.k - 1)
+        chances = machine.hidden(machine.action.data, machine.state.data)
+        contrast.positive(chances)
+        for remaining in reversed(range(self.options.k)):
+            hidden = sampler.hidden(chances)
+            action = sampler.visible(machine.action, hidden)
+            target = sampler.visible(machine.state, hidden, inner=remaining > 0)
+            chances = machine.hidden(action, target)
+        contrast.negative(action, target, chances)
+
+
+class Alternating(Contrastive):
+    """aCD: a step draws one visible layer, h, the other, and h, in a random order."""
+
+    def run_chains(self, machine: Conditional, contrast: Contrast, state: TrainingState) -> None:
+        sampler = Sampler(machine, state.clock, inner_steps=self.options.k - 1)
+        layers = machine.action, machine.state
+        points = [layer.data for layer in layers]
+        chances = machine.hidden(points[0], points[1])
+        contrast.positive(chances)
+        order = host_random(self.options.seed, LAYER_ORDER, state.step)
+        for step, first in enumerate(order.integers(2, size=self.options.k), start=1):
+            for index in (first, 1 - first):
+                hidden = sampler.hidden(chances)
+                points[index] = sampler.visible(layers[index], hidden, step < self.options.k)
+                chances = machine.hidden(points[0], points[1])
+        contrast.negative(points[0], points[1], chances)
+
+
+class Cyclic(Contrastive):
+    """cCD: one chain for each visible layer, with the other clamped."""
+
+    def run_chains(self, machine: Conditional, contrast: Contrast, state: TrainingState) -> None:
+        sampler = Sampler(machine, state.clock, inner_steps=self.options.k - 1)
+        positive = machine.hidden(machine.action.data, machine.state.data, "positive")
+        for layer in (machine.state, machine.action):
+            clamped, chances = machine.other(layer).data, positive
+            contrast.positive(positive)
+            for remaining in reversed(range(self.options.k)):
+                point = sampler.visible(layer, sampler.hidden(chances), inner=remaining > 0)
+                chances = machine.hidden(point, clamped)
+            contrast.negative(point, clamped, chances)
+
+
+class Sequential(Contrastive):
+    """SMcCD: as cCD, but h is first inferred with the layer at zero, and every step counts.
+
+    The data is paired with the chain's current h. The sample is paired with the same h in the
+    `shared` reading, and with h inferred again from the sample in the `literal` one.
+    """
+
+    options: SequentialOptions
+
+    def run_chains(self, machine: Conditional, contrast: Contrast, state: TrainingState) -> None:
+        sampler, literal = Sampler(machine, state.clock), self.options.reading == "literal"
+        for layer in (machine.state, machine.action):
+            clamped, point = machine.other(layer).data, layer.blank()
+            for _ in range(self.options.k):
+                chances = machine.hidden(point, clamped)
+                contrast.positive(chances)
+                point = sampler.visible(layer, sampler.hidden(chances))
+                if literal:
+                    chances = machine.hidden(point, clamped)
+                contrast.negative(point, clamped, chances)

@@ -1,0 +1,141 @@
+"""One call of `fit`: its data on the device, and the watch that is kept over training."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from boltzdyn.catalogue import GIBBS, RuleEntry
+from boltzdyn.data.windows import Transitions
+from boltzdyn.energy.parameters import Parameter
+from boltzdyn.errors import InputError
+from boltzdyn.inference.calibration import errors, thinned
+from boltzdyn.inference.predictor import TARGETS, Network, Predictor, Target
+from boltzdyn.learning.checkpoints import Checkpoints
+from boltzdyn.learning.loop import Supervision, Trainer
+from boltzdyn.learning.rule import INITIAL_WEIGHTS, Rule, host_random
+from boltzdyn_kernels.portable import Array
+from boltzdyn_kernels.weights import Weights
+
+PROBE_CASES = 100
+LARGEST_ERROR = 1e4  # times that of predicting the mean
+
+
+@dataclass
+class Result:
+    arrays: dict[str, Array]
+    curves: list[dict[str, float]] = field(default_factory=list)
+    seconds: float = 0.0  # in updates alone, over all resumptions
+
+
+@dataclass
+class Fitting:
+    data: Transitions
+    validation: Transitions | None
+    monitor: Transitions | None
+    rule: RuleEntry
+    options: Any  # the rule's
+    settings: dict[str, Any]  # all that a checkpoint must agree on, besides the data
+    checkpoint: Path | None
+    checkpoint_seconds: float
+    report: Callable[[str], object]
+    result: Result = field(default_factory=lambda: Result({}))
+
+    def __post_init__(self) -> None:
+        for name in ("data", "validation", "monitor"):
+            given = getattr(self, name)
+            if given and not len(given.positions()):
+                raise InputError(
+                    f"{name} holds no transition: that takes {given.rows_needed()} consecutive "
+                    "rows without a missing value. Shorten the history, or give more rows."
+                )
+
+    def initial(self, parameters: Mapping[str, Parameter]) -> dict[str, Array]:
+        random = host_random(self.options.seed, INITIAL_WEIGHTS)
+        return {name: parameter.initial(random) for name, parameter in parameters.items()}
+
+    def train(
+        self,
+        parameters: Mapping[str, Parameter],
+        predictor: Callable[[Mapping[str, Weights], int], Predictor],
+        start: Mapping[str, Array] | None = None,
+    ) -> None:
+        """Run the rule. The result holds the last good weights even if that fails."""
+        network = Network(self.data.backend, start or self.initial(parameters), predictor)
+        trainer = Trainer(
+            network, parameters, self.rule.implementation()(self.options, network), self.data
+        )
+        supervision = self._supervision("")
+        supervision.measure = lambda: self._measure(network)
+        supervision.find_fault = lambda: self._find_fault(network, trainer.positions)
+        try:
+            trainer.run(supervision)
+        finally:
+            if trainer.progress.epoch:
+                self.result.arrays, self.result.curves = trainer.kept, trainer.progress.curves
+                self.result.seconds += trainer.progress.seconds
+
+    def pretrain(
+        self, model: Any, parameters: Mapping[str, Parameter], rule: Rule
+    ) -> dict[str, Array]:
+        """Run an earlier phase, which has checkpoints of its own."""
+        trainer = Trainer(model, parameters, rule, self.data)
+        trainer.run(self._supervision(".pretraining"))
+        self.result.seconds += trainer.progress.seconds
+        return trainer.kept
+
+    def errors(
+        self,
+        network: Network[Predictor],
+        data: Transitions,
+        target: Target,
+        reconstruct: bool = False,
+    ) -> float:
+        """The mean over cases of the summed squared error, in the user's units."""
+        chunks = errors(network, target, getattr(self.options, "k", 1), data, reconstruct)
+        scaler = data.scalers[target]
+        weights = (scaler.scale[scaler.kept] ** 2).astype(np.float32)
+        return float(np.concatenate([(error * error) @ weights for _, error in chunks]).mean())
+
+    def _supervision(self, phase: str) -> Supervision:
+        checkpoints = None
+        if self.checkpoint is not None:
+            path = self.checkpoint.with_stem(self.checkpoint.stem + phase)
+            checkpoints = Checkpoints(path, {**self.settings, "data": self._fingerprint()})
+        return Supervision(
+            report=self.report, checkpoints=checkpoints, checkpoint_seconds=self.checkpoint_seconds
+        )
+
+    def _fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for data in (self.data, self.validation if self.options.patience else None):
+            for piece in data.pieces() if data else ():
+                digest.update(np.ascontiguousarray(piece))
+        return digest.hexdigest()[:16]
+
+    def _measure(self, network: Network[Predictor]) -> dict[str, float]:
+        numbers = {}
+        for target in TARGETS if self.monitor else ():
+            assert self.monitor
+            numbers[f"{target}_sse"] = self.errors(network, self.monitor, target)
+            if self.rule.needs == GIBBS:
+                numbers[f"{target}_reconstruction_sse"] = self.errors(
+                    network, self.monitor, target, True
+                )
+        if self.validation and self.options.patience:
+            state, action = (self.errors(network, self.validation, target) for target in TARGETS)
+            numbers["validation_score"] = float(np.sqrt(state * action))
+        return numbers
+
+    def _find_fault(self, network: Network[Predictor], positions: Array) -> str | None:
+        batch = next(self.data.chunks(thinned(positions, PROBE_CASES)))
+        predictor = network.clamp(batch)
+        for target in TARGETS:
+            scaler = self.data.scalers[target]
+            mean = predictor.infer(target).astype(float) - scaler.forward(scaler.mean)
+            if not np.sum(mean**2) / batch.size < LARGEST_ERROR * scaler.total_variance:
+                return f"the {target}s predicted through {target}_weights"
+        return None

@@ -1,0 +1,24 @@
+"""The factored RBM of Padiolleau, Bach, Hugget, Penninckx and Alexandre (2020).
+
+Its energy is in `boltzdyn.energy.transition`.
+"""
+
+from collections.abc import Mapping
+
+from boltzdyn.energy.transition import transition_parameters
+from boltzdyn.inference.mean_field import MeanField
+from boltzdyn.models.base import TransitionModel
+from boltzdyn.models.fitting import Fitting
+from boltzdyn.options import FrbmOptions
+from boltzdyn_kernels.weights import Weights
+
+
+class FactoredRBM(TransitionModel):
+    _options: FrbmOptions
+
+    def _predictor(self, weights: Mapping[str, Weights], cases: int) -> MeanField:
+        return MeanField(weights, cases)
+
+    def _learn(self, fitting: Fitting) -> None:
+        sizes = fitting.data.states.width, fitting.data.actions.width
+        fitting.train(transition_parameters(self._options, fitting.options, *sizes), MeanField)

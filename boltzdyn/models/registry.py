@@ -1,0 +1,34 @@
+"""Making a model by name, and reading one from a file."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from boltzdyn import catalogue, storage
+from boltzdyn.models.base import TransitionModel
+
+
+def create(
+    name: str, *, device: str = "auto", threads: int | None = None, **options: Any
+) -> TransitionModel:
+    """An untrained model. docs/library.md lists the names and their options.
+
+    Args:
+        device: `auto`, `cpu` or `cuda`.
+        threads: on the CPU; by default all that the process may use.
+    """
+    entry = catalogue.find_model(name)
+    settings = entry.options.parse(f"the model {name!r}", options)
+    model: TransitionModel = entry.implementation()(name, settings, device, threads)
+    return model
+
+
+def load(
+    path: str | PathLike[str], *, device: str = "auto", threads: int | None = None
+) -> TransitionModel:
+    """A model that `save` wrote, on whichever device. Reading it runs no code from the file."""
+    metadata, arrays = storage.read_arrays(Path(path), "model")
+    with storage.reading(Path(path), "model"):
+        model = create(metadata["name"], device=device, threads=threads, **metadata["options"])
+        model._restore(metadata, arrays)
+    return model

@@ -1,0 +1,1 @@
+"""Records of how files were made, and the tools that audit them."""

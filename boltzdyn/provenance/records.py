@@ -1,0 +1,83 @@
+"""The record that each job leaves beside its outputs.
+
+A path in a record is a bare name for a file in the record's own folder, and otherwise starts at
+the results folder, as in `store/<key>/model.npz`. So records hold wherever that folder is moved.
+"""
+
+import hashlib
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from boltzdyn import storage
+from boltzdyn.errors import InputError
+
+SUFFIX = ".record.json"
+LINEAGE = "lineage.json"  # in a study's folder: copies of the records of all that led to it
+STORE = "store"
+STATE = ".state"  # a folder of locks and of Snakemake's markers; never a result
+
+
+def file_hash(path: Path) -> str:
+    with storage.reading(path, "result"), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Record:
+    """docs/audit.md describes the fields."""
+
+    name: str
+    stage: str
+    key: str
+    command: str
+    parameters: dict[str, Any]
+    seed: int | None
+    inputs: dict[str, dict[str, str]]  # role → path → hash
+    outputs: dict[str, str]  # name → hash
+    code: dict[str, Any]
+    git: dict[str, Any]
+    packages: dict[str, str]
+    processor: str
+    device: str
+    threads: int
+    started: str
+    seconds: float
+    peak_memory_mb: int
+    cells: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # row → column → runs
+
+    @classmethod
+    def parse(cls, content: dict[str, Any], path: Path) -> Self:
+        try:
+            record = cls(**{f.name: content[f.name] for f in fields(cls) if f.name in content})
+            paths = [*record.outputs, *record.input_hashes]
+        except (TypeError, AttributeError) as error:
+            raise InputError(f"{path} is damaged, or not a boltzdyn record: {error}") from error
+        if any(Path(name).is_absolute() or ".." in Path(name).parts for name in paths):
+            raise InputError(f"{path} is damaged: it names a file outside the results folder.")
+        return record
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.parse(storage.read_json(path, "record"), path)
+
+    def write(self, folder: Path) -> None:
+        storage.write_json(folder / (self.name + SUFFIX), "record", asdict(self))
+
+    @property
+    def input_hashes(self) -> dict[str, str]:
+        return {path: sha for role in self.inputs.values() for path, sha in role.items()}
+
+
+def records_in(folder: Path) -> list[Record]:
+    return [Record.read(path) for path in sorted(folder.glob(f"*{SUFFIX}"))]
+
+
+def record_of(path: Path) -> Record | None:
+    """The record that lists a file among its outputs."""
+    return next((r for r in records_in(path.parent) if path.name in r.outputs), None)
+
+
+def locate(path: str, folder: Path, results: Path) -> Path:
+    """Where a path from a record in `folder` leads."""
+    return results / path if "/" in path else folder / path

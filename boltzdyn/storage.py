@@ -1,0 +1,124 @@
+"""Files that are either whole or absent, and that carry a format version."""
+
+import json
+import os
+import re
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from boltzdyn.errors import BoltzdynError, InputError
+
+FORMAT_VERSION = 1
+PARTIAL = re.compile(r"\..+\.[0-9a-f]{32}\.partial")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` only if the block succeeds."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise BoltzdynError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def stamp(kind: str, content: Mapping[str, Any]) -> dict[str, Any]:
+    """Content, headed by the name and version of its format."""
+    return {"format": f"boltzdyn-{kind}", "version": FORMAT_VERSION, **content}
+
+
+def unstamp(path: Path, kind: str, content: object) -> dict[str, Any]:
+    """Content without its heading, which must be one that this release reads."""
+    if not isinstance(content, dict) or content.get("format") != f"boltzdyn-{kind}":
+        raise InputError(f"{path} is not a boltzdyn {kind} file.")
+    if content.get("version") != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {content.get('version')}, and this boltzdyn reads "
+            f"version {FORMAT_VERSION}. Upgrade boltzdyn."
+        )
+    return {key: value for key, value in content.items() if key not in ("format", "version")}
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn the many ways in which reading a file fails into one clear error."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged, or not a boltzdyn {kind} file: {error}") from error
+
+
+def write_json(path: Path, kind: str, content: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps(stamp(kind, content), indent=1, ensure_ascii=False) + "\n")
+
+
+def read_json(path: Path, kind: str) -> dict[str, Any]:
+    with reading(path, kind):
+        return unstamp(path, kind, json.loads(path.read_bytes()))
+
+
+def write_arrays(
+    path: Path,
+    kind: str,
+    metadata: Mapping[str, Any],
+    arrays: Mapping[str, Any],
+    compress: bool = False,
+) -> None:
+    """Write an `.npz` with JSON metadata. Its entries have a fixed date, so its bytes repeat."""
+    import numpy as np
+
+    heading = np.frombuffer(json.dumps(stamp(kind, metadata)).encode(), np.uint8)
+    with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for name, array in {"metadata": heading, **arrays}.items():
+            entry = zipfile.ZipInfo(f"{name}.npy")
+            entry.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+            with archive.open(entry, "w", force_zip64=True) as file:
+                np.lib.format.write_array(file, np.asarray(array), allow_pickle=False)
+
+
+def read_arrays(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The metadata and arrays of a file from `write_arrays`. Nothing is unpickled."""
+    import numpy as np
+
+    with reading(path, kind), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        metadata = unstamp(path, kind, json.loads(archive["metadata"].tobytes()))
+        return metadata, {name: archive[name] for name in archive if name != "metadata"}
+
+
+def write_table(path: Path, kind: str, table: Any) -> None:
+    """Write an Arrow table as Parquet."""
+    from pyarrow import parquet
+
+    with atomic(path) as partial:
+        heading = {"boltzdyn": json.dumps(stamp(kind, {}))}
+        parquet.write_table(table.replace_schema_metadata(heading), partial, compression="zstd")
+
+
+def read_table(path: Path, kind: str) -> Any:
+    from pyarrow import parquet
+
+    with reading(path, kind), path.open("rb") as file:
+        table = parquet.ParquetFile(file).read(use_threads=False)
+        unstamp(path, kind, json.loads((table.schema.metadata or {})[b"boltzdyn"]))
+        return table

@@ -1,0 +1,1 @@
+"""Configuration, the plan of a study, and the jobs that carry it out."""

@@ -1,0 +1,181 @@
+"""The configuration and the study files, checked before any job runs."""
+
+import math
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from boltzdyn.errors import InputError, unknown
+from boltzdyn.figures.exhibits import EXHIBITS
+
+Item = TypeVar("Item")
+Several = Annotated[
+    list[Item],
+    BeforeValidator(lambda value: value if isinstance(value, list) else [value]),
+    Field(min_length=1),
+]
+Count = Annotated[int, Field(ge=1)]
+Seed = Annotated[int, Field(ge=0)]
+Angle = Annotated[float, Field(ge=-math.pi, le=math.pi)]
+
+RESERVED_NAMES = ("store", "published", "logs")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_misspelt_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise unknown("key", key, cls.model_fields)
+        return given
+
+
+class Settings(Section):
+    """config.yaml: which study to run, where, and on which device."""
+
+    study: str = Field("quick", description="A name in workflow/studies, or a YAML file.")
+    results: str = Field("results", min_length=1, description="The folder for all results.")
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: Count = Field(1, description="Threads of each training job.")
+    seeds: Several[Seed] | None = Field(None, description="Replaces the seeds of every run.")
+
+
+class Pendulum(Section):
+    """Rendered trajectories of Gymnasium's Pendulum-v1."""
+
+    source: Literal["pendulum"]
+    train: Count = Field(300, description="Trajectories, as in the next two.")
+    validation: Count = 100
+    test: Count = 300
+    steps: Count = Field(50, description="Transitions that are scored in each trajectory.")
+    lead_in: int = Field(4, ge=0, description="Earlier frames, so that history can be 1 + this.")
+    size: int = Field(35, ge=2, le=500, description="Pixels along a side of the small frames.")
+    seed: Seed = 0
+    shard: Count = Field(50, description="Trajectories in one job.")
+    leave_out: Annotated[list[Angle], Field(min_length=2, max_length=2)] | None = Field(
+        None, description="A range of angles that training and validation never see."
+    )
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.leave_out and self.leave_out[0] >= self.leave_out[1]:
+            raise InputError("leave_out must give the lower angle first.")
+        return self
+
+
+class Runs(Section):
+    """A block of the matrix: one run for every combination of the values."""
+
+    model: Several[str]
+    rule: Several[str] | None = Field(None, description="By default, the model's own.")
+    dataset: Several[str] | None = Field(None, description="By default, the first.")
+    history: Several[Count] | None = Field(None, description="t_N.")
+    gain: Several[Annotated[float, Field(gt=0)]] | None = Field(None, description="g.")
+    seed: Several[Seed] = [0]
+    epochs: Count | None = None
+    options: dict[str, Several[Any]] = Field(
+        {}, description="Other options of the model or the rule. They name the variant."
+    )
+
+
+class Evaluation(Section):
+    splits: Several[Literal["validation", "test"]] = ["test"]
+    monitor: Count = Field(10, description="Trajectories of the last split, scored every epoch.")
+    free_run_steps: int = Field(0, ge=0)
+
+
+class Study(Section):
+    """A study file: data sets × models × rules × t_N × g × seeds, and what to draw."""
+
+    title: str
+    shortened: bool = Field(False, description="Labels every figure and table as shortened.")
+    datasets: dict[str, Pendulum] = Field(min_length=1)
+    runs: list[Runs] = Field(min_length=1)
+    evaluation: Evaluation = Evaluation()
+    exhibits: list[str] = ["summary"]
+
+    @model_validator(mode="after")
+    def _check_exhibits(self) -> Self:
+        for name in self.exhibits:
+            if name not in EXHIBITS:
+                raise unknown("exhibit", name, EXHIBITS)
+        return self
+
+
+AnySection = TypeVar("AnySection", bound=Section)
+
+
+def validate(kind: type[AnySection], content: object, source: str) -> AnySection:
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        lines = [f"{source}: {_describe(problem)}" for problem in error.errors()]
+        raise InputError("\n".join(lines)) from None
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    place = ".".join(str(part) for part in problem["loc"])
+    context, value = problem.get("ctx", {}), problem["input"]
+    if "error" in context:
+        text = str(context["error"])
+    elif problem["type"] == "literal_error":
+        text = str(unknown("value", value, re.findall(r"'(.*?)'", context["expected"])))
+    elif "ge" in context or "le" in context:
+        text = (
+            f"Cannot be {value}. The nearest valid value is {context.get('ge', context.get('le'))}."
+        )
+    elif problem["type"] == "missing":
+        text = "This key is required."
+    else:
+        text = f"{problem['msg']}, not {value!r}."
+    return f"{place}: {text}" if place else text
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads 1e-4 as a number, which YAML 1.1 does not, and refuses a repeated key."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index]:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"{key.value!r} is given twice", key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
+)
+
+
+def load_study(settings: Settings, studies: Path) -> dict[str, Any]:
+    """The study that the settings name, as plain data with every default filled in."""
+    path = Path(settings.study)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        path = studies / f"{settings.study}.yaml"
+        if not path.is_file():
+            raise unknown("study", settings.study, (p.stem for p in studies.glob("*.yaml")))
+    if path.stem in RESERVED_NAMES or not re.fullmatch(r"\w[\w.-]*", path.stem):
+        raise InputError(
+            f"Rename {path.name}. A study's name is that of its results folder: letters, digits, "
+            f"'.', '-' and '_', and none of {', '.join(RESERVED_NAMES)}."
+        )
+    try:
+        with path.open("rb") as file:
+            content = yaml.load(file, _Loader)
+    except OSError as error:
+        raise InputError(f"Cannot read the study {path}: {error.strerror}.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from error
+    study = validate(Study, content, path.name)
+    for runs in study.runs if settings.seeds else ():
+        runs.seed = list(settings.seeds or ())
+    return {"name": path.stem, **study.model_dump()}

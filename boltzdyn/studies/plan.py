@@ -1,0 +1,92 @@
+"""All the jobs of a study. Planning reads source files, but no data, and imports no Numba."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from boltzdyn.figures.exhibits import EXHIBITS
+from boltzdyn.studies.jobs import NUMBERS, Job
+from boltzdyn.studies.matrix import Run, expand
+
+Shards = dict[str, list[str]]  # split → paths
+
+
+@dataclass
+class Plan:
+    study: Mapping[str, Any]
+    stored: dict[str, Job] = field(default_factory=dict)  # by key, inputs first
+    collect: Job = field(init=False)
+    exhibits: dict[str, Job] = field(init=False)
+
+    def __post_init__(self) -> None:
+        runs, data = expand(self.study), dict[str, Shards]()
+        inputs: dict[str, list[str]] = {"training": [], "evaluation": []}
+        for run in runs:
+            if run.dataset not in data:
+                data[run.dataset] = self._data(self.study["datasets"][run.dataset])
+            train, evaluate = self._run(run, data[run.dataset])
+            inputs["training"].append(train.path(1))
+            inputs["evaluation"].append(evaluate.path())
+        parameters = {"study": self.study, "runs": [run.labels for run in runs]}
+        self.collect = Job("collect", parameters, inputs, self.study["name"])
+        self.exhibits = {
+            name: drawing(name, self.study["name"], self.collect.key)
+            for name in self.study["exhibits"]
+        }
+
+    def _store(self, stage: str, parameters: dict[str, Any], **inputs: list[str]) -> Job:
+        job = Job(stage, parameters, inputs)
+        return self.stored.setdefault(job.key, job)
+
+    def _data(self, dataset: Mapping[str, Any]) -> Shards:
+        small: Shards = {}
+        for split in dict.fromkeys(["train", "validation", *self.study["evaluation"]["splits"]]):
+            count, frames = dataset[split], dataset["lead_in"] + dataset["steps"] + 1
+            for first in range(0, count, dataset["shard"]):
+                shard = {"first": first, "stop": min(first + dataset["shard"], count)}
+                whole = {"split": split, "count": count, "frames": frames, "seed": dataset["seed"]}
+                large = self._store("generate", whole | shard)
+                job = self._store("downscale", {"size": dataset["size"]}, frames=[large.path()])
+                small.setdefault(split, []).append(job.path())
+        statistics = [self._store("statistics", {}, train=small["train"]).path()]
+        return {
+            split: [
+                self._store("standardise", {}, frames=[p], statistics=statistics).path()
+                for p in paths
+            ]
+            for split, paths in small.items()
+        }
+
+    def _run(self, run: Run, data: Shards) -> tuple[Job, Job]:
+        dataset, evaluation = self.study["datasets"][run.dataset], self.study["evaluation"]
+        view = {
+            "model": run.model,
+            "lead_in": dataset["lead_in"],
+            "leave_out": dataset["leave_out"],
+        }
+        learning = {
+            "rule": run.rule,
+            "model_options": run.model_options,
+            "rule_options": run.rule_options,
+        }
+        inputs = {"train": data["train"], "validation": data["validation"]}
+        if "epochs" in run.rule_options:
+            learning["monitor"] = evaluation["monitor"]
+            inputs["monitor"] = data[evaluation["splits"][-1]]
+        train = self._store("train", view | learning, **inputs)
+
+        scored = {split: data[split] for split in evaluation["splits"]}
+        scored |= {"train": data["train"]} if dataset["leave_out"] else {}
+        parameters = view | {"rule": run.rule, "free_run_steps": evaluation["free_run_steps"]}
+        trained = {"model": [train.path(0)], "training": [train.path(1)]}
+        return train, self._store("evaluate", parameters, **trained, **scored)
+
+
+def drawing(exhibit: str, folder: str, numbers_key: str) -> Job:
+    """The job that makes a figure or a table from the numbers in its own folder."""
+    parameters = {
+        "exhibit": exhibit,
+        "function": EXHIBITS[exhibit].function,
+        "numbers": numbers_key,
+    }
+    return Job("draw", parameters, {"numbers": list(NUMBERS)}, folder)

@@ -1,0 +1,80 @@
+"""What a job asks a scheduler for, from its size.
+
+The rates are several times below those of a 2020 server core, so that a first try is enough.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from boltzdyn.studies.jobs import Job
+
+BASE_MB, BASE_SECONDS = 450, 60  # Python with its imports, and compiling the kernels
+FRAME_SECONDS, FRAME_MB = 0.02, 0.1  # a full-size frame: rendering it, and holding it packed
+WEIGHTS_A_SECOND = 5e9  # times cases, in one pass forward and back
+USES_DEVICE = ("train", "evaluate")
+
+
+@dataclass(frozen=True)
+class Needs:
+    megabytes: float
+    seconds: float
+
+    def memory(self, attempt: int) -> int:
+        return math.ceil((BASE_MB + self.megabytes) * 1.5 ** (attempt - 1))
+
+    def minutes(self, attempt: int) -> int:
+        return math.ceil((BASE_SECONDS + self.seconds) / 60) * int(2 ** (attempt - 1))
+
+
+def device_for(job: Job, device: str) -> str:
+    """Closed-form baselines stay on the CPU, and so leave GPUs to the jobs that gain from them."""
+    gains = job.stage in USES_DEVICE and job.parameters["rule"] != "closed-form"
+    return device if gains else "cpu"
+
+
+def gpus(job: Job, device: str) -> int:
+    """Under `auto`, what this machine has decides; on a cluster, ask for `cuda`."""
+    device = device_for(job, device)
+    here = device == "auto" and Path("/dev/nvidiactl").exists() and find_spec("cupy") is not None
+    return int(device == "cuda" or here)
+
+
+def needs(job: Job, jobs: Mapping[str, Job]) -> Needs:
+    """`jobs` are the plan's, by key."""
+
+    def makers(of: Job, *roles: str) -> list[Job]:
+        paths = (path for role in roles or of.inputs for path in of.inputs.get(role, ()))
+        return [jobs[Path(path).parent.name] for path in paths]
+
+    def size(of: Job) -> tuple[int, int]:
+        """The frames and pixels of a shard."""
+        if of.stage == "generate":
+            return (of.parameters["stop"] - of.parameters["first"]) * of.parameters["frames"], 0
+        frames, pixels = size(makers(of, "frames")[0])
+        return frames, pixels or of.parameters["size"] ** 2
+
+    if job.stage in ("generate", "downscale", "standardise"):
+        frames, pixels = size(job)
+        return Needs(frames * max(FRAME_MB, pixels * 32e-6), frames * FRAME_SECONDS)
+    if job.stage not in USES_DEVICE:
+        count = sum(map(len, job.inputs.values()))
+        return Needs(200 + count, count / 5)
+
+    shards = [size(shard) for shard in makers(job, "train", "validation", "test")]
+    train = job if job.stage == "train" else makers(job, "model")[0]
+    frames, pixels = sum(frames for frames, _ in shards), shards[0][1]
+    options: dict[str, Any] = train.parameters["model_options"] | train.parameters["rule_options"]
+    inputs = (options["history"] + 1) * pixels
+    columns = sum(options.get(n, 0) for n in ("hidden", "action_factors", "state_factors", "codes"))
+    weights = inputs * (columns or (inputs if train.parameters["model"] == "ridge" else 1))
+    passes = (1 + options.get("k", 1) / 4) * options.get("horizon", 1) ** 2
+    if job.stage == "train":
+        passes *= options.get("epochs", 1) * max(1, 50 / options.get("batch_size", 100))
+    else:
+        passes *= 5 + job.parameters["free_run_steps"] / 2
+    megabytes = 300 + (frames * pixels * 8 + weights * (12 if not columns else 48)) / 1e6
+    return Needs(megabytes, frames * weights * passes / WEIGHTS_A_SECOND)

@@ -1,0 +1,83 @@
+"""Gather a study's numbers in its own folder, with the records of all that led to them."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from boltzdyn import storage
+from boltzdyn.provenance.records import LINEAGE, records_in
+from boltzdyn.studies.stages.task import Task
+
+LABELS = ["run", "dataset", "model", "variant", "rule", "history", "gain", "seed"]
+METRICS = [*LABELS, "split", "horizon", "metric", "method", "value", "stderr", "status"]
+
+
+def run(task: Task) -> None:
+    study = task.parameters["study"]
+    rows: list[dict[str, Any]] = []
+    curves, trajectories, examples, messages = [], [], {}, {}
+    outcomes = zip(
+        task.parameters["runs"], task.inputs["training"], task.inputs["evaluation"], strict=True
+    )
+    for labels, training_file, evaluation_file in outcomes:
+        key, training = training_file.parent.name, storage.read_json(training_file, "training")
+        metadata, arrays = storage.read_arrays(evaluation_file, "evaluation")
+        own = [*metadata["rows"], {"metric": "train_seconds", "value": training["seconds"]}]
+        if metadata["curves"]:
+            own.append({"metric": "epochs", "value": len(metadata["curves"])})
+        if training["status"] != "ok":
+            messages[key] = training["message"]
+            own += [
+                {"split": split, "horizon": 1, "metric": metric}
+                for split in study["evaluation"]["splits"]
+                for metric in ("state_sse", "action_sse")
+            ]
+        rows += [{"run": key, **labels, **row, "status": training["status"]} for row in own]
+        curves += [
+            (key, numbers["epoch"], metric, value)
+            for numbers in metadata["curves"]
+            for metric, value in numbers.items()
+            if metric != "epoch"
+        ]
+        for name, array in arrays.items():
+            group, *rest = name.split("/")
+            if group == "trajectories":
+                trajectories += [(key, *rest, index, value) for index, value in enumerate(array)]
+            else:
+                examples[f"{key}/{rest[0]}"] = array
+
+    metrics = pd.DataFrame(rows, columns=METRICS).astype({"seed": "Int64", "horizon": "Int64"})
+    metrics[["split", "method"]] = metrics[["split", "method"]].fillna("")
+    tables = {
+        "metrics": metrics,
+        "curves": pd.DataFrame(curves, columns=["run", "epoch", "metric", "value"]),
+        "trajectories": pd.DataFrame(
+            trajectories, columns=["run", "split", "metric", "trajectory", "value"]
+        ),
+    }
+    for name, table in tables.items():
+        storage.write_table(task.folder / f"{name}.parquet", name, pa.Table.from_pandas(table))
+    storage.write_text(
+        task.folder / "metrics.csv", metrics.to_csv(index=False, float_format="%.7g")
+    )
+    storage.write_arrays(task.folder / "examples.npz", "examples", {}, examples, compress=True)
+    storage.write_json(task.folder / "study.json", "study", {**study, "diverged": messages})
+    storage.write_json(
+        task.folder / LINEAGE, "lineage", _lineage(task.inputs["evaluation"], task.results)
+    )
+
+
+def _lineage(files: Iterable[Path], results: Path) -> dict[str, Any]:
+    records: dict[str, Any] = {}
+    pending = {path.parent.name: path.parent for path in files}
+    while pending:
+        key, folder = pending.popitem()
+        (record,) = records_in(folder)
+        records[key] = asdict(record)
+        upstream = {Path(name).parent.name: (results / name).parent for name in record.input_hashes}
+        pending |= {key: folder for key, folder in upstream.items() if key not in records}
+    return {"records": dict(sorted(records.items()))}

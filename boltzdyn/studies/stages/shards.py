@@ -1,0 +1,60 @@
+"""Reading standardised shards as a model sees them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from boltzdyn import storage
+from boltzdyn.data.trajectories import Trajectories
+
+
+@dataclass
+class Shards:
+    """Trajectories without the lead-in that a model does not need.
+
+    Their first `warmup` rows are history only, so every t_N meets the same transitions.
+    """
+
+    states: list[np.ndarray]
+    actions: list[np.ndarray]
+    angles: list[np.ndarray]
+    warmup: int
+    shape: tuple[int, ...]
+    mean: np.ndarray
+    deviation: float
+
+    @classmethod
+    def read(cls, paths: Sequence[Path], lead_in: int, options: dict[str, Any]) -> Self:
+        warmup = options["history"] + max(options["input_delay"] - 1, 0)
+        columns: dict[str, list[np.ndarray]] = {"states": [], "actions": [], "angles": []}
+        for path in paths:
+            metadata, arrays = storage.read_arrays(path, "shard")
+            for name, pieces in columns.items():
+                pieces.extend(arrays[name][:, lead_in + 1 - warmup :])
+        shape, deviation = tuple(metadata["shape"]), float(arrays["deviation"])
+        return cls(**columns, warmup=warmup, shape=shape, mean=arrays["mean"], deviation=deviation)
+
+    def trajectories(self, leave_out: Sequence[float] | None = None) -> Trajectories:
+        """With `leave_out`, cut into the stretches whose angles are all outside that range."""
+        states, actions = self.states, self.actions
+        if leave_out:
+            states, actions = [], []
+            for own_states, own_actions, inside in zip(
+                self.states, self.actions, self.inside(leave_out), strict=True
+            ):
+                edges = np.flatnonzero(np.diff(~inside, prepend=False, append=False))
+                states += [own_states[start:stop] for start, stop in edges.reshape(-1, 2)]
+                actions += [own_actions[start:stop] for start, stop in edges.reshape(-1, 2)]
+        return Trajectories(states, actions, frame_shape=self.shape)
+
+    def inside(self, angles: Sequence[float]) -> np.ndarray:
+        """(trajectories, rows): whether each frame lies in a range of angles."""
+        return (np.array(self.angles) >= angles[0]) & (np.array(self.angles) <= angles[1])
+
+    def pictures(self, states: np.ndarray) -> np.ndarray:
+        """States as grey bytes."""
+        grey = np.nan_to_num(states * self.deviation + self.mean).clip(0, 255)
+        return np.asarray(np.rint(grey), np.uint8).reshape(*states.shape[:-1], *self.shape)

@@ -1,0 +1,72 @@
+"""The small interface that all mathematics is written against."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from boltzdyn_kernels.portable import Array, Function
+from boltzdyn_kernels.rows import DenseFrames, Frames
+
+
+class DeviceError(RuntimeError):
+    """The device is absent, or too small."""
+
+
+class Backend(ABC):
+    """Arrays, kernels and matrix products on one device, in one precision."""
+
+    name: str
+    threads = 1  # on the host
+
+    def __init__(self, dtype: DTypeLike = np.float32) -> None:
+        self.dtype = np.dtype(dtype)
+        self.real = self.dtype.type  # kernels take their scalars in the arrays' precision
+
+    @abstractmethod
+    def zeros(self, *shape: int, dtype: DTypeLike | None = None) -> Array:
+        """A new array on the device."""
+
+    @abstractmethod
+    def write(self, out: Array, values: ArrayLike) -> None:
+        """Copy from the host into an existing array."""
+
+    @abstractmethod
+    def download(self, array: Array) -> Array:
+        """A copy on the host."""
+
+    @abstractmethod
+    def run(self, kernel: Function, blocks: int, *arguments: Any) -> None:
+        """Run a kernel once for each block."""
+
+    @abstractmethod
+    def multiply(self, left: Array, right: Array, out: Array, accumulate: bool = False) -> None:
+        """Put, or add, a matrix product in `out`. Transposes and slices are welcome."""
+
+    def upload(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+        """A copy on the device."""
+        out = self.zeros(*np.shape(values), dtype=dtype)
+        self.write(out, values)
+        return out
+
+    def frames(self, pieces: Sequence[Array]) -> Frames:
+        """Hold rows on the device, end to end, in the form that multiplies fastest."""
+        return DenseFrames(self, pieces)
+
+    def gram_root(self, weights: Array, bias: Array, root: Array, centre: Array) -> bool:
+        """Factor WᵀW = RᵀR, R upper triangular, and solve centre · R = bias · W.
+
+        Returns False where that cannot be done, or not without waiting for the device.
+        """
+        return False
+
+    def multiply_triangular(self, values: Array, root: Array, transposed: bool) -> None:
+        """Multiply `values` in place by a root from `gram_root`, or by its transpose."""
+        values[...] = values @ (root.T if transposed else root)
+
+    def active(self) -> AbstractContextManager[object]:
+        """The context in which to compute: it sets thread counts or explains device errors."""
+        return nullcontext()

@@ -1,0 +1,1 @@
+"""NumPy arrays, Numba kernels and BLAS."""

@@ -1,0 +1,110 @@
+"""The CPU back end."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from scipy import linalg
+from threadpoolctl import ThreadpoolController
+
+from boltzdyn_kernels.backend import Backend
+from boltzdyn_kernels.cpu import blas
+from boltzdyn_kernels.cpu.compiler import compiled_for
+from boltzdyn_kernels.cpu.sparse import SparseFrames, find_background
+from boltzdyn_kernels.portable import Array, Function
+from boltzdyn_kernels.rows import DenseFrames, Frames
+
+CACHE_LINE = 64
+WORST_PIVOT = 1e-2  # a root whose diagonal spans more than this loses too many float32 digits
+
+thread_pools = cache(ThreadpoolController)
+
+
+def usable_threads(wanted: int | None = None) -> int:
+    """As many threads as wanted, or as OMP_NUM_THREADS says, within the affinity mask."""
+    most = int(numba.config.NUMBA_NUM_THREADS)
+    if hasattr(os, "sched_getaffinity"):
+        most = min(most, len(os.sched_getaffinity(0)))
+    setting = os.environ.get("OMP_NUM_THREADS", "")
+    return min(most, wanted or (int(setting) if setting.isdigit() else 0) or most)
+
+
+class CpuBackend(Backend):
+    name = "cpu"
+
+    def __init__(self, dtype: DTypeLike = np.float32, threads: int | None = None) -> None:
+        super().__init__(dtype)
+        self.threads = usable_threads(threads)
+        self._compiled: dict[Function, Function] = {}
+        self._scratch: dict[tuple[Any, ...], Array] = {}
+        self._gemm = blas.routine("gemm", self.dtype)
+
+    def zeros(self, *shape: int, dtype: DTypeLike | None = None) -> Array:
+        kind = self.dtype if dtype is None else np.dtype(dtype)
+        size = math.prod(shape) * kind.itemsize
+        space = np.zeros(size + CACHE_LINE, np.uint8)
+        skip = -space.ctypes.data % CACHE_LINE
+        return space[skip : skip + size].view(kind).reshape(shape)
+
+    def scratch(self, *name_and_shape: Any) -> Array:
+        """An array that a kernel may overwrite, the same one for the same name and shape."""
+        if name_and_shape not in self._scratch:
+            self._scratch[name_and_shape] = self.zeros(*name_and_shape[1:])
+        return self._scratch[name_and_shape]
+
+    def write(self, out: Array, values: ArrayLike) -> None:
+        out[...] = values
+
+    def download(self, array: Array) -> Array:
+        return array.copy()
+
+    def run(self, kernel: Function, blocks: int, *arguments: Any) -> None:
+        compiled = self._compiled.get(kernel)
+        if compiled is None:
+            compiled = compiled_for(kernel, arguments, strided=kernel is blas.multiply)
+            self._compiled[kernel] = compiled
+        compiled(blocks, arguments)
+
+    def multiply(self, left: Array, right: Array, out: Array, accumulate: bool = False) -> None:
+        if (len(left), right.shape[1]) != out.shape or left.shape[1] != len(right):
+            raise ValueError(f"Cannot multiply {left.shape} by {right.shape} into {out.shape}.")
+        parts = self.threads
+        self.run(blas.multiply, parts, parts, self._gemm, left, right, out, accumulate)
+
+    def frames(self, pieces: Sequence[Array]) -> Frames:
+        background = find_background(pieces)
+        if background is None:
+            return DenseFrames(self, pieces)
+        return SparseFrames(self, pieces, background)
+
+    def gram_root(self, weights: Array, bias: Array, root: Array, centre: Array) -> bool:
+        parts = self.scratch("gram", self.threads, *root.shape)
+        self.run(blas.gram, self.threads, blas.routine("syrk", self.dtype), weights, parts)
+        parts.sum(axis=0, out=root)
+        potrf, trtrs = linalg.get_lapack_funcs(("potrf", "trtrs"), (root,))
+        _, failure = potrf(root.T, lower=True, overwrite_a=True, clean=False)
+        pivots = root.diagonal()
+        if failure or not pivots.min() > WORST_PIVOT * pivots.max():
+            return False
+        centre[0] = trtrs(root.T, bias[0] @ weights, lower=True)[0]
+        return True
+
+    def multiply_triangular(self, values: Array, root: Array, transposed: bool) -> None:
+        parts, trmm = self.threads, blas.routine("trmm", self.dtype)
+        self.run(blas.multiply_triangular, parts, parts, trmm, values, root, transposed)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        before = numba.get_num_threads()
+        numba.set_num_threads(self.threads)
+        try:
+            with thread_pools().limit(limits=1, user_api="blas"):
+                yield
+        finally:
+            numba.set_num_threads(before)

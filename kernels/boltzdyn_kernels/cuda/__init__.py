@@ -1,0 +1,1 @@
+"""CuPy arrays, numba.cuda kernels and cuBLAS."""

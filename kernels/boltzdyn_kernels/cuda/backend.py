@@ -1,0 +1,98 @@
+"""The CUDA back end, and its stand-in for machines without a GPU."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from boltzdyn_kernels.backend import Backend, DeviceError
+from boltzdyn_kernels.cuda import compiler
+from boltzdyn_kernels.portable import Array, Function
+
+
+class CudaBackend(Backend):
+    name = "cuda"
+    block_threads = 128
+
+    def __init__(self, dtype: DTypeLike = np.float32) -> None:
+        super().__init__(dtype)
+        self.arrays = self._array_library()
+        self._views: dict[tuple[Any, ...], Any] = {}
+        self._products: dict[tuple[int, ...], Array] = {}
+
+    def _array_library(self) -> Any:
+        import cupy
+
+        return cupy
+
+    def zeros(self, *shape: int, dtype: DTypeLike | None = None) -> Array:
+        kind = self.dtype if dtype is None else np.dtype(dtype)
+        try:
+            return self.arrays.zeros(shape, kind)  # type: ignore[no-any-return]
+        except MemoryError as error:
+            size = math.prod(shape) * kind.itemsize / 2**30
+            raise DeviceError(
+                f"The GPU has no room for an array of shape {shape}, {size:.2f} GiB. Shrink what "
+                "sets that size (frames, batch_size, history, hidden units or factors), or "
+                "choose the device 'cpu'."
+            ) from error
+
+    def write(self, out: Array, values: ArrayLike) -> None:
+        out.set(np.ascontiguousarray(values, out.dtype))  # type: ignore[attr-defined]
+
+    def download(self, array: Array) -> Array:
+        return self.arrays.asnumpy(array)  # type: ignore[no-any-return]
+
+    def run(self, kernel: Function, blocks: int, *arguments: Any) -> None:
+        array_type = self.arrays.ndarray
+        converted = tuple(self._view(a) if isinstance(a, array_type) else a for a in arguments)
+        compiler.launchable(kernel)[blocks, self.block_threads](converted)
+
+    def _view(self, array: Any) -> Any:
+        """Views are slow to make, and hold no memory: one is good for any array in its place."""
+        key = array.data.ptr, array.shape, array.strides, array.dtype
+        if key not in self._views:
+            self._views[key] = compiler.as_argument(array)
+        return self._views[key]
+
+    def multiply(self, left: Array, right: Array, out: Array, accumulate: bool = False) -> None:
+        if not accumulate and out.flags.c_contiguous:
+            self.arrays.matmul(left, right, out=out)
+            return
+        if out.shape not in self._products:
+            self._products[out.shape] = self.zeros(*out.shape)
+        product = self.arrays.matmul(left, right, out=self._products[out.shape])
+        if accumulate:
+            out += product
+        else:
+            out[...] = product
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message=r"(?s).*Grid size \d+ will likely result")
+            yield
+
+
+class SimulatedBackend(CudaBackend):
+    """The same launches under NUMBA_ENABLE_CUDASIM=1, with NumPy in CuPy's place."""
+
+    block_threads = 2  # the simulator starts a Python thread for each
+
+    def _array_library(self) -> Any:
+        if not compiler.is_simulated():
+            raise DeviceError("Set NUMBA_ENABLE_CUDASIM=1 before Numba is imported.")
+        return np
+
+    def write(self, out: Array, values: ArrayLike) -> None:
+        out[...] = values
+
+    def download(self, array: Array) -> Array:
+        return array.copy()
+
+    def _view(self, array: Any) -> Any:
+        return array

@@ -1,0 +1,60 @@
+"""The elementwise parts of gradients."""
+
+from boltzdyn_kernels.portable import ZERO, Array, Number, across, kernel
+
+STRIP = 128  # columns in a block of a kernel that runs down columns
+
+
+def strips(columns: int) -> int:
+    """How many blocks cover so many columns."""
+    return -(-columns // STRIP)
+
+
+@kernel
+def add_scaled(case: int, out: Array, first: int, values: Array, weight: Number) -> None:
+    """Add `weight` times `values`, which may be a single row, from column `first` on."""
+    target, source = out[case, first:], values[min(case, values.shape[0] - 1)]
+    for column in across(source.shape[0]):
+        target[column] += weight * source[column]
+
+
+@kernel
+def sum_columns(
+    strip: int,
+    out: Array,
+    values: Array,
+    first: int,
+    weight: Number,
+    accumulate: bool,
+) -> None:
+    """Put `weight` times the sums of the columns from `first` on in the single row `out`."""
+    totals = out[0, strip * STRIP : (strip + 1) * STRIP]
+    if not accumulate:
+        for column in across(totals.shape[0]):
+            totals[column] = ZERO
+    for case in range(values.shape[0]):
+        row = values[case, first + strip * STRIP :]
+        for column in across(totals.shape[0]):
+            totals[column] += weight * row[column]
+
+
+@kernel
+def three_way_slopes(
+    case: int,
+    visible_slope: Array,
+    hidden_slope: Array,
+    context_slope: Array,
+    visible: Array,
+    hidden: Array,
+    context: Array,
+    first: int,
+    weight: Number,
+) -> None:
+    """Differentiate weight · Σ visible · hidden · gate by each projection; add up the gate's."""
+    gates, gate_slope = context[case, first:], context_slope[case, first:]
+    for factor in across(visible.shape[1]):
+        visible_slope[case, factor] = weight * gates[factor] * hidden[case, factor]
+    for factor in across(visible.shape[1]):
+        hidden_slope[case, factor] = weight * gates[factor] * visible[case, factor]
+    for factor in across(visible.shape[1]):
+        gate_slope[factor] += weight * visible[case, factor] * hidden[case, factor]

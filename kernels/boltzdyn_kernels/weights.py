@@ -1,0 +1,97 @@
+"""A trainable matrix with its gradient, updated in one pass."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from boltzdyn_kernels.portable import Array
+from boltzdyn_kernels.statistics import strips, sum_columns
+from boltzdyn_kernels.updates import ascend, bands, normalise, scale_columns
+
+if TYPE_CHECKING:
+    from boltzdyn_kernels.backend import Backend
+
+
+class DeferredGradient(Protocol):
+    """A term of a gradient that is cheaper to form row by row, during the update."""
+
+    def ascend(self, gradient: Array, has_gradient: bool, *update: Any) -> None:
+        """Do what the kernel `ascend` does, with this term added to the gradient."""
+
+    def product(self) -> tuple[Array, Array]:
+        """Two arrays whose product is the term."""
+
+
+class Weights:
+    """A matrix, or a bias of shape (1, units), on the device. Gradients are sums over cases."""
+
+    def __init__(self, backend: Backend, values: ArrayLike) -> None:
+        self.backend = backend
+        self.stored = backend.upload(values)
+        self.shape = rows, columns = self.stored.shape
+        self._ones = backend.upload(np.ones((1, columns)))
+        self._new_scale = backend.zeros(1, columns)
+        self.scale = self._ones  # the matrix is `stored` times this
+        self._squares = backend.zeros(bands(rows), columns)
+        self._gradient = backend.zeros(rows, columns)
+        self._has_gradient = False
+        self._deferred: DeferredGradient | None = None
+
+    @property
+    def values(self) -> Array:
+        """The matrix itself, with any outstanding normalisation carried out."""
+        if self.scale is not self._ones:
+            self.backend.run(scale_columns, self.shape[0], self.stored, self.scale)
+            self.scale = self._ones
+        return self.stored
+
+    def project(self, rows: Array, out: Array) -> None:
+        """Put rows · matrix in `out`, scaling the small product instead of the large matrix."""
+        self.backend.multiply(rows, self.stored, out)
+        if self.scale is not self._ones:
+            self.backend.run(scale_columns, len(out), out, self.scale)
+
+    def add_product(self, left: Array, right: Array) -> None:
+        """Add a matrix product to the gradient."""
+        self.backend.multiply(left, right, self._gradient, self._has_gradient)
+        self._has_gradient = True
+
+    def add_sums(self, values: Array, first: int = 0, weight: float = 1.0) -> None:
+        """Add to a bias's gradient the sums of the columns of `values` from `first` on."""
+        arguments = values, first, self.backend.real(weight), self._has_gradient
+        self.backend.run(sum_columns, strips(self.shape[1]), self._gradient, *arguments)
+        self._has_gradient = True
+
+    def defer(self, term: DeferredGradient) -> None:
+        """Add a term to the gradient, leaving the work to the update where possible."""
+        if self._deferred is None:
+            self._deferred = term
+        else:
+            self.add_product(*term.product())
+
+    def take_gradient(self) -> Array:
+        """The gradient so far, which then starts again from zero."""
+        if self._deferred is not None:
+            self.add_product(*self._deferred.product())
+        if not self._has_gradient:
+            self._gradient.fill(0)
+        self._has_gradient, self._deferred = False, None
+        return self._gradient
+
+    def update(
+        self, moments: Array, settings: Array, pace: float, cost: float, norms: Array | None
+    ) -> None:
+        """Step along the gradient at `pace` times the rate, then give columns their `norms`."""
+        backend, real = self.backend, self.backend.real
+        update = self._squares, self.stored, self.scale, moments, settings, real(pace), real(cost)
+        if self._deferred is None:
+            backend.run(ascend, len(self._squares), self.take_gradient(), *update)
+        else:
+            self._deferred.ascend(self._gradient, self._has_gradient, *update)
+            self._has_gradient, self._deferred = False, None
+        self.scale = self._ones if norms is None else self._new_scale
+        if norms is not None:
+            backend.run(normalise, strips(self.shape[1]), self.scale, self._squares, norms)

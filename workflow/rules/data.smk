@@ -1,0 +1,74 @@
+rule generate:
+    """Simulate and render a shard of trajectories."""
+    input:
+        flow.stored_inputs,
+    output:
+        flow.pattern("generate"),
+    log:
+        flow.log("generate/{key}"),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        command=command,
+    shell:
+        RUN
+
+
+rule downscale:
+    """Make its frames small and grey."""
+    input:
+        flow.stored_inputs,
+    output:
+        flow.pattern("downscale"),
+    log:
+        flow.log("downscale/{key}"),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        command=command,
+    shell:
+        RUN
+
+
+rule statistics:
+    """Find the mean frame and the pixels' deviation, from training frames alone."""
+    input:
+        flow.stored_inputs,
+    output:
+        flow.pattern("statistics"),
+    log:
+        flow.log("statistics/{key}"),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        command=command,
+    shell:
+        RUN
+
+
+rule standardise:
+    """Standardise a shard."""
+    input:
+        flow.stored_inputs,
+    output:
+        flow.pattern("standardise"),
+    log:
+        flow.log("standardise/{key}"),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        command=command,
+    shell:
+        RUN

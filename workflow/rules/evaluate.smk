@@ -1,0 +1,19 @@
+rule evaluate:
+    """Score one run."""
+    input:
+        flow.stored_inputs,
+    output:
+        flow.pattern("evaluate"),
+    log:
+        flow.log("evaluate/{key}"),
+    conda:
+        ENVIRONMENT
+    threads: flow.settings.threads
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+        gpu=gpus,
+    params:
+        command=command,
+    shell:
+        RUN

@@ -1,0 +1,19 @@
+rule train:
+    """Train one cell of the matrix. Its checkpoint is no output, so that it outlives a failure."""
+    input:
+        flow.stored_inputs,
+    output:
+        flow.pattern("train"),
+    log:
+        flow.log("train/{key}"),
+    conda:
+        ENVIRONMENT
+    threads: flow.settings.threads
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+        gpu=gpus,
+    params:
+        command=command,
+    shell:
+        RUN

@@ -1,0 +1,13 @@
+title: The fRBM paper's pendulum study, shortened
+shortened: true
+
+datasets:
+  pendulum: { source: pendulum }
+
+runs:
+  - { model: frbm, rule: smccd, history: 5, gain: [5, 1], epochs: 30 }
+  - { model: frbm, rule: [smccd, cd, acd, ccd], history: 1, gain: 1, epochs: 20 }
+  - { model: ridge, history: [1, 3, 5] }
+  - { model: [mean, last-frame] }
+
+exhibits: [figure1, figure2, figure3, figure4, figure5, table1, table2, summary]
