@@ -76,7 +76,7 @@ MODELS = {
         family="transition",
         offers=(UNROLLED,),
         default_rule="prediction-error",
-        rule_defaults={"action_weight": 0.05},
+        rule_defaults={"action_weight": 0.05, "weight_cost": 0.15, "epochs": 40},
     ),
     "mlp": ModelEntry(
         "boltzdyn.evaluation.mlp",
@@ -85,7 +85,7 @@ MODELS = {
         family="baseline",
         offers=(UNROLLED,),
         default_rule="prediction-error",
-        rule_defaults={"action_weight": 0.1, "weight_cost": 0.4},
+        rule_defaults={"action_weight": 1.0, "weight_cost": 0.3},
     ),
     "mean": _solved("Mean"),
     "last-frame": _solved("LastFrame"),

@@ -137,15 +137,15 @@ class SequentialOptions(ContrastiveOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class PredictionErrorOptions(TrainingOptions):
-    epochs: int = within(40, 1)
+    epochs: int = within(60, 1)
     optimiser: str = one_of("adam", "sgd")
     learning_rate: float = positive(3e-3)
     schedule: str = one_of("cosine", "constant")
-    weight_cost: float = within(0.15, 0)
+    weight_cost: float = within(0.2, 0)
     norms: str = one_of("small", "graded", "unit")
     normalise: bool = False
     patience: int = within(20, 0)
-    action_weight: float = within(0.3, 0)
+    action_weight: float = within(0.5, 0)
     horizon: int = within(1, 1)
 
 

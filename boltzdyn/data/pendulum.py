@@ -9,7 +9,6 @@ from unittest import mock
 
 import numpy as np
 
-
 SPLITS = ("train", "validation", "test")
 LARGEST_TORQUE = 2.0
 LARGEST_START_SPEED = 1.0  # as in Gymnasium's own reset

@@ -24,7 +24,7 @@ from boltzdyn_kernels.weights import Weights
 # The lengths of the columns of (gate, visible and hidden weights) for the action and the state,
 # and of B. Under SGD a matrix learns as fast as the other two of its factor are long.
 NORMS = {
-    "graded": ((0.3, 1.0, 1.0), (2.0, 0.15, 3.0), 0.1),
+    "graded": ((0.3, 1.0, 1.0), (2.0, 0.15, 3.0), 3.0),
     "unit": ((1.0, 1.0, 1.0), (1.0, 1.0, 1.0), 0.1),
     "small": ((0.2, 0.5, 0.8), (0.2, 0.5, 0.6), 0.2),
 }

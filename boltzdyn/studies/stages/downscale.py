@@ -21,4 +21,5 @@ def run(task: Task) -> None:
         f"{name}s": np.array(table[name].to_pylist()) for name in ("action", "angle", "speed")
     }
     arrays = {name: a.reshape(trajectories, -1, *a.shape[1:]) for name, a in columns.items()}
+    arrays["actions"] = arrays["actions"][..., None]
     storage.write_arrays(task.folder / "small.npz", "shard", {}, arrays, compress=True)

@@ -8,7 +8,7 @@ import numpy as np
 from boltzdyn_kernels.portable import Function, across, link, rebind
 
 if not hasattr(np, "row_stack"):  # gone in NumPy 2.5, but numba-cuda 0.30 still looks it up
-    np.row_stack = np.vstack  # type: ignore[attr-defined, unused-ignore]
+    np.vstack = np.vstack  # type: ignore[attr-defined, unused-ignore]
 
 from numba import cuda
 

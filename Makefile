@@ -1,0 +1,63 @@
+# make [STUDY=paper] [CORES=8] [GPU=cuda13] [ARGS="more options for Snakemake"]
+PYTHON ?= python3
+CORES ?= all
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
+RUNTIME := .venv/$(or $(GPU),cpu).done
+SNAKEMAKE := $(BIN)/snakemake --cores $(CORES) --quiet rules reason host
+CHOICE := $(if $(STUDY),--config study=$(STUDY))
+
+.PHONY: study publish figures report test lint test-cluster test-gpu bench lock
+
+study: $(RUNTIME)
+	@$(SNAKEMAKE) $(ARGS) $(CHOICE)
+
+publish: $(RUNTIME)
+	$(SNAKEMAKE) publish $(ARGS) $(CHOICE)
+
+figures: $(RUNTIME)
+	$(SNAKEMAKE) redraw
+
+report: study
+	$(SNAKEMAKE) --report results/report.html $(ARGS) $(CHOICE)
+
+test: .venv/dev.done lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: .venv/dev.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+test-gpu:
+	PYTHONPATH=.:kernels $(PYTHON) tests/cuda_check.py hardware
+
+bench: .venv/bench.done
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "boltzdyn needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv==0.13.15
+
+.venv/%.done: envs/%.txt pyproject.toml | $(BIN)/uv
+	$(INSTALL) --require-hashes --requirement $<
+	$(INSTALL) --no-deps --editable .
+	@touch $@
+
+# PyTorch is left unlocked, so that pip takes whichever build suits the machine.
+.venv/bench.done: $(RUNTIME)
+	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0
+	@touch $@
+
+LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
+	--generate-hashes --no-header --no-annotate --extra slurm
+
+lock: | $(BIN)/uv
+	$(LOCK) --group dev --output-file envs/dev.txt
+	$(LOCK) --constraint envs/dev.txt --output-file envs/cpu.txt
+	$(LOCK) --constraint envs/cpu.txt --extra cuda12 --output-file envs/cuda12.txt
+	$(LOCK) --constraint envs/cpu.txt --extra cuda13 --output-file envs/cuda13.txt

@@ -1,0 +1,64 @@
+"""Small models and data for tests."""
+
+import numpy as np
+
+import boltzdyn as bd
+from boltzdyn.data.scaling import Scaled, Scaler
+from boltzdyn.data.windows import Batch, Transitions
+from boltzdyn.energy.transition import transition_parameters
+from boltzdyn.options import FrbmOptions, TrainingOptions
+from boltzdyn_kernels.rows import DenseRows
+
+SMALL = {"hidden": 8, "action_factors": 6, "state_factors": 10}
+
+
+def random_frbm(seed, states=2, actions=1, history=2, state_factors=3, scale=0.6):
+    options = FrbmOptions(history=history, hidden=3, action_factors=2, state_factors=state_factors)
+    random = np.random.default_rng(seed)
+    parameters = transition_parameters(options, TrainingOptions(), states, actions)
+    return {name: scale * random.normal(size=p.shape) for name, p in parameters.items()}
+
+
+def random_cases(seed, theta, cases):
+    random = np.random.default_rng(seed)
+    names = "context_weights", "action_weights", "state_weights"
+    return [random.normal(size=(cases, len(theta[name]))) for name in names]
+
+
+def as_batch(backend, *arrays):
+    return Batch(len(arrays[0]), *(DenseRows(backend.upload(array)) for array in arrays))
+
+
+def as_transitions(backend, states, actions, history, input_delay=1):
+    """In the data's own units."""
+    scaled = (Scaled(part, Scaler.fit(part, "values", False, False)) for part in (states, actions))
+    return Transitions(backend, *scaled, history, input_delay)
+
+
+def take_gradients(network):
+    return {name: weights.take_gradient().copy() for name, weights in network.weights.items()}
+
+
+def plant(seed, trajectories=8, steps=40, noise=0.02):
+    """A damped oscillator that is pushed through a saturating actuator."""
+    random = np.random.default_rng(seed)
+    actions = random.uniform(-2, 2, (trajectories, steps, 1))
+    states = np.zeros((trajectories, steps, 2))
+    states[:, 0] = random.normal(size=(trajectories, 2))
+    for step in range(1, steps):
+        states[:, step] = states[:, step - 1] @ [[0.8, -0.3], [0.3, 0.8]]
+        states[:, step, 1] += np.tanh(actions[:, step - 1, 0])
+        states[:, step] += noise * random.normal(size=(trajectories, 2))
+    return bd.Trajectories(states, actions)
+
+
+def moving_dots(seed, trajectories=6, steps=20, width=70):
+    """Sparse frames: a few bright pixels on an uneven background."""
+    random = np.random.default_rng(seed)
+    frames = np.tile(np.linspace(-1, 1, width), (trajectories, steps, 1))
+    frames += random.normal(size=frames.shape) * (random.random(frames.shape) < 0.12)
+    return bd.Trajectories(frames, random.normal(size=(trajectories, steps, 1)))
+
+
+def mean_squared(forecast_means, truths):
+    return np.nanmean((np.concatenate(forecast_means) - np.concatenate(truths)) ** 2)
