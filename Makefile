@@ -4,22 +4,22 @@ CORES ?= all
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode
 RUNTIME := .venv/$(or $(GPU),cpu).done
-SNAKEMAKE := $(BIN)/snakemake --cores $(CORES) --quiet rules reason host
+FLAGS := --cores $(CORES) --quiet rules reason host
 CHOICE := $(if $(STUDY),--config study=$(STUDY))
 
-.PHONY: study publish figures report test lint test-cluster test-gpu bench lock
+.PHONY: study publish figures report test lint test-cluster test-gpu bench lock schemas
 
 study: $(RUNTIME)
-	@$(SNAKEMAKE) $(ARGS) $(CHOICE)
+	@$(BIN)/snakemake $(FLAGS) $(ARGS) $(CHOICE)
 
 publish: $(RUNTIME)
-	$(SNAKEMAKE) publish $(ARGS) $(CHOICE)
+	$(BIN)/snakemake publish --force $(FLAGS) $(ARGS) $(CHOICE)
 
 figures: $(RUNTIME)
-	$(SNAKEMAKE) redraw
+	$(BIN)/snakemake redraw $(FLAGS) --force
 
 report: study
-	$(SNAKEMAKE) --report results/report.html $(ARGS) $(CHOICE)
+	$(BIN)/snakemake $(FLAGS) --report results/report.html $(ARGS) $(CHOICE)
 
 test: .venv/dev.done lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
@@ -61,3 +61,6 @@ lock: | $(BIN)/uv
 	$(LOCK) --constraint envs/dev.txt --output-file envs/cpu.txt
 	$(LOCK) --constraint envs/cpu.txt --extra cuda12 --output-file envs/cuda12.txt
 	$(LOCK) --constraint envs/cpu.txt --extra cuda13 --output-file envs/cuda13.txt
+
+schemas: $(RUNTIME)
+	$(BIN)/python -m boltzdyn.studies.config workflow/schemas

@@ -1,8 +1,13 @@
+import os
+import shutil
+
 import numpy as np
 import pytest
 from hypothesis import settings
 
+from boltzdyn.locks import try_lock
 from boltzdyn_kernels.cpu.backend import CpuBackend
+from pipeline import Checkout
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -27,3 +32,22 @@ def single():
     backend = CpuBackend(np.float32, threads=1)
     with backend.active():
         yield backend
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """A checkout in which the tiny study has run, shared by all workers. Never change it."""
+    shared = tmp_path_factory.getbasetemp()
+    root = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "finished"
+    with try_lock(root.with_suffix(".lock"), wait=True):
+        if not (root / "said.txt").exists():
+            shutil.rmtree(root, ignore_errors=True)
+            root.mkdir()
+            (root / "said.txt").write_text(Checkout.create(root).snakemake())
+    return Checkout(root)
+
+
+@pytest.fixture
+def checkout(finished, tmp_path):
+    """A copy of that checkout, to change at will."""
+    return finished.copy(tmp_path / "checkout")

@@ -105,7 +105,7 @@ def test_alternating_cd_takes_each_order_of_the_layers(exact, setting):
 
 def test_long_chains_give_the_likelihood_gradient(exact):
     theta = random_frbm(11, scale=0.5)
-    past, actions, target = case = [part[0] for part in random_cases(12, theta, 1)]
+    past, actions, _ = case = [part[0] for part in random_cases(12, theta, 1)]
 
     def log_likelihood(theta):
         hidden = oracles.hidden_states(theta)

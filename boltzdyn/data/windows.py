@@ -115,4 +115,4 @@ def _all_within(flags: Array, start: int, stop: int) -> Array:
     if stop <= start:
         return np.ones_like(flags)
     padded = np.pad(flags, (-start, max(stop, 0)))
-    return np.asarray(sliding_window_view(padded, stop - start).all(axis=1)[: len(flags)])
+    return np.asarray(sliding_window_view(padded, stop - start).all(axis=1))[: len(flags)]

@@ -70,7 +70,7 @@ class Ridge(TransitionModel):
     def _learn(self, fitting: Fitting) -> None:
         began, data = time.perf_counter(), fitting.data
         mean, covariance = _moments(data)
-        held_out = fitting.validation and np.concatenate(list(_table(fitting.validation)))
+        held_out = np.concatenate(list(_table(fitting.validation))) if fitting.validation else None
         past, known = data.history * data.states.width, len(mean) - data.states.width
         last_action = slice(known - data.actions.width, known)
         for target, outputs in zip(TARGETS, (slice(known, None), last_action), strict=True):
@@ -87,7 +87,7 @@ class Ridge(TransitionModel):
                 weights[inputs] = linalg.cho_solve(root, covariance[inputs, outputs])
                 error = 0.0
                 if held_out is not None:
-                    residual = held_out @ weights - held_out[:, outputs]  # type: ignore[index]
+                    residual = held_out @ weights - held_out[:, outputs]
                     error = float(np.sum((residual - mean @ weights + mean[outputs]) ** 2))
                 if error >= lowest:
                     break

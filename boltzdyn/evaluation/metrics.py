@@ -17,7 +17,7 @@ def sse(prediction: np.ndarray, truth: ArrayLike) -> np.ndarray:
 def interval_score(
     low: np.ndarray, high: np.ndarray, truth: np.ndarray, coverage: float
 ) -> np.ndarray:
-    """The width, plus a fine for a miss (Gneiting and Raftery 2007), averaged over the last axis."""
+    """Width, plus a fine for a miss (Gneiting and Raftery 2007), averaged over the last axis."""
     miss = np.maximum(low - truth, 0) + np.maximum(truth - high, 0)
     return np.asarray(np.mean(high - low + 2 / (1 - coverage) * miss, axis=-1))
 

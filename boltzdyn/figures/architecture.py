@@ -1,5 +1,7 @@
 """Figure 1: the layers and factors of Eq. 13."""
 
+from typing import Any
+
 from matplotlib.patches import Circle, FancyArrowPatch, Patch, Rectangle, RegularPolygon
 
 from boltzdyn.figures.numbers import Numbers
@@ -37,11 +39,16 @@ def diagram(numbers: Numbers) -> Picture:
         axes.text(x, y, name, ha="center", va="center", fontsize=13)
     for start, end, directed, weights, (right, up) in LINKS:
         style = "-|>" if directed else "-"
-        ends = {"patchA": shapes[start], "patchB": shapes[end], "shrinkA": 0, "shrinkB": 0}
+        ends: dict[str, Any] = {
+            "patchA": shapes[start],
+            "patchB": shapes[end],
+            "shrinkA": 0,
+            "shrinkB": 0,
+        }
         axes.add_patch(
             FancyArrowPatch(
                 places[start], places[end], arrowstyle=style, mutation_scale=16, color=BLACK, **ends
-            )  # type: ignore[arg-type]
+            )
         )
         x, y = ((a + b) / 2 for a, b in zip(places[start], places[end], strict=True))
         axes.text(x + right, y + up, weights, ha="center", va="center", fontsize=11)

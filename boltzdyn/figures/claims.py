@@ -23,7 +23,7 @@ Term = tuple[Cell, str]  # a setting and a metric
 
 @dataclass(frozen=True)
 class Claim:
-    """`ratio` is given the terms' means along its first axis. A diverged run's error is infinite."""
+    """`ratio` gets the terms' means along its first axis. A diverged run's error is infinite."""
 
     text: str
     measure: str

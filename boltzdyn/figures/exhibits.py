@@ -1,4 +1,4 @@
-"""The figures and tables that a study can ask for. Planning reads this, so it imports no plotting."""
+"""The figures and tables that a study can ask for. Planning reads this, so it stays light."""
 
 from dataclasses import dataclass
 

@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from PIL import Image
 
 from boltzdyn import storage
@@ -24,7 +25,7 @@ mpl.rcParams.update(
         "axes.titlesize": 10,
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.prop_cycle": mpl.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler("color", COLOURS),
         "legend.frameon": False,
         "image.interpolation": "nearest",
     }
@@ -44,10 +45,10 @@ class Picture:
             self.figure.subplots(rows, columns, squeeze=False, **sharing).flat
         )
 
-    def legend(self, columns: int = 1, place: str = "outside right center") -> None:
+    def legend(self) -> None:
         """One legend, of the lines in the first axes."""
         handles, labels = self.axes[0].get_legend_handles_labels()
-        self.figure.legend(handles, map(typeset, labels), loc=place, ncols=columns)
+        self.figure.legend(handles, map(typeset, labels), loc="outside right center")
 
     def save(self, stem: Path, notice: str) -> dict[str, Any]:
         self.figure.supxlabel(typeset(notice), x=0.005, ha="left", fontsize=7.5, color="#555555")

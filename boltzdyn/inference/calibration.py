@@ -31,7 +31,7 @@ FIT_ROUNDS = 200
 
 def thinned(values: Array, most: int) -> Array:
     """At most so many of the values, evenly spread."""
-    return values[np.linspace(0, len(values) - 1, min(most, len(values))).astype(int)]
+    return values.take(np.linspace(0, len(values) - 1, min(most, len(values))).astype(int), axis=0)
 
 
 @dataclass

@@ -72,7 +72,8 @@ class FreeRun:
 
     def _advance(self, past: Array, actions: Array) -> tuple[Predictor, Array]:
         upload, cases = self.network.backend.upload, len(past)
-        unknown = np.zeros_like(past[:, 0])
-        rows = (DenseRows(upload(part.reshape(cases, -1))) for part in (past, actions, unknown))
-        predictor = self.network.clamp(Batch(cases, *rows))
+        history, moves, unknown = (
+            DenseRows(upload(part.reshape(cases, -1))) for part in (past, actions, 0 * past[:, 0])
+        )
+        predictor = self.network.clamp(Batch(cases, history, moves, unknown))
         return predictor, np.clip(predictor.infer("state", self.steps), self.low, self.high)

@@ -78,6 +78,7 @@ class Trainer:
         saved = reported = time.monotonic()
         with deferred_termination(enabled=checkpoints is not None) as termination:
             while not self._finished():
+                began = time.monotonic()
                 self.train_epoch()
                 self._review(supervision)
                 now, stop = time.monotonic(), termination.requested
@@ -87,8 +88,8 @@ class Trainer:
                     saved = now
                 if stop:
                     break
-                if now - reported >= REPORT_SECONDS:
-                    supervision.report(self._summary())
+                if now - reported >= REPORT_SECONDS and self.progress.epoch > 1:  # 1 compiles
+                    supervision.report(self._summary(now - began))
                     reported = now
 
     def train_epoch(self) -> None:
@@ -125,11 +126,12 @@ class Trainer:
         waited = self.progress.epoch - self.progress.best_epoch
         return self.progress.epoch >= self.options.epochs or 0 < self.options.patience <= waited
 
-    def _summary(self) -> str:
+    def _summary(self, epoch_seconds: float) -> str:
         epoch, epochs = self.progress.epoch, self.options.epochs
-        left = self.progress.seconds / epoch * (epochs - epoch)
-        numbers = [f"{name} {value:.4g}" for name, value in self.progress.curves[-1].items()][1:]
-        return ", ".join([f"epoch {epoch}/{epochs}", f"{left:.0f} s left", *numbers])
+        numbers = self.progress.curves[-1]
+        parts = [f"epoch {epoch}/{epochs}", f"{epoch_seconds * (epochs - epoch):.0f} s left"]
+        shown = [name for name in numbers if name != "epoch" and "reconstruction" not in name]
+        return ", ".join(parts + [f"{name} {numbers[name]:.4g}" for name in shown])
 
     def _download_weights(self) -> dict[str, Array]:
         return {name: self.backend.download(w.values) for name, w in self.weights.items()}

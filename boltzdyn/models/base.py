@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -80,7 +81,7 @@ class TransitionModel(ABC):
         monitor: Trajectories | None = None,
         checkpoint: str | PathLike[str] | None = None,
         checkpoint_seconds: float = 30.0,
-        progress: bool = True,
+        progress: bool | str = True,
         **options: Any,
     ) -> Self:
         """Learn from scratch, and calibrate the spreads.
@@ -91,7 +92,8 @@ class TransitionModel(ABC):
                 spreads are calibrated on `data`, and come out too narrow.
             monitor: data whose errors are kept in `curves`. It changes nothing that is learned.
             checkpoint: a file in which to save the run as it goes, and from which to resume.
-            progress: whether to report on standard error every ten seconds.
+            progress: whether to report on standard error every ten seconds; or a label to do
+                so under.
         """
         rule = rule or catalogue.find_model(self.name).default_rule
         settings = catalogue.rule_options(rule, self.name, options)
@@ -103,14 +105,14 @@ class TransitionModel(ABC):
             with self._computing() as backend:
                 fitting = Fitting(
                     self._transitions(backend, data),
-                    validation and self._transitions(backend, validation, "validation"),
-                    monitor and self._transitions(backend, monitor, "monitor"),
+                    self._transitions(backend, validation, "validation") if validation else None,
+                    self._transitions(backend, monitor, "monitor") if monitor else None,
                     catalogue.find_rule(rule, self.name),
                     settings,
                     {"model": self.name, **asdict(self._options), **self._training},
                     None if checkpoint is None else Path(checkpoint),
                     checkpoint_seconds,
-                    lambda line: progress and print(line, file=sys.stderr, flush=True),
+                    partial(_report, progress),
                 )
                 self._result = fitting.result
                 self._learn(fitting)
@@ -166,9 +168,8 @@ class TransitionModel(ABC):
                 scaled = scaler.forward(past), self._scalers["action"].forward(plans)
                 results = run(*scaled, samples, seed + start)
                 for index, mean, variance in zip(members, *results, strict=True):
-                    steps = min(
-                        len(means[index]) - warmup, np.append(np.isnan(mean[:, 0]), True).argmax()
-                    )
+                    defined = np.append(~np.isnan(mean[:, 0]), False)  # up to a missing input
+                    steps = min(len(means[index]) - warmup, int(defined.argmin()))
                     rows = slice(warmup, warmup + steps)
                     means[index][rows] = scaler.inverse(mean[:steps])
                     spreads[index][rows] = scaler.inverse_spread(np.sqrt(variance[:steps]))
@@ -288,6 +289,11 @@ class TransitionModel(ABC):
                     spreads[own] = scaler.inverse_spread(np.sqrt(variance))
         cuts = transitions.ends[:-1]
         return Forecast(np.split(means, cuts), np.split(spreads, cuts), spread.scores)
+
+
+def _report(progress: bool | str, line: str) -> None:
+    if progress:
+        print(line if progress is True else f"{progress}: {line}", file=sys.stderr, flush=True)
 
 
 def _actions_of(data: Trajectories, name: str, model: str) -> list[Array]:

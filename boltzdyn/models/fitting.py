@@ -113,7 +113,7 @@ class Fitting:
         digest = hashlib.sha256()
         for data in (self.data, self.validation if self.options.patience else None):
             for piece in data.pieces() if data else ():
-                digest.update(np.ascontiguousarray(piece))
+                digest.update(np.ascontiguousarray(piece).data)
         return digest.hexdigest()[:16]
 
     def _measure(self, network: Network[Predictor]) -> dict[str, float]:

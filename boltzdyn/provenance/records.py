@@ -5,17 +5,25 @@ the results folder, as in `store/<key>/model.npz`. So records hold wherever that
 """
 
 import hashlib
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
 from boltzdyn import storage
 from boltzdyn.errors import InputError
+from boltzdyn.provenance.code import digest
 
 SUFFIX = ".record.json"
 LINEAGE = "lineage.json"  # in a study's folder: copies of the records of all that led to it
-STORE = "store"
+STORE, PUBLISHED = "store", "published"
 STATE = ".state"  # a folder of locks and of Snakemake's markers; never a result
+
+
+def job_key(
+    stage: str, parameters: Mapping[str, Any], inputs: Mapping[str, Iterable[str]], code: str
+) -> str:
+    return digest([stage, parameters, {role: list(inputs[role]) for role in inputs}, code])
 
 
 def file_hash(path: Path) -> str:
@@ -51,8 +59,11 @@ class Record:
         try:
             record = cls(**{f.name: content[f.name] for f in fields(cls) if f.name in content})
             paths = [*record.outputs, *record.input_hashes]
-        except (TypeError, AttributeError) as error:
+            key = job_key(record.stage, record.parameters, record.inputs, record.code["hash"])
+        except (TypeError, AttributeError, KeyError) as error:
             raise InputError(f"{path} is damaged, or not a boltzdyn record: {error}") from error
+        if key != record.key:
+            raise InputError(f"{path} was changed: its key is not that of its content.")
         if any(Path(name).is_absolute() or ".." in Path(name).parts for name in paths):
             raise InputError(f"{path} is damaged: it names a file outside the results folder.")
         return record

@@ -1,7 +1,9 @@
 """The configuration and the study files, checked before any job runs."""
 
+import json
 import math
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -179,3 +181,9 @@ def load_study(settings: Settings, studies: Path) -> dict[str, Any]:
     for runs in study.runs if settings.seeds else ():
         runs.seed = list(settings.seeds or ())
     return {"name": path.stem, **study.model_dump()}
+
+
+if __name__ == "__main__":  # writes the schemas, with which editors check these files
+    for name, section in (("config", Settings), ("study", Study)):
+        schema = json.dumps(section.model_json_schema(), indent=1, ensure_ascii=False)
+        Path(sys.argv[1], f"{name}.json").write_text(schema + "\n", encoding="utf-8")

@@ -108,4 +108,4 @@ class Flow:
     def _recorded_hash(self, name: str) -> str | None:
         *folder, file = name.split("/")
         record = self._record(self.plan.stored[folder[-1]] if folder else self.plan.collect)
-        return record and record.outputs.get(file)
+        return record.outputs.get(file) if record else None

@@ -8,8 +8,8 @@ from typing import Any
 
 from boltzdyn import catalogue
 from boltzdyn.figures.exhibits import EXHIBITS
-from boltzdyn.provenance.code import code_hash, digest
-from boltzdyn.provenance.records import LINEAGE, STORE, SUFFIX
+from boltzdyn.provenance.code import code_hash
+from boltzdyn.provenance.records import LINEAGE, STORE, SUFFIX, job_key
 
 NUMBERS = (
     "metrics.csv",
@@ -62,7 +62,7 @@ class Job:
     @cached_property
     def key(self) -> str:
         """The paths of inputs in the store hold their keys, so this covers all that is upstream."""
-        return digest([self.stage, self.parameters, self.inputs, code_hash(self.modules)])
+        return job_key(self.stage, self.parameters, self.inputs, code_hash(self.modules))
 
     @property
     def folder(self) -> str:

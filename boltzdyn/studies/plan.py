@@ -20,14 +20,15 @@ class Plan:
 
     def __post_init__(self) -> None:
         runs, data = expand(self.study), dict[str, Shards]()
-        inputs: dict[str, list[str]] = {"training": [], "evaluation": []}
+        listed, trainings, evaluations = [], dict[str, str](), dict[str, str]()
         for run in runs:
             if run.dataset not in data:
                 data[run.dataset] = self._data(self.study["datasets"][run.dataset])
             train, evaluate = self._run(run, data[run.dataset])
-            inputs["training"].append(train.path(1))
-            inputs["evaluation"].append(evaluate.path())
-        parameters = {"study": self.study, "runs": [run.labels for run in runs]}
+            trainings[train.key], evaluations[train.key] = train.path(1), evaluate.path()
+            listed.append({"run": train.key, **run.labels})
+        inputs = {"training": list(trainings.values()), "evaluation": list(evaluations.values())}
+        parameters = {"study": self.study, "runs": listed}
         self.collect = Job("collect", parameters, inputs, self.study["name"])
         self.exhibits = {
             name: drawing(name, self.study["name"], self.collect.key)

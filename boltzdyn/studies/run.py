@@ -19,7 +19,9 @@ from boltzdyn.studies.plan import Plan
 from boltzdyn.studies.stages.task import Task
 
 
-def run(job: Job, results: Path, device: str = "cpu", threads: int = 1) -> None:
+def run(
+    job: Job, results: Path, device: str = "cpu", threads: int = 1, again: bool = False
+) -> None:
     """Make a job's outputs, unless they are there and sound. One process does so at a time."""
     folder = results / job.folder
     lock_file = folder / STATE / f"{job.name}.lock"
@@ -29,7 +31,7 @@ def run(job: Job, results: Path, device: str = "cpu", threads: int = 1) -> None:
     assert lock is not None
     with lock:
         inputs = checked_inputs(job, folder, results)
-        if not _is_done(job, folder, inputs):
+        if again or not _is_done(job, folder, inputs):
             (folder / job.record).unlink(missing_ok=True)
             perform(job, inputs, folder, results, device, threads)
         if job.study:

@@ -24,7 +24,7 @@ class Backend(ABC):
 
     def __init__(self, dtype: DTypeLike = np.float32) -> None:
         self.dtype = np.dtype(dtype)
-        self.real = self.dtype.type  # kernels take their scalars in the arrays' precision
+        self.real: Any = self.dtype.type  # kernels take their scalars in the arrays' precision
 
     @abstractmethod
     def zeros(self, *shape: int, dtype: DTypeLike | None = None) -> Array:

@@ -20,12 +20,12 @@ def run(task: Task) -> None:
     study = task.parameters["study"]
     rows: list[dict[str, Any]] = []
     curves, trajectories, examples, messages = [], [], {}, {}
-    outcomes = zip(
-        task.parameters["runs"], task.inputs["training"], task.inputs["evaluation"], strict=True
-    )
-    for labels, training_file, evaluation_file in outcomes:
-        key, training = training_file.parent.name, storage.read_json(training_file, "training")
-        metadata, arrays = storage.read_arrays(evaluation_file, "evaluation")
+    files = zip(task.inputs["training"], task.inputs["evaluation"], strict=True)
+    outcomes = {training.parent.name: (training, evaluation) for training, evaluation in files}
+    for labels in task.parameters["runs"]:
+        key = labels["run"]
+        training = storage.read_json(outcomes[key][0], "training")
+        metadata, arrays = storage.read_arrays(outcomes[key][1], "evaluation")
         own = [*metadata["rows"], {"metric": "train_seconds", "value": training["seconds"]}]
         if metadata["curves"]:
             own.append({"metric": "epochs", "value": len(metadata["curves"])})
@@ -36,7 +36,7 @@ def run(task: Task) -> None:
                 for split in study["evaluation"]["splits"]
                 for metric in ("state_sse", "action_sse")
             ]
-        rows += [{"run": key, **labels, **row, "status": training["status"]} for row in own]
+        rows += [{**labels, **row, "status": training["status"]} for row in own]
         curves += [
             (key, numbers["epoch"], metric, value)
             for numbers in metadata["curves"]

@@ -134,14 +134,14 @@ class Evaluation:
         }
 
     def _novelty(self, shard: Shards, familiar: np.ndarray) -> None:
-        """A transition is new if it starts in the left-out range, and old if it never touches it."""
+        """A transition is new if it starts in the left-out range, old if it never touches it."""
         inside, newest = shard.inside(self.given["leave_out"]), slice(shard.warmup - 1, -1)
         windows = np.lib.stride_tricks.sliding_window_view(inside, shard.warmup + 1, axis=1)
         frames = np.array(shard.states)[:, newest][:, ::NEIGHBOUR_STRIDE]
         distances = metrics.nearest_distances(frames.reshape(-1, frames.shape[2]), familiar)
         self._keep(
             is_new=inside[:, newest][:, ::NEIGHBOUR_STRIDE],
-            is_old=~windows.any(axis=2)[:, ::NEIGHBOUR_STRIDE],
+            is_old=~np.asarray(windows.any(axis=2))[:, ::NEIGHBOUR_STRIDE],
             angle=np.array(shard.angles)[:, newest][:, ::NEIGHBOUR_STRIDE],
             own_novelty=self.cases["state_variance"][-1][:, ::NEIGHBOUR_STRIDE],
             neighbour_novelty=distances.reshape(frames.shape[:2]),

@@ -21,6 +21,7 @@ def run(task: Task) -> None:
         return shards.trajectories(given["leave_out"])
 
     model = create(given["model"], device=task.device, threads=task.threads, **options)
+    label = f"{given['model']} {given['rule']} t_N={options['history']} g={options['gain']:g}"
     outcome = {"status": "ok", "message": ""}
     try:
         model.fit(
@@ -29,10 +30,11 @@ def run(task: Task) -> None:
             validation=read("validation"),
             monitor=_monitor(task) if "monitor" in given else None,
             checkpoint=task.folder / "checkpoint.npz",
+            progress=label,
             **given["rule_options"],
         )
     except DivergenceError as error:
-        print(error, file=sys.stderr)
+        print(f"{label}: {error}", file=sys.stderr)
         outcome = {"status": "diverged", "message": str(error)}
     model.save(task.folder / "model.npz")
     task.used_device, task.threads = model._computed_on

@@ -35,10 +35,17 @@ def fingerprint() -> str:
     return digest(sources, processor, numba.__version__, np.__version__, sys.version)
 
 
+def _home() -> Path:
+    try:
+        return Path.home()
+    except RuntimeError:  # a container's user may have none
+        return Path.cwd()
+
+
 @cache
 def cache_folder() -> Path | None:
     """Where compiled code is kept, or None if that place cannot be written."""
-    shared = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    shared = os.environ.get("XDG_CACHE_HOME") or _home() / ".cache"
     folder = Path(os.environ.get("BOLTZDYN_CACHE") or Path(shared, "boltzdyn")) / fingerprint()
     try:
         folder.mkdir(parents=True, exist_ok=True)

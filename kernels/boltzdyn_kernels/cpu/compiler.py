@@ -19,7 +19,7 @@ OPTIONS = {
     "no_cfunc_wrapper": True,
 }
 
-body: Function  # bound anew in each copy of `over_blocks`
+body: Any = None  # bound anew in each copy of `over_blocks`
 
 
 @cache

@@ -12,7 +12,7 @@ if not hasattr(np, "row_stack"):  # gone in NumPy 2.5, but numba-cuda 0.30 still
 
 from numba import cuda
 
-body: Function  # bound anew in each copy of `over_grid`
+body: Any = None  # bound anew in each copy of `over_grid`
 
 
 def share_of_columns(columns: int) -> range:

@@ -1,0 +1,1 @@
+"""Speed and memory, beside a PyTorch peer. `python -m benchmarks --help` tells how."""

@@ -1,0 +1,182 @@
+"""One measurement, in a process of its own so that no thread pool disturbs another.
+
+`python -m benchmarks.worker FUNCTION JSON` prints the function's result as JSON.
+"""
+
+import json
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.work import Work
+from boltzdyn.inference.calibration import errors
+from boltzdyn.inference.mean_field import MeanField
+from boltzdyn.inference.predictor import Network
+from boltzdyn.learning.loop import Trainer
+from boltzdyn.provenance.environment import peak_memory_mb
+from boltzdyn_kernels import gibbs, philox
+from boltzdyn_kernels.cpu.sparse import SparseFrames
+from boltzdyn_kernels.devices import open_backend
+
+
+def timed(function: Callable[[], object], times: int) -> list[float]:
+    seconds = []
+    for _ in range(times):
+        began = time.perf_counter()
+        function()
+        seconds.append(time.perf_counter() - began)
+    return seconds
+
+
+def ours(work: dict[str, Any], device: str, threads: int, epochs: int) -> dict[str, Any]:
+    backend = open_backend(device, threads)
+    with backend.active():
+        trainer = Work(**work).trainer(backend)
+        first, *seconds = timed(trainer.train_epoch, epochs + 1)
+        result = {"first": first, "seconds": seconds, "megabytes": peak_memory_mb()}
+        return result | {"state_sse": _state_sse(trainer, trainer.model), "flop": _flop(trainer)}
+
+
+def peer(
+    work: dict[str, Any], device: str, threads: int, epochs: int, compiled: bool
+) -> dict[str, Any]:
+    import torch
+
+    from benchmarks.peer import Peer
+
+    torch.set_num_threads(threads)
+    torch.manual_seed(0)
+    other = Peer(Work(**work), device, compiled)
+    first, *seconds = timed(other.train_epoch, epochs + 1)
+    backend = open_backend("cpu", 1)
+    with backend.active():
+        network = Network(
+            backend, {n: w.cpu().numpy() for n, w in other.weights.items()}, MeanField
+        )
+        sse = _state_sse(Work(**work).trainer(backend), network)
+    return {"first": first, "seconds": seconds, "state_sse": sse}
+
+
+def disagreement(work: dict[str, Any], device: str) -> float:
+    """Give both sides the same draws for 20 steps; how far apart do their weights then lie?
+
+    The result is the largest distance over the arrays, as a share of how far that array moved.
+    """
+    import torch
+
+    from benchmarks.peer import Peer
+
+    small, cpu = replace(Work(**work), trajectories=4, batch_size=10), open_backend("cpu", 1)
+    other, clock, stream = Peer(small), philox.new_clock(0), 0
+
+    def drawn(kernel: Any, out: np.ndarray, given: np.ndarray) -> torch.Tensor:
+        nonlocal stream
+        stream += 1
+        cpu.run(kernel, len(out), out, given, clock, stream)
+        return torch.from_numpy(out)
+
+    def step(positions: torch.Tensor) -> None:
+        nonlocal stream
+        clock[philox.STEP], stream = clock[philox.STEP] + 1, 0
+        other._step(positions)
+
+    other.step = step
+    other.draw_binary = lambda p: drawn(gibbs.draw_binary, cpu.zeros(*p.shape), p.numpy())
+    other.add_noise = lambda m: drawn(gibbs.add_normal, m.numpy(), cpu.zeros(1, m.shape[1]))
+    other.train_epoch()
+
+    backend = open_backend(device, 1)
+    with backend.active():
+        trainer = small.trainer(backend)
+        trainer.train_epoch()
+        ends = {name: backend.download(w.values) for name, w in trainer.weights.items()}
+    moved = {name: np.linalg.norm(ends[name] - trainer.kept[name]) for name in ends}
+    apart = {name: np.linalg.norm(ends[name] - other.weights[name].numpy()) for name in ends}
+    return float(max(apart[name] / moved[name] for name in ends if moved[name]))
+
+
+def draws(threads: int) -> str:
+    """A hash of some raw random numbers."""
+    import hashlib
+
+    backend = open_backend("cpu", threads)
+    out = backend.zeros(100, 880)
+    with backend.active():
+        backend.run(gibbs.add_normal, 100, out, backend.zeros(1, 880), philox.new_clock(1), 1)
+    return hashlib.sha256(out.tobytes()).hexdigest()
+
+
+def product_rate(device: str, threads: int) -> float:
+    """Floating-point operations a second in a large float32 product."""
+    backend, size = open_backend(device, threads), 2048 if device == "cpu" else 8192
+    with backend.active():
+        square, out = backend.upload(np.ones((size, size))), backend.zeros(size, size)
+
+        def product() -> None:
+            backend.multiply(square, square, out)
+            backend.download(out[:1])
+
+        return 2 * size**3 / min(timed(product, 6))
+
+
+def first_update(job: dict[str, Any], results: str, threads: int) -> None:
+    """Start a real training job, and leave as soon as it has made its first update."""
+    from boltzdyn.learning.optimiser import Optimiser
+    from boltzdyn.studies import jobs, run
+
+    update = Optimiser.update
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def update_and_leave(optimiser: Optimiser) -> None:
+            update(optimiser)
+            print("null", flush=True)
+            Path(scratch).rmdir()
+            os._exit(0)
+
+        Optimiser.update = update_and_leave  # type: ignore[method-assign, assignment]
+        train, folder = jobs.Job(**job), Path(scratch)
+        inputs = run.checked_inputs(train, folder, Path(results))
+        run.perform(train, inputs, folder, Path(results), "cpu", threads)
+
+
+def _state_sse(trainer: Trainer, network: Network[Any]) -> float:
+    chunks = errors(network, "state", 1, trainer.state.data)
+    return float(np.concatenate([(error**2).sum(axis=1) for _, error in chunks]).mean())
+
+
+def _flop(trainer: Trainer) -> float:
+    """The operations that one more epoch spends in products, dense and sparse."""
+    backend, data, total = trainer.backend, trainer.state.data, 0.0
+
+    def count(name: str, operations: Callable[..., float]) -> None:
+        method = getattr(backend, name)
+
+        def counted(*arguments: Any, **options: Any) -> Any:
+            nonlocal total
+            total += operations(*arguments)
+            return method(*arguments, **options)
+
+        setattr(backend, name, counted)
+
+    count("multiply", lambda left, right, *_: 2.0 * left.size * right.shape[1])
+    count("multiply_triangular", lambda values, root, *_: 1.0 * values.size * len(root))
+    count("gram_root", lambda weights, *_: 1.0 * weights.size * weights.shape[1])
+    trainer._starts = trainer._starts[:1]
+    trainer.train_epoch()
+    total *= len(trainer.positions) / trainer.options.batch_size
+    if isinstance(data.states, SparseFrames):
+        columns = data.history * trainer.weights["context_weights"].shape[1]
+        columns += trainer.weights["state_weights"].shape[1]
+        total += 4 * columns * len(data.states.values) * len(trainer.positions) / data.ends[-1]
+    return total
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](**json.loads(sys.argv[2]))))

@@ -1,0 +1,3 @@
+from boltzdyn.cli.main import main
+
+main()

@@ -1,0 +1,130 @@
+"""Hold the CUDA back end to the CPU's. It needs only NumPy, SciPy, Numba and numba-cuda.
+
+    python tests/cuda_check.py hardware                              on a GPU, with CuPy
+    NUMBA_ENABLE_CUDASIM=1 python tests/cuda_check.py simulator      without one
+    python tests/cuda_check.py compile                               for sm_90, without one
+
+The kernels' arguments are recorded from real tiny trainings on the CPU.
+"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
+
+import numpy as np
+from numpy.testing import assert_allclose
+
+import boltzdyn as bd
+from boltzdyn_kernels.cpu.backend import CpuBackend
+from boltzdyn_kernels.cuda import compiler
+from boltzdyn_kernels.cuda.backend import CudaBackend, SimulatedBackend
+from boltzdyn_kernels.portable import KERNELS
+
+TINY = {"history": 2, "hidden": 5, "action_factors": 3, "state_factors": 4}
+CONTRASTIVE = {"norms": "unit", "learning_rate": 0.02}
+TRAININGS = [
+    ("frbm", TINY, "smccd", {**CONTRASTIVE, "momentum": 0.5}),
+    ("frbm", TINY, "cd", {**CONTRASTIVE, "k": 2}),
+    ("latent-frbm", {**TINY, "codes": 3}, "prediction-error", {"horizon": 2}),
+    ("mlp", {"history": 2, "hidden": 5}, "prediction-error", {}),
+]
+
+
+def tiny_data():
+    random = np.random.default_rng(0)
+    return bd.Trajectories([random.normal(size=(7, 6))], [random.normal(size=(7, 1))])
+
+
+def using(backend):
+    return mock.patch("boltzdyn.models.base.open_backend", return_value=backend)
+
+
+def train(backend, name, sizes, rule, options):
+    with using(backend):
+        return bd.create(name, **sizes).fit(tiny_data(), rule, epochs=2, batch_size=3, **options)
+
+
+def copies(arguments):
+    return [a.copy() if isinstance(a, np.ndarray) else a for a in arguments]
+
+
+class Recorder(CpuBackend):
+    """Keeps each kernel's last launch for each set of shapes, with what came of it."""
+
+    def __init__(self):
+        super().__init__(threads=1)
+        self.launches = {}
+
+    def run(self, kernel, blocks, *arguments):
+        before = copies(arguments)
+        super().run(kernel, blocks, *arguments)
+        shapes = tuple(np.shape(argument) for argument in arguments)
+        self.launches[kernel, shapes] = kernel, blocks, before, copies(arguments)
+
+
+def record():
+    recorder = Recorder()
+    models = [train(recorder, *training) for training in TRAININGS]
+    launches = [launch for launch in recorder.launches.values() if launch[0] in KERNELS]
+    unseen = set(KERNELS) - {kernel for kernel, *_ in launches}
+    assert not unseen, f"No training here launches {unseen}; add one that does."
+    return models, launches
+
+
+def compare(backend):
+    models, launches = record()
+    with backend.active():
+        for kernel, blocks, before, after in launches:
+            moved = [backend.upload(a, a.dtype) if isinstance(a, np.ndarray) else a for a in before]
+            backend.run(kernel, blocks, *moved)
+            for found, expected in zip(moved, after, strict=True):
+                if isinstance(expected, np.ndarray):
+                    assert_allclose(
+                        backend.download(found), expected, 1e-5, 1e-5, err_msg=kernel.__name__
+                    )
+    print(f"{len(KERNELS)} kernels agree with the CPU in {len(launches)} launches")
+
+    for training, on_cpu in zip(TRAININGS, models, strict=True):
+        on_gpu = train(backend, *training)
+        for name, expected in on_cpu.parameters.items():
+            assert_allclose(on_gpu.parameters[name], expected, 1e-3, 1e-4, err_msg=name)
+        with tempfile.TemporaryDirectory() as folder:
+            on_gpu.save(Path(folder, "model.npz"))
+            loaded = bd.load(Path(folder, "model.npz"), device="cpu")
+        with using(backend):
+            forecast = on_gpu.predict(tiny_data())
+        assert_allclose(forecast.mean, loaded.predict(tiny_data()).mean, 1e-4, 1e-4)
+    print(f"{len(TRAININGS)} trainings agree with the CPU")
+
+
+def compile_all():
+    import nvidia
+    from numba import cuda
+    from numba.cuda.typing.typeof import typeof
+
+    bundled = [path for root in nvidia.__path__ for path in Path(root).rglob("ptxas")]
+    ptxas = bundled[0] if bundled else shutil.which("ptxas")
+    card = SimpleNamespace(compute_capability=(9, 0))
+    examples = {kernel: tuple(before) for kernel, _, before, _ in record()[1]}
+    with (
+        mock.patch("numba.cuda.dispatcher.get_current_device", return_value=card),
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        for kernel, arguments in examples.items():
+            entry = compiler.entry_point(kernel)
+            ptx, _ = cuda.compile_ptx(entry, (typeof(arguments),), cc=(9, 0), device=False)
+            assert ".f64" not in ptx, f"{kernel.__name__} promotes float32 to float64"
+            Path(folder, "kernel.ptx").write_text(ptx)
+            subprocess.run([ptxas, "-arch=sm_90", "kernel.ptx"], cwd=folder, check=True)
+    print(f"{len(examples)} kernels compile for sm_90")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["compile"]:
+        compile_all()
+    else:
+        compare({"hardware": CudaBackend, "simulator": SimulatedBackend}[sys.argv[1]]())

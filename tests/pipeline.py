@@ -1,0 +1,68 @@
+"""Running the workflow and the commands as a user does, in a copy of the source."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+SOURCES = ["Snakefile", "config.yaml", "workflow", "envs", "boltzdyn", "kernels"]
+
+
+@dataclass
+class Checkout:
+    root: Path
+
+    @classmethod
+    def create(cls, root):
+        for name in SOURCES:
+            copy = shutil.copytree if (ROOT / name).is_dir() else shutil.copy
+            copy(ROOT / name, root / name)
+        shutil.copy(ROOT / "tests" / "studies" / "tiny.yaml", root / "tiny.yaml")
+        return cls(root)
+
+    def copy(self, root):
+        """Every file gets a new time, as in a clone or a copy to a cluster."""
+        shutil.copytree(self.root, root, copy_function=shutil.copy)
+        return Checkout(root)
+
+    @property
+    def environment(self):
+        return os.environ | {"PYTHONPATH": f"{self.root}{os.pathsep}{self.root / 'kernels'}"}
+
+    def python(self, *arguments, succeeds=True):
+        done = subprocess.run(
+            [sys.executable, *map(str, arguments)],
+            cwd=self.root,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert (done.returncode == 0) == succeeds, done.stdout
+        return done.stdout
+
+    def snakemake(self, *arguments, study="tiny.yaml", succeeds=True):
+        options = "--cores", "1", "--config", f"study={study}", "device=cpu"
+        return self.python("-m", "snakemake", *arguments, *options, succeeds=succeeds)
+
+    def boltzdyn(self, *arguments, succeeds=True):
+        return self.python("-m", "boltzdyn", *arguments, succeeds=succeeds)
+
+    def pending(self, study="tiny.yaml"):
+        """How many jobs of each rule a run would start."""
+        counts = re.findall(
+            r"^(\w+) +(\d+)$", self.snakemake("--dry-run", study=study), re.MULTILINE
+        )
+        return {rule: int(count) for rule, count in counts if rule not in ("all", "total")}
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text()
+        assert old in text
+        (self.root / name).write_text(text.replace(old, new, 1))
+
+    def stored(self, name):
+        return sorted((self.root / "results" / "store").glob(f"*/{name}"))

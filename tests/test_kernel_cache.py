@@ -1,0 +1,86 @@
+"""The cache of compiled kernels, and the choice of threads."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import boltzdyn_kernels
+
+SCRIPT = """
+import sys, numpy as np
+from boltzdyn_kernels import gibbs
+from boltzdyn_kernels.cpu.backend import CpuBackend
+backend = CpuBackend(sys.argv[1])
+out, zero = backend.zeros(2, 1, 9)
+backend.run(gibbs.activate, 1, out, zero, zero, zero)
+print(out[0, 0], "loaded" if backend._compiled[gibbs.activate].stats.cache_hits else "compiled")
+"""
+
+
+@pytest.fixture
+def launch(tmp_path):
+    source = Path(boltzdyn_kernels.__file__).parent
+    shutil.copytree(source, tmp_path / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+
+    def start(dtype="float32", **variables):
+        settings = {"BOLTZDYN_CACHE": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+        return subprocess.Popen(
+            [sys.executable, "-c", SCRIPT, dtype],
+            cwd=tmp_path,
+            env=os.environ | settings | variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    return start
+
+
+def said(process):
+    return process.communicate()[0].strip()
+
+
+def test_the_cache_serves_concurrent_jobs_and_only_the_right_code(launch, tmp_path):
+    installed = sorted((tmp_path / "boltzdyn_kernels").rglob("*"))
+    for process in [launch(dtype) for dtype in ("float32", "float64", "float32")]:
+        assert said(process).startswith("0.5 ")
+    assert [said(launch(dtype)) for dtype in ("float32", "float64")] == ["0.5 loaded"] * 2
+    assert sorted((tmp_path / "boltzdyn_kernels").rglob("*")) == installed
+
+    assert said(launch(NUMBA_CPU_NAME="generic")) == "0.5 compiled"
+    helper = tmp_path / "boltzdyn_kernels" / "scalar.py"
+    helper.write_text(helper.read_text().replace("return ONE / (ONE", "return HALF / (ONE"))
+    assert said(launch()) == "0.25 compiled"
+
+
+def test_without_a_writable_cache_kernels_still_run(launch, tmp_path):
+    (tmp_path / "file").touch()
+    output = said(launch(BOLTZDYN_CACHE=str(tmp_path / "file")))
+    assert "Set BOLTZDYN_CACHE" in output
+    assert output.endswith("0.5 compiled")
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="no affinity masks here")
+def test_threads_stay_within_the_request_and_the_affinity_mask(monkeypatch):
+    import numba
+    from threadpoolctl import threadpool_info
+
+    from boltzdyn_kernels.cpu.backend import CpuBackend
+
+    allowed = os.sched_getaffinity(0)
+    assert CpuBackend().threads == 1  # OMP_NUM_THREADS, as Snakemake sets it
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    assert CpuBackend(threads=10_000).threads == min(len(allowed), numba.config.NUMBA_NUM_THREADS)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        with CpuBackend(threads=2).active():
+            pools = [
+                pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"
+            ]
+            assert {numba.get_num_threads(), *pools} == {1}
+    finally:
+        os.sched_setaffinity(0, allowed)

@@ -1,0 +1,207 @@
+"""The tiny study from end to end, and what does and does not run again."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import boltzdyn as bd
+from boltzdyn import storage
+from boltzdyn.locks import try_lock
+from boltzdyn.provenance.records import record_of, records_in
+
+REPORTS = {"collect": 1, "draw_figure2": 1, "draw_table1": 1}
+
+
+def metrics_of(checkout):
+    return pd.read_csv(checkout.root / "results/tiny/metrics.csv", dtype={"run": str})
+
+
+def shard(checkout, split):
+    """The standardised frames of a split, found through the records."""
+    results = checkout.root / "results"
+    for path in checkout.stored("data.npz"):
+        record = record_of(path)
+        while record.stage != "generate":
+            record = record_of(results / next(iter(record.inputs["frames"])))
+        if record.parameters["split"] == split:
+            return storage.read_arrays(path, "shard")[1]
+
+
+def test_a_run_ends_by_saying_where_its_results_are(finished):
+    assert (
+        "The results of the study 'tiny' are in results/tiny"
+        in (finished.root / "said.txt").read_text()
+    )
+    assert ",".join(metrics_of(finished).columns) == (
+        "run,dataset,model,variant,rule,history,gain,seed,split,horizon,metric,method,value,stderr,status"
+    )
+
+
+def test_statistics_come_from_training_frames_alone(finished):
+    train, test = shard(finished, "train"), shard(finished, "test")
+    assert train["states"].shape == (6, 14, 144)
+    assert_allclose(train["states"].mean(axis=(0, 1)), 0, atol=1e-5)
+    assert train["states"].std() == pytest.approx(1, abs=1e-5)
+    assert (test["mean"] == train["mean"]).all()
+    assert np.abs(test["states"].mean(axis=(0, 1))).max() > 0.1
+
+
+def test_a_reported_error_is_the_stored_models_on_every_test_step(finished):
+    test = shard(finished, "test")
+    data = bd.Trajectories(test["states"], test["actions"])
+    for row in metrics_of(finished).query("metric == 'state_sse' and status == 'ok'").itertuples():
+        model = bd.load(finished.root / "results/store" / row.run / "model.npz")
+        errors = (model.predict(data).mean - test["states"])[:, 2:]
+        assert row.value == pytest.approx((errors**2).sum(axis=2).mean(), rel=1e-4)
+
+
+def test_a_diverged_cell_shows_as_such_and_costs_no_other(finished):
+    table = pd.read_csv(finished.root / "results/tiny/table1.csv", index_col="t_N")
+    assert table.loc[2, "g = 1e+09"] == "diverged"
+    assert float(table.loc[1, "g = 1"]) > 0
+    assert table.loc[5, "paper, g = 5"] == 390.95
+    assert "Shortened" in table.loc[1, "source"]
+    assert "diverged in epoch 1" in (finished.root / "said.txt").read_text()
+
+
+def test_a_second_run_starts_no_job(finished):
+    assert finished.pending() == {}
+
+
+def touch_everything(checkout):
+    """Inputs become newer than all that was made from them."""
+    order = [
+        "evaluation.npz",
+        "model.npz",
+        "training.json",
+        "data.npz",
+        "small.npz",
+        "frames.parquet",
+    ]
+    for delay, name in enumerate(order, start=1):
+        for path in checkout.stored(name):
+            os.utime(path, (path.stat().st_mtime + delay,) * 2)
+
+
+def add_a_model_to_the_catalogue(checkout):
+    checkout.edit("boltzdyn/catalogue.py", '"mean": ', '"average": _solved("Mean"),\n    "mean": ')
+    checkout.edit("tiny.yaml", "model: ridge", "model: [ridge, average]")
+
+
+def editing(name, old='"""', new='"""Changed. '):
+    return lambda checkout: checkout.edit(name, old, new)
+
+
+def runs(count):
+    return {"train": count, "evaluate": count, **REPORTS}
+
+
+CHANGES = {
+    "touched files": (touch_everything, {}),
+    "a rule's text": (editing("workflow/rules/common.smk", "2>&1 |", "2>&1  |"), {}),
+    "a plot": (editing("boltzdyn/figures/curves.py"), {"draw_figure2": 1}),
+    "a metric": (editing("boltzdyn/evaluation/metrics.py"), {"evaluate": 3, **REPORTS}),
+    "a kernel": (editing("kernels/boltzdyn_kernels/cpu/elementary.py"), runs(3)),
+    "a learning rule": (editing("boltzdyn/learning/contrastive.py"), runs(2)),
+    "an unused rule": (editing("boltzdyn/learning/prediction_error.py"), {}),
+    "a default": (editing("boltzdyn/options.py", "positive(1e-4)", "positive(2e-4)"), runs(2)),
+    "a parameter": (editing("tiny.yaml", "epochs: 3", "epochs: 4"), runs(1)),
+    "a new seed": (editing("tiny.yaml", "epochs: 3", "epochs: 3, seed: [0, 1]"), runs(1)),
+    "an added model": (add_a_model_to_the_catalogue, runs(1)),
+    "the frame size": (
+        editing("tiny.yaml", "size: 12", "size: 10"),
+        {"downscale": 3, "statistics": 1, "standardise": 3, **runs(3)},
+    ),
+    "a deleted figure": (
+        lambda c: (c.root / "results/tiny/figure2.pdf").unlink(),
+        {"draw_figure2": 1},
+    ),
+}
+
+
+@pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=CHANGES)
+def test_a_change_reruns_exactly_what_depends_on_it(checkout, change, expected):
+    change(checkout)
+    assert checkout.pending() == expected
+    shutil.rmtree(checkout.root / ".snakemake")
+    assert checkout.pending() == expected
+
+
+def test_deleted_data_is_remade_but_retrains_nothing(checkout):
+    for path in checkout.stored("frames.parquet"):
+        shutil.rmtree(path.parent)
+    pending = checkout.pending()
+    assert pending["generate"] == 3
+    assert "train" not in pending
+
+
+def test_another_study_shares_data_and_runs(checkout):
+    shutil.copy(checkout.root / "tiny.yaml", checkout.root / "other.yaml")
+    assert checkout.pending("other.yaml") == REPORTS
+
+
+def test_going_back_to_earlier_settings_restores_their_results(checkout):
+    table = checkout.root / "results/tiny/table1.csv"
+    before = table.read_text()
+    checkout.edit("tiny.yaml", "- { model: ridge }", "# no ridge")
+    checkout.snakemake()
+    assert table.read_text() != before
+    checkout.edit("tiny.yaml", "# no ridge", "- { model: ridge }")
+    assert checkout.pending() == REPORTS
+    checkout.snakemake()
+    assert table.read_text() == before
+    checkout.boltzdyn("verify", "--strict", "results/tiny")
+
+
+def test_a_mistake_stops_the_workflow_before_any_job(checkout):
+    checkout.edit("tiny.yaml", "history: 1", "histroy: 1")
+    said = checkout.snakemake(succeeds=False)
+    assert "Did you mean 'history'" in said
+    assert "Traceback" not in said
+
+
+def test_a_second_workflow_in_the_same_folder_is_refused(checkout):
+    (checkout.root / "results/tiny/table1.md").unlink()
+    with try_lock(checkout.root / "results/.state/workflow.lock"):
+        assert "Another run is using results" in checkout.snakemake(succeeds=False)
+    assert (checkout.root / "results/tiny/table1.csv").exists()
+
+
+def test_a_recorded_command_can_be_pasted_even_twice_at_once(checkout):
+    run = metrics_of(checkout).query("rule == 'smccd' and status == 'ok'")["run"].iloc[0]
+    folder = checkout.root / "results/store" / run
+    (record,), before = records_in(folder), (folder / "model.npz").read_bytes()
+    shutil.rmtree(folder)
+    folder.mkdir()
+    (folder / f".model.npz.{'0' * 32}.partial").write_text("left by a killed job")
+
+    command = [sys.executable, *shlex.split(record.command)[1:]]
+    both = [
+        subprocess.Popen(command, cwd=checkout.root, env=checkout.environment) for _ in range(2)
+    ]
+    assert [process.wait() for process in both] == [0, 0]
+    assert (folder / "model.npz").read_bytes() == before
+    assert {path.name for path in folder.iterdir()} == {
+        ".state",
+        "model.npz",
+        "training.json",
+        "train.record.json",
+    }
+
+    # The new timing reaches the tables, although no Snakemake saw the job run.
+    assert checkout.pending() == {"evaluate": 1, **REPORTS}
+
+
+def test_a_job_refuses_damaged_input(checkout):
+    for path in checkout.stored("data.npz"):
+        os.truncate(path, 1000)
+    checkout.edit("tiny.yaml", "epochs: 3", "epochs: 4")
+    assert "data.npz is not what its record says" in checkout.snakemake(succeeds=False)
+    assert len(checkout.stored("model.npz")) == 3
