@@ -68,7 +68,8 @@ def test_sigkill_at_random_moments(tmp_path, undisturbed):
         process.kill()
         assert process.wait() == -signal.SIGKILL
         assert not (tmp_path / "model.npz").exists()
-        assert (reached := saved_epoch(tmp_path)) >= seen
+        reached = saved_epoch(tmp_path)
+        assert reached >= seen
     assert train(tmp_path, seconds=1e9) == undisturbed
 
 

@@ -49,9 +49,8 @@ def verify(
         if findings.absent:
             print(f"not here: {findings.absent}")
         faults = len(findings.problems) + strict * len(findings.stale)
-        print(
-            f"{folder}: {findings.checked} files checked, {faults or 'no'} fault{'s' * (faults != 1)}."
-        )
+        verdict = f"{faults or 'no'} fault{'s' * (faults != 1)}"
+        print(f"{folder}: {findings.checked} files checked, {verdict}.")
         failed |= faults > 0
     raise typer.Exit(int(failed))
 
@@ -81,6 +80,18 @@ def diff(
     from boltzdyn.provenance.diff import diff as differences
 
     print(*differences(one, other, results), sep="\n")
+
+
+@app.command()
+def export(
+    study: Annotated[Path, typer.Argument(help="A study's folder.")],
+    out: Annotated[Path, typer.Option(help="A new folder, or a .zip file.")],
+) -> None:
+    """Package a study as a Workflow Run RO-Crate."""
+    from boltzdyn.provenance.crate import export as write_crate
+
+    write_crate(study, out)
+    print(f"The crate is in {out}")
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from boltzdyn.provenance.verify import describe_commit
 def explain(
     path: Path, row: str | None = None, column: str | None = None, commands: bool = False
 ) -> Iterator[str]:
-    """Lines of text. `row` and `column` narrow a table to one cell; in metrics.csv, `row` a line."""
+    """Lines of text. `row` and `column` pick a table's cell; in metrics.csv, `row` is a line."""
     record, archive = recorded(path), Archive(path.parent)
     if file_hash(path) != record.outputs[path.name]:
         yield f"Warning: {path} has changed since the job below made it.\n"
