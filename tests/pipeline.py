@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-SOURCES = ["Snakefile", "config.yaml", "workflow", "envs", "boltzdyn", "kernels"]
+SOURCES = ["Snakefile", "config.yaml", "profiles", "workflow", "envs", "boltzdyn", "kernels"]
 
 
 @dataclass

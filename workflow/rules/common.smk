@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
-from snakemake.settings.types import DeploymentMethod, RerunTrigger
+from snakemake.settings.types import DeploymentMethod
 
 from boltzdyn.errors import BoltzdynError
 from boltzdyn.studies import resources as sizing
@@ -12,12 +12,6 @@ try:
     flow = Flow(config, Path(workflow.basedir), ancient)
 except BoltzdynError as error:
     raise WorkflowError(str(error)) from None
-
-# Set here, and not in a profile, because exact reruns must not depend on how Snakemake is called.
-workflow.dag_settings.rerun_triggers = {RerunTrigger.MTIME}  # code and parameters are in the keys
-workflow.dag_settings.force_incomplete = True
-if workflow.execution_settings:
-    workflow.execution_settings.lock = False  # ours, below, does not outlive a killed run
 
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 PYTHON = "python" if IN_CONDA else sys.executable

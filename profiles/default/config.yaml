@@ -1,0 +1,5 @@
+# Snakemake applies this to every run, together with any --profile. It looks for it only here,
+# beside the Snakefile; the profiles to choose from are in workflow/profiles.
+rerun-triggers: [mtime] # code and parameters are in the keys, which name the files
+rerun-incomplete: true
+nolock: true # the workflow has its own lock, which a killed run does not leave behind
