@@ -155,6 +155,14 @@ def test_draws_in_factor_space_have_the_law_of_projected_states(exact):
     assert_allclose(np.cov(white.T), np.eye(4), atol=0.03)
 
 
+def test_an_inner_draw_of_the_action_gives_the_same_input_as_the_plain_one(predictor):
+    machine, hidden = predictor.machine, np.random.default_rng(7).integers(2, size=(6, 3)) * 1.0
+    sampler = Sampler(machine, new_clock(8), inner_steps=2)
+    shortcut = sampler.visible(machine.action, hidden, inner=True).input.copy()
+    assert not machine.action.moved.buffer.any(), "the shortcut was not taken"
+    assert_allclose(shortcut, Sampler(machine, new_clock(8)).visible(machine.action, hidden).input)
+
+
 def test_dependent_factors_fall_back_to_the_plain_chain(exact):
     theta = random_frbm(4, states=12, state_factors=4)
     theta["state_weights"][:, 3] = theta["state_weights"][:, 0]

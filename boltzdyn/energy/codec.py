@@ -9,7 +9,7 @@ its own copy of those weights (Hinton and Salakhutdinov 2006).
 
 import math
 
-from boltzdyn_kernels import errors, gibbs
+from boltzdyn_kernels import errors
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import Rows
 from boltzdyn_kernels.weights import Weights
@@ -48,6 +48,6 @@ class Codes:
 
 def decode(codes: Array, decoder: Array, bias: Weights, out: Array) -> Array:
     """The mean frames, for a decoder of shape (codes, pixels)."""
-    bias.backend.run(gibbs.splice, len(out), out, out, bias.values)
+    out[...] = bias.values
     bias.backend.multiply(codes, decoder, out, accumulate=True)
     return out

@@ -44,6 +44,11 @@ class Point:
         self._has_factors, self._has_input = True, False
         return self._factors
 
+    def changed_input(self) -> Array:
+        """The input, for the caller to overwrite. Everything else is then out of date."""
+        self._has_input = True
+        return self._input
+
     @property
     def free(self) -> Array:
         """The values of the units that are not clamped."""
@@ -102,6 +107,14 @@ class Coupling:
         if self.clamped:
             self._fill(self._blank.changed(), self._no_bias)
         return self._blank
+
+    def effective_weights(self, out: Array) -> Array:
+        """Each case's pairwise weights, as (free units, cases, hidden units)."""
+        for unit, factors in enumerate(self.weights.visible.values[self.clamped :]):
+            self._hidden_factors[...] = factors
+            gated = self.gated(self._hidden_factors)
+            self.backend.multiply(gated, self.weights.hidden.values.T, out[unit])
+        return out
 
     def mean(self, hidden: Array) -> Point:
         """E[v | h], Eq. 15 and 16, in the point `moved`."""

@@ -9,7 +9,6 @@ from boltzdyn.models.base import TransitionModel
 from boltzdyn.models.fitting import Fitting
 from boltzdyn.options import MlpOptions
 from boltzdyn_kernels import errors as kernels
-from boltzdyn_kernels import gibbs
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
 
@@ -37,7 +36,7 @@ class Perceptrons(Predictor):
         weights[f"{target}_middle_weights"].project(first[0], self.work)
         bias = weights[f"{target}_middle_bias"].values
         backend.run(kernels.gelu, self.cases, *second, self.work, bias)
-        backend.run(gibbs.splice, self.cases, out, out, weights[f"{target}_bias"].values)
+        out[...] = weights[f"{target}_bias"].values
         backend.multiply(second[0], weights[f"{target}_weights"].values, out, accumulate=True)
         return out
 

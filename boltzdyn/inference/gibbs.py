@@ -9,13 +9,20 @@ from boltzdyn_kernels.portable import Array
 class Sampler:
     """Draws the layers of one batch, giving each draw a random stream of its own.
 
-    `inner_steps` is how often the state will be drawn only to infer the hidden units again.
+    `inner_steps` is how often a layer will be drawn only to infer the hidden units again. Such
+    draws take a shortcut with the same distribution, where that is faster.
     """
 
     def __init__(self, machine: Conditional, clock: Array, inner_steps: int = 0) -> None:
         self.machine, self.backend, self.clock = machine, machine.backend, clock
         self._stream = 0
         self._in_factor_space = self._prepare_factor_space(inner_steps)
+        self._action_weights = None
+        units, hidden = machine.action.weights.bias.shape[1], machine.hidden_bias.shape[1]
+        if units <= inner_steps:
+            buffer = machine.buffer("effective weights", units, machine.cases, hidden)
+            self._action_weights = machine.action.effective_weights(buffer)
+            self._clamped_input = machine.action.blank().input
 
     def hidden(self, chances: Array) -> Array:
         out = self.machine.buffer("hidden sample")
@@ -26,6 +33,11 @@ class Sampler:
         """Draw a layer. Of an `inner` draw, only the input to the hidden units may be used."""
         if inner and self._in_factor_space and layer is self.machine.state:
             return self._state_factors(hidden)
+        if inner and self._action_weights is not None and layer is self.machine.action:
+            arguments = hidden, self._action_weights, self._clamped_input, layer.weights.bias.values
+            out, noise = layer.moved.changed_input(), (self.clock, self._new_stream())
+            self.backend.run(gibbs.redraw_through, len(out), out, *arguments, *noise)
+            return layer.moved
         return layer.draw(hidden, self.clock, self._new_stream())
 
     def _new_stream(self) -> int:

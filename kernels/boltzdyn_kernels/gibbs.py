@@ -67,6 +67,33 @@ def add_normal(case: int, out: Array, mean: Array, clock: Array, stream: int) ->
 
 
 @kernel
+def redraw_through(
+    case: int,
+    out: Array,
+    hidden: Array,
+    weights: Array,
+    base: Array,
+    bias: Array,
+    clock: Array,
+    stream: int,
+) -> None:
+    """Draw a few Gaussian units from the hidden ones, and give only their input to those.
+
+    `weights` is (units, cases, hidden units), and the input is added to `base`.
+    """
+    where = address(clock, stream, case)
+    for column in across(out.shape[1]):
+        out[case, column] = base[case, column]
+    for unit in range(weights.shape[0]):
+        own = weights[unit, case]
+        value = bias[0, unit] + normals(where, unit // 4)[unit % 4]
+        for column in range(own.shape[0]):  # every GPU thread needs the whole sum
+            value += own[column] * hidden[case, column]
+        for column in across(out.shape[1]):
+            out[case, column] += value * own[column]
+
+
+@kernel
 def splice(case: int, out: Array, clamped: Array, tail: Array) -> None:
     """Copy `clamped`, but put the single row `tail` in the last columns."""
     kept = out.shape[1] - tail.shape[1]

@@ -18,7 +18,7 @@ Quad = tuple[Number, Number, Number, Number]
 
 MULTIPLIER_0, MULTIPLIER_1 = np.uint64(0xD2511F53), np.uint64(0xCD9E8D57)
 WEYL_0, WEYL_1 = np.uint64(0x9E3779B9), np.uint64(0xBB67AE85)
-WORD = np.uint64(32)
+WORD, LOWER_HALF = np.uint64(32), np.uint64(0xFFFFFFFF)
 SPARE_BITS = np.uint32(9)
 SPACING = np.float32(2.0**-23)
 MINUS_TWO = np.float32(-2)
@@ -30,15 +30,19 @@ def new_clock(seed: int, step: int = 0) -> Array:
 
 
 def philox(counter: Quad, key_0: Number, key_1: Number) -> Quad:
-    """Four random 32-bit words."""
-    a, b, c, d = counter
+    """Four random 32-bit words.
+
+    They ride in 64 bits, with rubbish in the upper half. Vector multiplications ignore that half,
+    and narrowing after each would double the time.
+    """
+    a, b = np.uint64(counter[0]), np.uint64(counter[1])
+    c, d = np.uint64(counter[2]), np.uint64(counter[3])
+    even, odd = np.uint64(key_0), np.uint64(key_1)
     for _ in range(10):
-        first, second = MULTIPLIER_0 * np.uint64(a), MULTIPLIER_1 * np.uint64(c)
-        a = np.uint32(np.uint32(second >> WORD) ^ b ^ key_0)
-        c = np.uint32(np.uint32(first >> WORD) ^ d ^ key_1)
-        b, d = np.uint32(second), np.uint32(first)
-        key_0, key_1 = np.uint32(np.uint64(key_0) + WEYL_0), np.uint32(np.uint64(key_1) + WEYL_1)
-    return a, b, c, d
+        first, second = MULTIPLIER_0 * (a & LOWER_HALF), MULTIPLIER_1 * (c & LOWER_HALF)
+        a, b, c, d = (second >> WORD) ^ b ^ even, second, (first >> WORD) ^ d ^ odd, first
+        even, odd = even + WEYL_0, odd + WEYL_1
+    return np.uint32(a), np.uint32(b), np.uint32(c), np.uint32(d)
 
 
 def address(clock: Array, stream: int, row: int) -> tuple[Number, ...]:
