@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from boltzdyn import storage
 from boltzdyn.errors import BoltzdynError, InputError
 from boltzdyn.locks import try_lock
@@ -71,7 +73,9 @@ def perform(
     own = results / job.folder
     paths = {role: [locate(name, own, results) for name in job.inputs[role]] for role in job.inputs}
     task = Task(job.parameters, paths, folder, results, device, threads)
-    import_module(job.modules[0]).run(task)
+    stage = import_module(job.modules[0])
+    with threadpool_limits(threads, "blas"):  # sums differ in their last bits with the threads
+        stage.run(task)
 
     options = f"--device {task.used_device} --threads {task.threads}"
     record = Record(
