@@ -52,6 +52,14 @@ def plant(seed, trajectories=8, steps=40, noise=0.02):
     return bd.Trajectories(states, actions)
 
 
+def wheel(seed, trajectories=40, steps=40):
+    """A point on a circle that the action turns: a product of state and action, as in Eq. 13."""
+    random = np.random.default_rng(seed)
+    actions = random.uniform(-1, 1, (trajectories, steps, 1))
+    angles = random.uniform(-np.pi, np.pi, (trajectories, 1, 1)) + actions.cumsum(axis=1) - actions
+    return bd.Trajectories(np.dstack([np.cos(angles + k * np.pi / 12) for k in range(12)]), actions)
+
+
 def moving_dots(seed, trajectories=6, steps=20, width=70):
     """Sparse frames: a few bright pixels on an uneven background."""
     random = np.random.default_rng(seed)

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import boltzdyn as bd
 from boltzdyn import catalogue
-from helpers import SMALL, mean_squared, moving_dots, plant
+from helpers import SMALL, mean_squared, moving_dots, plant, wheel
 
 TRAIN, VALIDATION, TEST = plant(0, 40), plant(1, 20), plant(2, 20)
 FAST = {"batch_size": 20, "learning_rate": 0.01, "weight_cost": 0.001, "epochs": 25}
@@ -96,25 +96,25 @@ def test_a_saved_model_answers_the_same(model, tmp_path):
     assert (tmp_path / "again.npz").read_bytes() == (tmp_path / "model.npz").read_bytes()
 
 
+def errors_on_the_wheel(model):
+    data = wheel(1)
+    state = mean_squared(model.predict(data).mean, data.states)
+    return np.array([state, mean_squared(model.infer_actions(data).mean, data.actions)])
+
+
 @pytest.mark.parametrize("name", ["frbm", "latent-frbm", "mlp"])
 def test_learned_models_beat_ridge_on_a_nonlinear_plant(name):
-    learned, ridge = fitted(name), fitted("ridge")
-    errors = [mean_squared(m.predict(TEST).mean, TEST.states) for m in (learned, ridge)]
-    assert errors[0] < errors[1]
-    assert mean_squared(learned.infer_actions(TEST).mean, TEST.actions) < 0.1
+    learned, ridge = (errors_on_the_wheel(fitted(n, wheel(0), None)) for n in (name, "ridge"))
+    assert (learned < ridge / 4).all()
 
 
 @pytest.mark.parametrize("rule", ["cd", "acd", "ccd", "smccd"])
 def test_contrastive_rules_beat_copying_the_state_and_the_mean_action(rule):
-    model = bd.create("frbm", history=1, gain=3, hidden=24, action_factors=16, state_factors=16)
-    model.fit(
-        TRAIN, rule, optimiser="adam", learning_rate=0.01, norms="small", normalise=False, epochs=40
-    )
-    copying = mean_squared(fitted("last-frame").predict(TEST).mean, TEST.states)
-    assert mean_squared(model.predict(TEST).mean, TEST.states) < copying
-    assert mean_squared(model.reconstruct(TEST, "action"), TEST.actions) < 0.5 * np.var(
-        TEST.actions
-    )
+    model = bd.create("frbm", gain=3, hidden=24, action_factors=16, state_factors=16)
+    model.fit(wheel(0), rule, optimiser="adam", learning_rate=0.003, norms="small", normalise=False)
+    assert (
+        errors_on_the_wheel(model) < errors_on_the_wheel(fitted("last-frame", wheel(0), None))
+    ).all()
 
 
 def test_ridge_is_the_penalised_least_squares_fit():

@@ -40,10 +40,10 @@ def verdicts(numbers: Numbers) -> Table:
     )
     columns = ["claim", "verdict", "measure", "needs", "value", "interval", "fewest seeds"]
     table = Table("The paper's claims", columns, note=note.replace("%", " %"))
-    for claim in _claims(numbers):
+    for claim in listed(numbers):
         cells = [cell for cell, _ in claim.terms]
         needs = f"{'<' if claim.below else '>'} {claim.bound:g}"
-        verdict, *figures = judge(claim) if all(cells) else (NOT_RUN, "", "")
+        verdict, *figures = judge(claim)
         entries = verdict, claim.measure, needs, *figures, min(len(cell.runs) for cell in cells)
         table.rows.append([plain(claim.text), *(plain(entry, *cells) for entry in entries)])
     return table
@@ -51,6 +51,8 @@ def verdicts(numbers: Numbers) -> Table:
 
 def judge(claim: Claim) -> tuple[str, str, str]:
     """The verdict, the ratio and its interval."""
+    if not all(cell for cell, _ in claim.terms):
+        return NOT_RUN, "", ""
     errors = [_errors(*term) for term in claim.terms]
     count = max(e.shape[1] for e in errors)
     random = np.random.Generator(np.random.Philox(0))
@@ -82,7 +84,7 @@ def _errors(cell: Cell, metric: str) -> np.ndarray:
     return np.concatenate([finished, lost])
 
 
-def _claims(numbers: Numbers) -> list[Claim]:
+def listed(numbers: Numbers) -> list[Claim]:
     cell, state, action = numbers.paper_cell, "state_sse", "action_sse"
     rules = [cell(1, 1, rule) for rule in paper.RULES]  # SMcCD first
 

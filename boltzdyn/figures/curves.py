@@ -51,7 +51,7 @@ def _plot(title: str, lines: Mapping[str, tuple[Cell, str]]) -> Picture:
         axes.set_ylabel(label)
         if any(len(line.get_xdata()) for line in axes.lines):  # type: ignore[arg-type]
             axes.set_yscale("log")
-            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
             axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
         axes.grid(alpha=0.25)
     for style, label in (("-", "prediction"), ("--", "reconstruction")):

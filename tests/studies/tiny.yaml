@@ -6,7 +6,7 @@ datasets:
 
 runs:
   - { model: frbm, rule: smccd, history: 1, gain: 1, epochs: 3 }
-  - { model: frbm, rule: smccd, history: 2, gain: 1e9, epochs: 3 } # diverges
+  - { model: frbm, rule: smccd, history: 2, gain: 1e12, epochs: 3 } # diverges
   - { model: ridge }
 
 evaluation: { free_run_steps: 3, monitor: 1 }
