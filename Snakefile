@@ -1,9 +1,11 @@
+from pathlib import Path
+
 from snakemake.utils import min_version
 
 min_version("9.0")
 
 
-configfile: workflow.basedir + "/config.yaml"
+configfile: str(Path(workflow.basedir, "config.yaml"))
 
 
 report: "workflow/report/study.rst"
@@ -20,4 +22,4 @@ include: "workflow/rules/publish.smk"
 rule all:
     default_target: True
     input:
-        flow.targets(),
+        targets,

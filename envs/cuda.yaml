@@ -1,0 +1,21 @@
+# cpu.yaml with CUDA 13, as locked in cuda13.txt. A node needs only NVIDIA's driver.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - cuda-toolkit==13.0.3.0
+      - cupy-cuda13x[ctk]==14.2.0
+      - gymnasium==1.4.0
+      - llvmlite==0.50.0
+      - matplotlib==3.11.2
+      - numba==0.68.1
+      - numba-cuda[cu13]==0.30.4
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - pillow==13.0.0
+      - pyarrow==27.0.0
+      - pygame-ce==2.5.8
+      - scipy==1.17.1
+      - threadpoolctl==3.8.0

@@ -4,14 +4,18 @@ Snakemake only schedules. What has to run follows from keys and records, never f
 files or from `.snakemake/`.
 """
 
+import os
 import shlex
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
 from boltzdyn.errors import BoltzdynError, InputError
 from boltzdyn.locks import try_lock
+from boltzdyn.provenance.code import PACKAGES, digest
 from boltzdyn.provenance.records import STATE, Record, locate
 from boltzdyn.studies import resources
 from boltzdyn.studies.config import Settings, load_study, validate
@@ -23,12 +27,15 @@ class Flow:
     """`ancient` is Snakemake's mark for an input whose time is to be ignored."""
 
     def __init__(
-        self, config: Mapping[str, Any], root: Path, ancient: Callable[[str], Any]
+        self, config: Mapping[str, Any], root: Path, ancient: Callable[[str], Any], conda: bool
     ) -> None:
         self.settings = validate(Settings, dict(config), "configuration")
         self.plan = Plan(load_study(self.settings, root / "workflow" / "studies"))
         self.name: str = self.plan.study["name"]
         self.results, self.ancient = Path(self.settings.results), ancient
+        self.python = _conda_python() if conda else shlex.quote(_short(Path(sys.executable)))
+        # A conda environment is chosen before any job can look for a GPU.
+        self.device = "cpu" if conda and self.settings.device == "auto" else self.settings.device
         self._records: dict[str, Record | None] = {}
         self._lock: IO[str] | None = None
 
@@ -75,11 +82,11 @@ class Flow:
     def stored_inputs(self, wildcards: Any) -> list[Any]:
         return self.inputs(self.job(wildcards))
 
-    def command(self, job: Job, python: str) -> str:
+    def command(self, job: Job) -> str:
         """The job's command, but for its threads."""
-        device = resources.device_for(job, self.settings.device)
+        device = resources.device_for(job, self.device)
         options = ["--results", str(self.results), "--device", device]
-        return f"{shlex.join([python, '-m', 'boltzdyn.studies.run', *options])} {job.arguments()}"
+        return f"{self.python} -m boltzdyn.studies.run {shlex.join(options)} {job.arguments()}"
 
     def claim_results(self) -> None:
         """Hold the results folder until this process ends; a killed run leaves no stale lock."""
@@ -109,3 +116,23 @@ class Flow:
         *folder, file = name.split("/")
         record = self._record(self.plan.stored[folder[-1]] if folder else self.plan.collect)
         return record.outputs.get(file) if record else None
+
+
+def _short(path: Path) -> str:
+    """Relative if it lies in the working folder, as commands show in reports that are passed on."""
+    return f"./{path.relative_to(Path.cwd())}" if path.is_relative_to(Path.cwd()) else str(path)
+
+
+def _conda_python() -> str:
+    """A conda environment's Python, with this very source, from which the keys were made."""
+    specs = filter(None, map(find_spec, PACKAGES))
+    packages = [Path(str(spec.origin)).parent for spec in specs]
+    folders = [package.parent for package in packages]
+    if len(set(folders)) == 1:  # installed, among libraries that must not hide the environment's
+        links = Path(".snakemake", "source", digest(str(folders[0])))
+        links.mkdir(parents=True, exist_ok=True)
+        for path in (*packages, *folders[0].glob("boltzdyn-*.dist-info")):
+            with suppress(FileExistsError):
+                (links / path.name).symlink_to(path)
+        folders = [links]
+    return f"PYTHONPATH={shlex.quote(os.pathsep.join(map(_short, folders)))} python -s"

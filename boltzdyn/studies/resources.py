@@ -1,21 +1,32 @@
 """What a job asks a scheduler for, from its size.
 
-The rates are several times below those of a 2020 server core, so that a first try is enough.
+The rates are a few times below those measured on one core, so that a first try is enough.
 """
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from boltzdyn.studies.jobs import Job
 
-BASE_MB, BASE_SECONDS = 450, 60  # Python with its imports, and compiling the kernels
+BASE_MB, BASE_SECONDS = 700, 60  # Python, the two Snakemakes around it on a cluster, compiling
 FRAME_SECONDS, FRAME_MB = 0.02, 0.1  # a full-size frame: rendering it, and holding it packed
-WEIGHTS_A_SECOND = 5e9  # times cases, in one pass forward and back
+WEIGHTS_A_SECOND = 2e10  # times cases, in one pass forward and back
 USES_DEVICE = ("train", "evaluate")
+SHORT_SECONDS = 300  # a longer job is worth its own wait in the queue
+GROUPS = {
+    "generate": "frames",
+    "downscale": "frames",
+    "statistics": "scaling",
+    "standardise": "scaling",
+    "evaluate": "scores",
+    "draw": "exhibits",
+}
 
 
 @dataclass(frozen=True)
@@ -39,8 +50,28 @@ def device_for(job: Job, device: str) -> str:
 def gpus(job: Job, device: str) -> int:
     """Under `auto`, what this machine has decides; on a cluster, ask for `cuda`."""
     device = device_for(job, device)
-    here = device == "auto" and Path("/dev/nvidiactl").exists() and find_spec("cupy") is not None
-    return int(device == "cuda" or here)
+    return int(device == "cuda" or (device == "auto" and _sees_gpu()))
+
+
+@cache
+def _sees_gpu() -> bool:
+    """A guess that spares planning the import of CuPy. The second file is WSL's."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    driver = any(Path(name).exists() for name in ("/dev/nvidiactl", "/dev/dxg"))
+    return driver and not hidden and find_spec("cupy") is not None
+
+
+def group(job: Job, jobs: Mapping[str, Job], device: str) -> str | None:
+    """The kind of short jobs with which it may share one cluster job.
+
+    Training shares none, as a group that fails loses the outputs of all its members.
+    """
+    name = GROUPS.get(job.stage)
+    if name != "scores":
+        return name
+    if needs(job, jobs).seconds > SHORT_SECONDS:
+        return None
+    return "gpu_scores" if gpus(job, device) else name
 
 
 def needs(job: Job, jobs: Mapping[str, Job]) -> Needs:
@@ -48,7 +79,7 @@ def needs(job: Job, jobs: Mapping[str, Job]) -> Needs:
 
     def makers(of: Job, *roles: str) -> list[Job]:
         paths = (path for role in roles or of.inputs for path in of.inputs.get(role, ()))
-        return [jobs[Path(path).parent.name] for path in paths]
+        return [jobs[path.split("/")[-2]] for path in paths]
 
     def size(of: Job) -> tuple[int, int]:
         """The frames and pixels of a shard."""

@@ -1,24 +1,34 @@
-import sys
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
 from snakemake.settings.types import DeploymentMethod
 
 from boltzdyn.errors import BoltzdynError
+from boltzdyn.figures.exhibits import EXHIBITS
 from boltzdyn.studies import resources as sizing
 from boltzdyn.studies.flow import Flow
 
+IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 try:
-    flow = Flow(config, Path(workflow.basedir), ancient)
+    flow = Flow(config, Path(workflow.basedir), ancient, IN_CONDA)
 except BoltzdynError as error:
     raise WorkflowError(str(error)) from None
 
-IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-PYTHON = "python" if IN_CONDA else sys.executable
-ENVIRONMENT = f"../../envs/{'cuda' if flow.settings.device == 'cuda' else 'cpu'}.yaml"
+# These limits are local: they hold on one machine, or within one job of a cluster.
+workflow.global_resources.setdefault("gpu", 1)
+workflow.global_resources.setdefault("lane", 1)
+
+ENVIRONMENT = f"../../envs/{'cuda' if flow.device == 'cuda' else 'cpu'}.yaml"
 
 # Progress goes to the terminal and to the log alike.
 RUN = "{params.command} --threads {threads} 2>&1 | tee {log:q} >&2"
+# This shell outlives SIGTERM, so that the job lasts until its checkpoint is written.
+RUN_TO_CHECKPOINT = f"trap : TERM; {RUN}"
+
+
+resource_scopes:
+    gpu="local",
+    lane="local",
 
 
 wildcard_constraints:
@@ -37,7 +47,7 @@ onsuccess:
 
 
 def command(wildcards):
-    return flow.command(flow.job(wildcards), PYTHON)
+    return flow.command(flow.job(wildcards))
 
 
 def memory(wildcards, attempt):
@@ -49,4 +59,32 @@ def minutes(wildcards, attempt):
 
 
 def gpus(wildcards):
-    return sizing.gpus(flow.job(wildcards), flow.settings.device)
+    return sizing.gpus(flow.job(wildcards), flow.device)
+
+
+def group_of(job):
+    """Only a cluster, which has --jobs, uses groups. Elsewhere they just slow a dry run."""
+    return sizing.group(job, flow.plan.stored, flow.device) if workflow.nodes else None
+
+
+def short_jobs(wildcards):
+    return group_of(flow.job(wildcards))
+
+
+def lane(wildcards):
+    """On a cluster a group's members take turns, so that it asks for the sum of their times."""
+    return int(workflow.non_local_exec or workflow.remote_exec)
+
+
+def targets(wildcards):
+    """A function, so that the jobs on a cluster, which read these rules too, list no targets."""
+    return flow.targets()
+
+
+def shown(path, exhibit):
+    """An output, with its place in the report if it is the form that a browser shows."""
+    kind = {".png": "figure", ".gif": "figure", ".csv": "table"}.get(Path(path).suffix)
+    if kind is None:
+        return path
+    labels = {"exhibit": EXHIBITS[exhibit].caption}
+    return report(path, caption=f"../report/{kind}.rst", category=f"{kind.title()}s", labels=labels)

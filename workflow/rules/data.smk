@@ -6,11 +6,14 @@ rule generate:
         flow.pattern("generate"),
     log:
         flow.log("generate/{key}"),
+    group:
+        short_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
         runtime=minutes,
+        lane=lane,
     params:
         command=command,
     shell:
@@ -25,11 +28,14 @@ rule downscale:
         flow.pattern("downscale"),
     log:
         flow.log("downscale/{key}"),
+    group:
+        short_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
         runtime=minutes,
+        lane=lane,
     params:
         command=command,
     shell:
@@ -44,11 +50,14 @@ rule statistics:
         flow.pattern("statistics"),
     log:
         flow.log("statistics/{key}"),
+    group:
+        short_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
         runtime=minutes,
+        lane=lane,
     params:
         command=command,
     shell:
@@ -63,11 +72,14 @@ rule standardise:
         flow.pattern("standardise"),
     log:
         flow.log("standardise/{key}"),
+    group:
+        short_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
         runtime=minutes,
+        lane=lane,
     params:
         command=command,
     shell:

@@ -6,17 +6,17 @@ localrules:
 rule publish:
     """Copy the study's results to published/, where git keeps them."""
     input:
-        flow.targets(),
+        targets,
     log:
         flow.log(f"{flow.name}/publish"),
     conda:
         ENVIRONMENT
     params:
-        python=PYTHON,
+        python=lambda wildcards: flow.python,
         results=lambda wildcards: flow.results,
         study=lambda wildcards: flow.name,
     shell:
-        "{params.python:q} -m boltzdyn.studies.publish --results {params.results:q} "
+        "{params.python} -m boltzdyn.studies.publish --results {params.results:q} "
         "--study {params.study:q} 2>&1 | tee {log:q} >&2"
 
 
@@ -27,8 +27,8 @@ rule redraw:
     conda:
         ENVIRONMENT
     params:
-        python=PYTHON,
+        python=lambda wildcards: flow.python,
         results=lambda wildcards: flow.results,
     shell:
-        "{params.python:q} -m boltzdyn.studies.publish --results {params.results:q} "
+        "{params.python} -m boltzdyn.studies.publish --results {params.results:q} "
         "--redraw 2>&1 | tee {log:q} >&2"

@@ -1,16 +1,5 @@
-from boltzdyn.figures.exhibits import EXHIBITS
-
 COLLECT = flow.plan.collect
 COLLECT_NEEDS = sizing.needs(COLLECT, flow.plan.stored)
-
-
-def shown(path, exhibit):
-    """An output, with its place in the report if it is the form that a browser shows."""
-    category = {".png": "Figures", ".gif": "Figures", ".csv": "Tables"}.get(Path(path).suffix)
-    if category is None:
-        return path
-    labels = {"exhibit": EXHIBITS[exhibit].caption}
-    return report(path, caption="../report/exhibit.rst", category=category, labels=labels)
 
 
 rule collect:
@@ -27,7 +16,7 @@ rule collect:
         mem_mb=lambda wildcards, attempt: COLLECT_NEEDS.memory(attempt),
         runtime=lambda wildcards, attempt: COLLECT_NEEDS.minutes(attempt),
     params:
-        command=lambda wildcards: flow.command(COLLECT, PYTHON),
+        command=lambda wildcards: flow.command(COLLECT),
     shell:
         RUN
 
@@ -43,13 +32,16 @@ for exhibit, job in flow.plan.exhibits.items():
             [shown(path, exhibit) for path in flow.files(job)],
         log:
             flow.log(f"{flow.name}/{exhibit}"),
+        group:
+            lambda wildcards, job=job: group_of(job)
         conda:
             ENVIRONMENT
         resources:
             mem_mb=lambda wildcards, attempt: COLLECT_NEEDS.memory(attempt),
             runtime=lambda wildcards, attempt: COLLECT_NEEDS.minutes(attempt),
+            lane=lane,
         params:
-            command=lambda wildcards, job=job: flow.command(job, PYTHON),
+            command=lambda wildcards, job=job: flow.command(job),
             caption=EXHIBITS[exhibit].caption,
         shell:
             RUN

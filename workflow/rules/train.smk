@@ -16,4 +16,4 @@ rule train:
     params:
         command=command,
     shell:
-        RUN
+        RUN_TO_CHECKPOINT
