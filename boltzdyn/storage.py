@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import uuid
 import zipfile
 import zlib
@@ -14,12 +13,18 @@ from typing import Any
 from boltzdyn.errors import BoltzdynError, InputError
 
 FORMAT_VERSION = 1
-PARTIAL = re.compile(r"\..+\.[0-9a-f]{32}\.partial")
+
+# What the readers of ZIP, NumPy, Parquet and JSON raise for bytes that have been altered.
+DAMAGE = (
+    OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error
+)  # fmt: skip
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` only if the block succeeds."""
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder.")
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -65,7 +70,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except DAMAGE as error:
         raise InputError(f"{path} is damaged, or not a boltzdyn {kind} file: {error}") from error
 
 

@@ -1,6 +1,7 @@
 """verify, explain, diff, recompute and publishing, on the tiny study."""
 
 import getpass
+import hashlib
 import json
 import re
 import shlex
@@ -10,7 +11,7 @@ import socket
 import pandas as pd
 import pytest
 
-from boltzdyn.provenance.records import record_of
+from boltzdyn.provenance.records import file_hash, record_of
 from boltzdyn.provenance.verify import verify
 from boltzdyn.studies.recompute import recompute
 
@@ -142,7 +143,12 @@ def test_recompute_holds_other_machines_to_a_tolerance(checkout, runs):
     model = f"results/store/{runs['frbm']}/model.npz"
     original = (checkout.root / model).read_bytes()
     append(checkout.root / model)
+    assert "has changed" in checkout.boltzdyn("verify", "--recompute", model, succeeds=False)
+    record = (checkout.root / model).with_name("train.record.json")
+    honest, forged = record.read_text(), file_hash(checkout.root / model)
+    record.write_text(honest.replace(hashlib.sha256(original).hexdigest(), forged))
     assert "came out different" in checkout.boltzdyn("verify", "--recompute", model, succeeds=False)
+    record.write_text(honest)
 
     (checkout.root / model).write_bytes(original)
     checkout.edit("boltzdyn/energy/transition.py", "0.15, 3.0)", "0.15001, 3.0)")

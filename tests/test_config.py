@@ -42,6 +42,11 @@ def keys(planned, *stages):
         ("history: 3", "options: {reading: litteral}", "Did you mean 'literal'"),
         ("history: 3", "options: {gain: 2}", "key of the block itself"),
         ("history: 3 }", "epochs: 1 }\n  - { model: frbm }", "for other epochs"),
+        ("history", "t_N", "Did you mean 'history'"),
+        ("history: 3", "options: {input_delay: 0}", "input_delay cannot be 0"),
+        ("smccd", "prediction-error, options: {horizon: 99}", "nearest valid value is 50"),
+        ("runs:", "options: {standardize: false}\nruns:", "Did you mean 'standardise'"),
+        ("runs:", "evaluation: {free_run_steps: 51}\nruns:", "nearest valid value is 50"),
         ("smccd", "smcd", "Did you mean 'smccd'"),
         ("frbm", "mlp", "needs Gibbs conditionals"),
         ("source: pendulum", "source: pendulum, leave_out: [2, 1]", "lower angle first"),
@@ -86,6 +91,12 @@ def test_the_shipped_studies_share_their_data_and_baselines():
     for planned in plans.values():
         assert keys(planned, "generate", "standardise") <= plans["paper"].stored.keys()
     assert len(keys(plans["quick"], "train") & keys(plans["paper"], "train")) == 5
+
+
+@pytest.mark.parametrize("study", ["quick", "paper", "choices"])
+def test_the_papers_gain_multiplies_the_torque_itself(study):
+    runs = [job.parameters for job in plan(study).stored.values() if job.stage == "train"]
+    assert {run["model_options"]["standardise"] for run in runs} == {False}
 
 
 def test_seeds_are_a_setting():

@@ -22,6 +22,7 @@ from helpers import as_transitions
         ({"states": [np.zeros((3, 2))], "actions": [np.zeros(2)]}, "3 states but 2 actions"),
         ({"states": [np.zeros(3)] * 2, "actions": [np.zeros(3)]}, "2 trajectories of states but 1"),
         ({"states": [[1.0, np.inf]]}, "infinite in row 1, column 0"),
+        ({"states": [[1, 2], [3, 4]]}, "could be rows or trajectories"),
         ({"states": [["a", "b"]]}, "not an array of real numbers"),
         ({"states": [np.zeros((3, 2, 2))]}, r"must be \(steps, columns\)"),
         ({"states": [np.zeros((3, 6))], "frame_shape": (2, 2)}, "does not hold 6"),
@@ -37,6 +38,11 @@ def test_trajectories_share_the_callers_memory():
     states = np.zeros((2, 5, 3), np.float32)
     assert all(np.shares_memory(piece, states) for piece in bd.Trajectories(states).states)
     assert [piece.shape for piece in bd.Trajectories(np.zeros(5)).states] == [(5, 1)]
+
+
+def test_masked_values_are_missing():
+    (piece,) = bd.Trajectories(np.ma.masked_equal([1, -9999, 3], -9999)).states
+    assert_array_equal(piece[:, 0], [1, np.nan, 3])
 
 
 def test_moments_skip_gaps_and_keep_their_digits_far_from_zero():

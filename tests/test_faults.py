@@ -139,6 +139,20 @@ def test_a_checkpoint_from_other_settings_is_refused_and_kept(tmp_path, changes,
     assert (tmp_path / "run.npz").read_bytes() == before
 
 
+def test_a_checkpoint_knows_how_its_data_was_cut_and_scaled(tmp_path):
+    states, actions = (np.array(part) for part in (moving_dots(0).states, moving_dots(0).actions))
+
+    def fit(*data, **shape):
+        trajectories = bd.Trajectories(*data, **shape)
+        bd.create("frbm").fit(trajectories, epochs=1, checkpoint=tmp_path / "run.npz")
+
+    fit(states, actions)
+    with pytest.raises(bd.BoltzdynError, match="data was"):
+        fit(states, actions, frame_shape=(7, 10))
+    with pytest.raises(bd.BoltzdynError, match="data was"):
+        fit(states.reshape(3, 40, -1), actions.reshape(3, 40, -1))
+
+
 @pytest.mark.parametrize("files", [1, 9], ids=["in pretraining", "after the best epoch"])
 def test_phases_and_early_stopping_resume(tmp_path, monkeypatch, files):
     def latent(folder):

@@ -51,6 +51,9 @@ def test_the_cache_serves_concurrent_jobs_and_only_the_right_code(launch, tmp_pa
     assert [said(launch(dtype)) for dtype in ("float32", "float64")] == ["0.5 loaded"] * 2
     assert sorted((tmp_path / "boltzdyn_kernels").rglob("*")) == installed
 
+    for path in (tmp_path / "cache").rglob("*.nbc"):
+        path.write_bytes(b"")
+    assert said(launch()) == "0.5 compiled"
     assert said(launch(NUMBA_CPU_NAME="generic")) == "0.5 compiled"
     helper = tmp_path / "boltzdyn_kernels" / "scalar.py"
     helper.write_text(helper.read_text().replace("return ONE / (ONE", "return HALF / (ONE"))

@@ -156,6 +156,28 @@ def test_results_come_in_the_users_units():
     assert (mean[..., 2] == 7).all()
 
 
+@pytest.mark.parametrize("unit", [1e-25, 1e20])
+def test_early_stopping_depends_on_no_units(unit):
+    def scores(unit):
+        sets = (bd.Trajectories(np.array(d.states) * unit, d.actions) for d in (TRAIN, VALIDATION))
+        model = bd.create("mlp", hidden=8).fit(next(sets), validation=next(sets), epochs=3)
+        return [epoch["validation_score"] for epoch in model.curves]
+
+    assert_allclose(scores(unit), scores(1), rtol=1e-3)
+
+
+def test_ridge_copes_with_large_repeated_columns():
+    data = bd.Trajectories(np.dstack([TRAIN.states] * 2) * 1e4, np.array(TRAIN.actions) * 1e4)
+    model = bd.create("ridge", standardise=False).fit(data)
+    assert mean_squared(model.predict(data).mean, data.states) < 0.05 * np.var(data.states)
+
+
+def test_a_free_run_starts_with_the_prediction_even_far_from_the_training_data():
+    model, far = fitted("ridge"), bd.Trajectories(np.array(TEST.states) * 50, TEST.actions)
+    first = (np.array(f.mean)[:, 2] for f in (model.simulate(far, 2, 4.0), model.predict(far)))
+    assert_allclose(*first, atol=1e-3)
+
+
 def test_gaps_and_unequal_lengths_cost_only_the_rows_that_need_them():
     states, actions = (
         [TEST.states[0].copy(), TEST.states[1][:9], TEST.states[2][:2]],
@@ -184,8 +206,10 @@ def test_early_stopping_keeps_the_best_epoch():
     )
     scores = [epoch["validation_score"] for epoch in model.curves]
     assert len(scores) == np.argmin(scores) + 6 < 400
-    state = 2 * mean_squared(model.predict(VALIDATION).mean, VALIDATION.states)
+    errors = np.array(model.predict(VALIDATION).mean) - VALIDATION.states
+    state = np.nanmean(errors**2 / few.states[0].var(axis=0))
     action = mean_squared(model.infer_actions(VALIDATION).mean, VALIDATION.actions)
+    action /= few.actions[0].var()
     assert np.sqrt(state * action) == pytest.approx(min(scores), rel=1e-4)
 
 

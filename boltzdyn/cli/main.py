@@ -43,7 +43,13 @@ def verify(
 
     failed, is_study = False, any(path.glob(f"*{SUFFIX}")) or (path / "metrics.csv").exists()
     for folder in [path] if is_study else study_folders(path) or [path]:
-        findings = check(folder)
+        try:
+            findings = check(folder)
+        except InputError as error:
+            if folder == path:
+                raise
+            print(f"{error} Skipped.")  # a study that has not got as far as its results
+            continue
         for line in (*findings.problems, *findings.stale):
             print(line)
         if findings.absent:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -62,17 +63,23 @@ class Trajectories:
         return f"<{len(self)} trajectories: {steps} steps, {width} states, {actions} actions>"
 
 
-def _as_pieces(name: str, given: Sequence[ArrayLike] | ArrayLike) -> list[Array]:
+def _as_pieces(name: str, given: Any) -> list[Array]:
     """A list of (T, d) float arrays, sharing memory with what is given where it can."""
     if isinstance(given, list | tuple):
         several = not given or np.ndim(given[0]) > 0
+        if len(given) > 1 and isinstance(given[0], list | tuple) and np.ndim(given[0]) == 1:
+            raise InputError(
+                f"{name} is a list of lists, which could be rows or trajectories. Give one "
+                "NumPy array, or a list with an array for each trajectory."
+            )
     else:
         several = np.ndim(given) == 3
     pieces = []
-    for index, values in enumerate(given if several else [given]):  # type: ignore[arg-type]
+    for index, values in enumerate(given if several else [given]):
         where = f"{name}[{index}]"
         try:
-            piece = np.asarray(values)
+            masked = isinstance(values, np.ma.MaskedArray)
+            piece = np.asarray(np.ma.filled(values.astype(float), np.nan) if masked else values)
             if piece.dtype.kind in "cMm":
                 raise TypeError(f"its type is {piece.dtype}")
             piece = piece if piece.dtype in (np.float32, np.float64) else piece.astype(float)

@@ -66,7 +66,7 @@ class Conditional:
 
         self.action = coupling("action", 0)
         self.state = coupling("state", self.action.factors)
-        self._first_bias = self.action.factors + self.state.factors
+        self.first_bias = self.action.factors + self.state.factors  # where B begins
         self._buffers: dict[tuple[str, tuple[int, ...]], Array] = {}
         self.dynamic_bias = self.buffer("dynamic bias")
 
@@ -76,7 +76,7 @@ class Conditional:
         self.context_slope.fill(0)
         self.action.observe(batch.actions)
         self.state.observe(batch.target)
-        arguments = self.dynamic_bias, self.context, self._first_bias, self.hidden_bias.values
+        arguments = self.dynamic_bias, self.context, self.first_bias, self.hidden_bias.values
         self.backend.run(gibbs.shift_columns, self.cases, *arguments)
         return self
 
@@ -111,10 +111,10 @@ class Conditional:
 
     def add_hidden_statistic(self, hidden: Array, weight: float = 1.0) -> None:
         """Add weight · (−∂E/∂θ) for the dynamic bias."""
-        arguments = self.context_slope, self._first_bias, hidden, self.backend.real(weight)
+        arguments = self.context_slope, self.first_bias, hidden, self.backend.real(weight)
         self.backend.run(statistics.add_scaled, self.cases, *arguments)
 
     def finish_gradient(self) -> None:
         """Pass what the statistics have gathered on to the context's weights and hidden bias."""
-        self.hidden_bias.add_sums(self.context_slope, self._first_bias)
+        self.hidden_bias.add_sums(self.context_slope, self.first_bias)
         self.past.add_gradient(self.context_weights, self.context_slope)

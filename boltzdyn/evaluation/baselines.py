@@ -11,6 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from boltzdyn.data.windows import Transitions
+from boltzdyn.errors import InputError
 from boltzdyn.evaluation.inputs import Inputs, input_widths
 from boltzdyn.inference.predictor import TARGETS, Predictor, Target
 from boltzdyn.models.base import TransitionModel
@@ -70,6 +71,8 @@ class Ridge(TransitionModel):
     def _learn(self, fitting: Fitting) -> None:
         began, data = time.perf_counter(), fitting.data
         mean, covariance = _moments(data)
+        if not np.isfinite(covariance).all():
+            raise InputError("The data is too large for float32. Let the model standardise it.")
         held_out = np.concatenate(list(_table(fitting.validation))) if fitting.validation else None
         past, known = data.history * data.states.width, len(mean) - data.states.width
         last_action = slice(known - data.actions.width, known)
@@ -78,13 +81,7 @@ class Ridge(TransitionModel):
             weights = np.zeros((len(mean), len(mean[outputs])), np.float32)
             best, lowest = weights[inputs], np.inf
             for penalty in [DEFAULT_PENALTY] if held_out is None else PENALTIES:
-                system = covariance[np.ix_(inputs, inputs)]
-                system[np.diag_indices_from(system)] += penalty
-                try:
-                    root = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
-                except linalg.LinAlgError:  # too weak a penalty for float32
-                    break
-                weights[inputs] = linalg.cho_solve(root, covariance[inputs, outputs])
+                weights[inputs] = _solve(covariance, inputs, outputs, penalty)
                 error = 0.0
                 if held_out is not None:
                     residual = held_out @ weights - held_out[:, outputs]
@@ -97,6 +94,18 @@ class Ridge(TransitionModel):
             fitting.result.arrays |= dict(zip(input_widths(data, target), parts, strict=False))
             fitting.result.arrays[f"{target}_bias"] = (mean[outputs] - mean @ weights)[None]
         fitting.result.seconds = time.perf_counter() - began
+
+
+def _solve(covariance: Array, inputs: Array, outputs: slice, penalty: float) -> Array:
+    """The ridge weights. A penalty that is too weak for float32 is raised until it serves."""
+    while True:
+        system = covariance[np.ix_(inputs, inputs)]
+        system[np.diag_indices_from(system)] += penalty
+        try:
+            root = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
+            return np.asarray(linalg.cho_solve(root, covariance[inputs, outputs]))
+        except linalg.LinAlgError:
+            penalty *= 10
 
 
 def _table(data: Transitions) -> Iterator[Array]:

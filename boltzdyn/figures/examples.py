@@ -38,7 +38,7 @@ def actions(numbers: Numbers) -> Picture:
 
 def denoising(numbers: Numbers) -> Picture:
     rows = {"noisy": _any_example(numbers, "noisy_frames")}
-    for cell in numbers.best_of_each_model("denoising_sse"):
+    for cell in numbers.one_of_each_model("denoising_sse"):
         if not cell["variant"]:
             name = f"{paper.RULES[cell['rule']]}, t_N = {cell['history']}"
             rows[f"{name}\nSSE {cell.mean('denoising_sse'):.0f}"] = cell.example("denoised_frames")

@@ -53,7 +53,7 @@ def film(numbers: Numbers) -> Film:
 
 
 def _cells(numbers: Numbers) -> list[Cell]:
-    cells = numbers.best_of_each_model("free_run_sse")
+    cells = numbers.one_of_each_model("free_run_sse")
     if not cells:
         raise InputError(
             "No run has a free run to draw. Set evaluation.free_run_steps in the study."

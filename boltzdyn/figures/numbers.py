@@ -125,16 +125,13 @@ class Numbers:
     def paper_cell(self, history: int, gain: float, rule: str = "smccd", variant: str = "") -> Cell:
         return self.cell(model="frbm", rule=rule, history=history, gain=gain, variant=variant)
 
-    def best_of_each_model(self, metric: str) -> list[Cell]:
-        """For each model, rule and variant, the history and gain with the lowest mean metric."""
-        best: dict[tuple[str, ...], Cell] = {}
+    def one_of_each_model(self, metric: str) -> list[Cell]:
+        """For each model, rule and variant, the study's first setting that has the metric."""
+        first: dict[tuple[str, ...], Cell] = {}
         for cell in self.cells():
-            key = cell["model"], cell["rule"], cell["variant"]
-            if np.isfinite(cell.mean(metric)) and (
-                key not in best or cell.mean(metric) < best[key].mean(metric)
-            ):
-                best[key] = cell
-        return list(best.values())
+            if np.isfinite(cell.mean(metric)):
+                first.setdefault((cell["model"], cell["rule"], cell["variant"]), cell)
+        return list(first.values())
 
     def _split_up(self, rows: pd.DataFrame) -> Iterator[Cell]:
         return (Cell(self, group) for _, group in rows.groupby(SETTING, sort=False))

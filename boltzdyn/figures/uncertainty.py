@@ -10,7 +10,7 @@ def calibration(numbers: Numbers) -> Picture:
     picture = Picture((9.5, 3.8), columns=2)
     coverage, score = picture.axes
     cells = [
-        c for c in numbers.best_of_each_model("interval_score") if c["model"] not in ("last-frame",)
+        c for c in numbers.one_of_each_model("interval_score") if c["model"] not in ("last-frame",)
     ]
     coverage.plot([0, 1], [0, 1], ":", color=GREY, label="perfect")
     for index, cell in enumerate(cells):

@@ -20,6 +20,7 @@ class FreeRun:
     Attributes:
         steps: of mean field.
         low, high: the bounds on states that are fed back.
+        bounded: whether no state can pass them, so that the forecast is clipped too.
     """
 
     network: Network[Predictor]
@@ -27,6 +28,7 @@ class FreeRun:
     steps: int
     low: Array
     high: Array
+    bounded: bool
 
     def __call__(self, past: Array, actions: Array, samples: int, seed: int) -> tuple[Array, Array]:
         """Mean and variance, (runs, horizon, states).
@@ -42,16 +44,13 @@ class FreeRun:
             window = actions[:, step : step + history]
             predictor, mean = self._advance(central, window)
             variance = self.spread.variance(predictor, "state")
-            others = mean[:, None].repeat(samples, axis=1)
+            others = mean.repeat(samples, axis=0)
             if step:
-                others = self._advance(shaken, window.repeat(samples, axis=0))[1].reshape(
-                    others.shape
-                )
+                _, others = self._advance(shaken, window.repeat(samples, axis=0))
+            others = others.reshape(runs, samples, width)
+            scatter = np.mean((others - mean[:, None]) ** 2, axis=1)
             growth = self.spread.growth[min(step, len(self.spread.growth) - 1)]
-            means[:, step] = mean
-            variances[:, step] = growth * (
-                variance + np.mean((others - mean[:, None]) ** 2, axis=1)
-            )
+            means[:, step], variances[:, step] = mean, growth * (variance + scatter)
             others += np.sqrt(variance)[:, None] * random.standard_normal(others.shape, np.float32)
             for states, newest in ((central, mean), (shaken, others.reshape(-1, width))):
                 states[:, :-1], states[:, -1] = states[:, 1:], np.clip(newest, self.low, self.high)
@@ -76,4 +75,5 @@ class FreeRun:
             DenseRows(upload(part.reshape(cases, -1))) for part in (past, actions, 0 * past[:, 0])
         )
         predictor = self.network.clamp(Batch(cases, history, moves, unknown))
-        return predictor, np.clip(predictor.infer("state", self.steps), self.low, self.high)
+        mean = predictor.infer("state", self.steps)
+        return predictor, np.clip(mean, self.low, self.high) if self.bounded else mean

@@ -5,6 +5,7 @@ its sign corrected. Chains sample the hidden units; statistics use their probabi
 """
 
 from abc import abstractmethod
+from collections.abc import Container
 
 from boltzdyn.data.windows import Batch
 from boltzdyn.energy.coupling import Coupling, Point
@@ -28,12 +29,11 @@ class Contrast:
     def __init__(self, machine: Conditional) -> None:
         self.machine, self.backend = machine, machine.backend
         self.layers = machine.action, machine.state
-        self.pooled = {layer: machine.buffer(f"pooled {n}") for n, layer in enumerate(self.layers)}
+        self.pooled = machine.buffer("pooled", 2, *machine.dynamic_bias.shape)
+        self.pooled.fill(0)
         self.data_signs = dict.fromkeys(self.layers, 0.0)
         self.mean_hidden = machine.buffer("mean hidden", *machine.hidden_bias.shape)
         self.positives = 0
-        for pooled in self.pooled.values():
-            pooled.fill(0)
 
     def positive(self, hidden: Array) -> None:
         """Add the data, paired with these hidden probabilities."""
@@ -55,27 +55,28 @@ class Contrast:
         pull = self.mean_hidden
         pull *= -options.sparsity_cost / self.positives
         pull += options.sparsity_cost * options.sparsity_target
-        self.machine.add_hidden_statistic(pull)
-        for layer in self.layers:
-            self._pool(layer, pull, 1.0)
-            layer.add_statistic(layer.data, self.pooled[layer])
+        self._pool(pull, 1.0, self.layers)
+        for layer, pooled in zip(self.layers, self.pooled, strict=True):
+            layer.add_statistic(layer.data, pooled)
             layer.add_bias_statistic(layer.data, self.data_signs[layer])
         self.machine.finish_gradient()
 
     def _add(self, sign: float, hidden: Array, *points: Point) -> None:
-        self.machine.add_hidden_statistic(hidden, sign)
+        self._pool(hidden, sign, [p.coupling for p in points if p is p.coupling.data])
         for point in points:
             layer = point.coupling
             if point is layer.data:
-                self._pool(layer, hidden, sign)
                 self.data_signs[layer] += sign
             else:
                 layer.add_statistic(point, hidden, sign)
                 layer.add_bias_statistic(point, sign)
 
-    def _pool(self, layer: Coupling, hidden: Array, weight: float) -> None:
-        arguments = self.pooled[layer], 0, hidden, self.backend.real(weight)
-        self.backend.run(statistics.add_scaled, self.machine.cases, *arguments)
+    def _pool(self, hidden: Array, sign: float, at_data: Container[Coupling]) -> None:
+        """Add hidden states to the pools of some layers, and to the dynamic bias's statistic."""
+        machine, real = self.machine, self.backend.real
+        signs = *(real(sign * (layer in at_data)) for layer in self.layers), real(sign)
+        sums = *self.pooled, machine.context_slope, machine.first_bias
+        self.backend.run(statistics.add_scaled_thrice, machine.cases, *sums, hidden, *signs)
 
 
 class Contrastive(Rule):
@@ -144,7 +145,8 @@ class Sequential(Contrastive):
     """SMcCD: as cCD, but h is first inferred with the layer at zero, and every step counts.
 
     The data is paired with the chain's current h. The sample is paired with the same h in the
-    `shared` reading, and with h inferred again from the sample in the `literal` one.
+    `shared` reading, and with h inferred again from the sample in the `literal` one. Under
+    `shared` the dynamic bias's statistics therefore cancel, and only sparsity and decay move it.
     """
 
     options: SequentialOptions

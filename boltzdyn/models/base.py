@@ -22,7 +22,7 @@ from boltzdyn.inference.forecast import Forecast
 from boltzdyn.inference.free_run import FreeRun
 from boltzdyn.inference.predictor import TARGETS, Network, Predictor, Target
 from boltzdyn.models.fitting import Fitting, Result
-from boltzdyn.options import SimulationOptions, TransitionOptions, checked_threads
+from boltzdyn.options import SimulationOptions, TransitionOptions, checked, checked_threads
 from boltzdyn_kernels.backend import Backend, DeviceError
 from boltzdyn_kernels.devices import open_backend
 from boltzdyn_kernels.portable import Array
@@ -97,6 +97,7 @@ class TransitionModel(ABC):
         """
         rule = rule or catalogue.find_model(self.name).default_rule
         settings = catalogue.rule_options(rule, self.name, options)
+        checked("checkpoint_seconds", float, {"least": 0, "most": np.inf}, checkpoint_seconds)
         before = dict(vars(self))
         fitting = None
         try:
@@ -105,12 +106,14 @@ class TransitionModel(ABC):
             with self._computing() as backend:
                 fitting = Fitting(
                     self._transitions(backend, data),
-                    self._transitions(backend, validation, "validation") if validation else None,
-                    self._transitions(backend, monitor, "monitor") if monitor else None,
+                    None
+                    if validation is None
+                    else self._transitions(backend, validation, "validation"),
+                    None if monitor is None else self._transitions(backend, monitor, "monitor"),
                     catalogue.find_rule(rule, self.name),
                     settings,
                     {"model": self.name, **asdict(self._options), **self._training},
-                    None if checkpoint is None else Path(checkpoint),
+                    None if checkpoint is None else Path(checkpoint).expanduser(),
                     checkpoint_seconds,
                     partial(_report, progress),
                 )
@@ -148,7 +151,8 @@ class TransitionModel(ABC):
         settings = SimulationOptions(
             warmup=least if warmup is None else warmup, samples=samples, seed=seed
         )
-        warmup, actions = settings.warmup, self._checked_actions(data, "data")
+        warmup, samples, seed = settings.warmup, settings.samples, settings.seed
+        actions = self._checked_actions(data, "data")
         if warmup < least:
             raise InputError(f"warmup must be at least {least}, the model's history, not {warmup}.")
         scaler, first_action = self._scalers["state"], warmup + 1 - history - delay
@@ -192,7 +196,7 @@ class TransitionModel(ABC):
         arrays = {
             f"{group}/{name}": groups[group][name] for group in groups for name in groups[group]
         }
-        storage.write_arrays(Path(path), "model", metadata, arrays)
+        storage.write_arrays(Path(path).expanduser(), "model", metadata, arrays)
 
     def _restore(self, metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
         groups: dict[str, dict[str, Array]] = {}
@@ -262,7 +266,7 @@ class TransitionModel(ABC):
         low, high = scaler.forward(scaler.low), scaler.forward(scaler.high)
         margin = 0 if self._is_image else high - low  # pixels have bounds; a plant may go further
         bounds = ((low - margin).astype(np.float32), (high + margin).astype(np.float32))
-        return FreeRun(network, self._spreads["state"], self._steps, *bounds)
+        return FreeRun(network, self._spreads["state"], self._steps, *bounds, self._is_image)
 
     def _calibrate(self, backend: Backend, training: Transitions, held_out: Transitions) -> None:
         network = self._network(backend)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -87,18 +88,17 @@ class Fitting:
         self.result.seconds += trainer.progress.seconds
         return trainer.kept
 
-    def errors(
+    def _squares(
         self,
         network: Network[Predictor],
         data: Transitions,
         target: Target,
         reconstruct: bool = False,
-    ) -> float:
-        """The mean over cases of the summed squared error, in the user's units."""
+    ) -> Array:
+        """Each unit's mean squared error, in the model's units."""
         chunks = errors(network, target, getattr(self.options, "k", 1), data, reconstruct)
-        scaler = data.scalers[target]
-        weights = (scaler.scale[scaler.kept] ** 2).astype(np.float32)
-        return float(np.concatenate([(error * error) @ weights for _, error in chunks]).mean())
+        squares = np.concatenate([error * error for _, error in chunks])
+        return np.asarray(squares.mean(axis=0, dtype=float))
 
     def _supervision(self, phase: str) -> Supervision:
         checkpoints = None
@@ -113,20 +113,30 @@ class Fitting:
         digest = hashlib.sha256()
         for data in (self.data, self.validation if self.options.patience else None):
             for piece in data.pieces() if data else ():
+                digest.update(repr(piece.shape).encode())
                 digest.update(np.ascontiguousarray(piece).data)
+        # Rounded, as another processor may resume the run.
+        scales = [f"{x:.5e}" for scaler in self.data.scalers.values() for x in scaler.scale]
+        digest.update(repr(scales).encode())
         return digest.hexdigest()[:16]
 
     def _measure(self, network: Network[Predictor]) -> dict[str, float]:
+        """The monitor's errors in the user's units, and a score that depends on no units."""
         numbers = {}
-        for target in TARGETS if self.monitor else ():
-            assert self.monitor
-            numbers[f"{target}_sse"] = self.errors(network, self.monitor, target)
-            if self.rule.needs == GIBBS:
-                numbers[f"{target}_reconstruction_sse"] = self.errors(
-                    network, self.monitor, target, True
-                )
+        kinds = {"sse": False} | ({"reconstruction_sse": True} if self.rule.needs == GIBBS else {})
+        if self.monitor:
+            for target, kind in product(TARGETS, kinds):
+                scaler = self.data.scalers[target]
+                squares = self._squares(network, self.monitor, target, kinds[kind])
+                numbers[f"{target}_{kind}"] = float(squares @ scaler.scale[scaler.kept] ** 2)
         if self.validation and self.options.patience:
-            state, action = (self.errors(network, self.validation, target) for target in TARGETS)
+            state, action = (
+                self._squares(network, self.validation, target).sum()
+                / self.data.scalers[target].total_variance
+                for target in TARGETS
+            )
+            if not np.isfinite(state * action):
+                raise InputError("The errors on validation overflow. Is it in the units of data?")
             numbers["validation_score"] = float(np.sqrt(state * action))
         return numbers
 

@@ -27,8 +27,9 @@ def load(
     path: str | PathLike[str], *, device: str = "auto", threads: int | None = None
 ) -> TransitionModel:
     """A model that `save` wrote, on whichever device. Reading it runs no code from the file."""
-    metadata, arrays = storage.read_arrays(Path(path), "model")
-    with storage.reading(Path(path), "model"):
+    file = Path(path).expanduser()
+    metadata, arrays = storage.read_arrays(file, "model")
+    with storage.reading(file, "model"):
         model = create(metadata["name"], device=device, threads=threads, **metadata["options"])
         model._restore(metadata, arrays)
     return model

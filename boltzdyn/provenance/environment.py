@@ -1,9 +1,11 @@
 """What a record says of the machine: enough to explain a difference, and nothing personal."""
 
 import platform
+import re
 import resource
 import subprocess
 import sys
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -66,5 +68,9 @@ def processor() -> str:
 
 
 def peak_memory_mb() -> int:
+    """On Linux not from getrusage, which counts the peak of the parent process too."""
+    with suppress(OSError):
+        if found := re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text()):
+            return round(int(found[1]) / 2**10)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return round(peak / 2 ** (20 if sys.platform == "darwin" else 10))

@@ -46,7 +46,7 @@ def recorded(path: Path) -> Record:
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     if (record := record_of(path)) is None:
-        raise InputError(f"No record in {path.parent} lists {path.name}.")
+        raise InputError(f"No readable record in {path.parent} lists {path.name}.")
     return record
 
 

@@ -5,7 +5,8 @@ the results folder, as in `store/<key>/model.npz`. So records hold wherever that
 """
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
@@ -84,9 +85,16 @@ def records_in(folder: Path) -> list[Record]:
     return [Record.read(path) for path in sorted(folder.glob(f"*{SUFFIX}"))]
 
 
+def readable_records(folder: Path) -> Iterator[Record]:
+    """Without those that are damaged, or that a job running beside this one has just removed."""
+    for path in sorted(folder.glob(f"*{SUFFIX}")):
+        with suppress(InputError):
+            yield Record.read(path)
+
+
 def record_of(path: Path) -> Record | None:
     """The record that lists a file among its outputs."""
-    return next((r for r in records_in(path.parent) if path.name in r.outputs), None)
+    return next((r for r in readable_records(path.parent) if path.name in r.outputs), None)
 
 
 def locate(path: str, folder: Path, results: Path) -> Path:

@@ -24,6 +24,7 @@ Count = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0)]
 Angle = Annotated[float, Field(ge=-math.pi, le=math.pi)]
 
+PAPER_SYMBOLS = {"t_n": "history", "g": "gain"}
 RESERVED_NAMES = ("store", "published", "logs")
 
 
@@ -34,6 +35,8 @@ class Section(BaseModel):
     @classmethod
     def _name_misspelt_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, dict) else ():
+            if (meant := PAPER_SYMBOLS.get(str(key).lower())) in cls.model_fields:
+                raise InputError(f"Unknown key {key!r}. Did you mean {meant!r}?")
             if key not in cls.model_fields:
                 raise unknown("key", key, cls.model_fields)
         return given
@@ -89,8 +92,8 @@ class Runs(Section):
 
 class Evaluation(Section):
     splits: Several[Literal["validation", "test"]] = ["test"]
-    monitor: Count = Field(10, description="Trajectories of the last split, scored every epoch.")
-    free_run_steps: int = Field(0, ge=0)
+    monitor: Count = Field(default=10, description="Trajectories of the last split, scored every epoch.")
+    free_run_steps: int = Field(default=0, ge=0)
 
 
 class Study(Section):
@@ -99,15 +102,22 @@ class Study(Section):
     title: str
     shortened: bool = Field(False, description="Labels every figure and table as shortened.")
     datasets: dict[str, Pendulum] = Field(min_length=1)
+    options: dict[str, Any] = Field({}, description="For every run that has these options.")
     runs: list[Runs] = Field(min_length=1)
     evaluation: Evaluation = Evaluation()
     exhibits: list[str] = ["summary"]
 
     @model_validator(mode="after")
-    def _check_exhibits(self) -> Self:
+    def _check_as_a_whole(self) -> Self:
         for name in self.exhibits:
             if name not in EXHIBITS:
                 raise unknown("exhibit", name, EXHIBITS)
+        self.evaluation.splits = sorted(set(self.evaluation.splits), reverse=True)  # test last
+        steps = min(dataset.steps for dataset in self.datasets.values())
+        if self.evaluation.free_run_steps > steps:
+            raise InputError(f"free_run_steps is too long. The nearest valid value is {steps}.")
+        if not self.evaluation.free_run_steps and {"horizon", "free-run"} & set(self.exhibits):
+            raise InputError("The exhibits of free runs need evaluation.free_run_steps.")
         return self
 
 
@@ -140,7 +150,7 @@ def _describe(problem: Mapping[str, Any]) -> str:
     return f"{place}: {text}" if place else text
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(yaml.SafeLoader):  # type: ignore[misc]
     """Reads 1e-4 as a number, which YAML 1.1 does not, and refuses a repeated key."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:

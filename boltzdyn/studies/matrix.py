@@ -38,7 +38,7 @@ def expand(study: Mapping[str, Any]) -> list[Run]:
     runs: dict[tuple[Any, ...], Run] = {}
     for index, block in enumerate(study["runs"]):
         try:
-            for run in _block_runs(block, study["datasets"]):
+            for run in _block_runs(block, study):
                 if runs.setdefault(tuple(run.labels.values()), run) != run:
                     raise InputError(
                         f"An earlier block runs {run.labels} for other epochs. Move epochs under "
@@ -46,49 +46,59 @@ def expand(study: Mapping[str, Any]) -> list[Run]:
                     )
         except InputError as error:
             raise InputError(f"{study['name']}.yaml: runs.{index}: {error}") from None
+    known = {name for run in runs.values() for name in (*run.model_options, *run.rule_options)}
+    for name in study["options"].keys() - known:
+        raise InputError(f"{study['name']}.yaml: options: {unknown('option', name, known)}")
     return list(runs.values())
 
 
-def _block_runs(block: Mapping[str, Any], datasets: Mapping[str, Any]) -> Iterator[Run]:
+def _block_runs(block: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[Run]:
+    datasets = study["datasets"]
     for dataset, model in product(block["dataset"] or list(datasets)[:1], block["model"]):
         if dataset not in datasets:
             raise unknown("dataset", dataset, datasets)
         entry = catalogue.find_model(model)
         for rule in block["rule"] or [entry.default_rule]:
-            of_model, of_rule = (
-                entry.options.names(),
-                catalogue.find_rule(rule, model).options.names(),
-            )
-            axes = {
-                name: block[name] for name in AXES if block[name] and name in of_model + of_rule
-            }
-            axes |= {"epochs": [axes["epochs"]]} if "epochs" in axes else {}
-            for name in block["options"]:
-                if name in AXES[:-1]:
-                    raise InputError(
-                        f"{name} is a key of the block itself, not one of its options."
-                    )
-                if name not in of_model + of_rule:
-                    raise unknown(f"option of {model!r} with {rule!r}", name, of_model + of_rule)
-            axes |= block["options"]
+            of_model = entry.options.names()
+            of_rule = catalogue.find_rule(rule, model).options.names()
+            axes = _axes(block, study["options"], of_model + of_rule, f"{model!r} with {rule!r}")
             for values in product(*axes.values()):
                 given = dict(zip(axes, values, strict=True))
-                model_options = entry.options(**{n: given[n] for n in given if n in of_model})
-                rule_options = catalogue.rule_options(
-                    rule, model, {n: given[n] for n in given if n in of_rule}
-                )
-                resolved = asdict(model_options) | asdict(rule_options)
-                _check_history(resolved, dataset, datasets[dataset]["lead_in"])
+                for_rule = {name: given.pop(name) for name in of_rule if name in given}
+                model_options = asdict(entry.options(**given))
+                rule_options = asdict(catalogue.rule_options(rule, model, for_rule))
+                resolved = model_options | rule_options
+                _check_fit(resolved, dataset, datasets[dataset])
                 variant = " ".join(f"{name}={resolved[name]}" for name in sorted(block["options"]))
-                yield Run(
-                    dataset, model, rule, variant, asdict(model_options), asdict(rule_options)
-                )
+                yield Run(dataset, model, rule, variant, model_options, rule_options)
 
 
-def _check_history(options: Mapping[str, Any], dataset: str, lead_in: int) -> None:
-    longest = lead_in + 1 - max(options["input_delay"] - 1, 0)
-    if options["history"] > longest:
-        raise InputError(
-            f"history cannot be {options['history']} with the {lead_in} lead-in frames of "
-            f"{dataset!r}. The nearest valid value is {longest}; or raise lead_in."
-        )
+def _axes(
+    block: Mapping[str, Any], common: Mapping[str, Any], known: list[str], owner: str
+) -> dict[str, list[Any]]:
+    """The values that a block gives each of the known options."""
+    for name in block["options"]:
+        if name in AXES[:-1]:
+            raise InputError(f"{name} is a key of the block itself, not one of its options.")
+        if name not in known:
+            raise unknown(f"option of {owner}", name, known)
+    axes = {name: [value] for name, value in common.items()}
+    axes |= {n: block[n] if n != "epochs" else [block[n]] for n in AXES if block[n]}
+    return {name: values for name, values in (axes | block["options"]).items() if name in known}
+
+
+def _check_fit(options: Mapping[str, Any], name: str, dataset: Mapping[str, Any]) -> None:
+    """Whether a data set's trajectories are long enough for a run."""
+    if options["input_delay"] == 0:
+        raise InputError(f"input_delay cannot be 0 for {name!r}. The nearest valid value is 1.")
+    limits = {
+        "input_delay": dataset["lead_in"] + 1,
+        "history": dataset["lead_in"] + 2 - options["input_delay"],
+        "horizon": dataset["steps"],
+    }
+    for option, most in limits.items():
+        if options.get(option, 1) > most:
+            raise InputError(
+                f"{option} cannot be {options[option]} with the lead_in and steps of {name!r}. "
+                f"The nearest valid value is {most}."
+            )

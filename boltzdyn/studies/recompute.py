@@ -25,6 +25,8 @@ GREY_TOLERANCE = 2.0  # levels of 255, in the mean over a picture
 def recompute(path: Path, threads: int | None = None) -> tuple[bool, str]:
     """Whether the file comes out as it is, and a sentence that says how that was judged."""
     record, archive = recorded(path), Archive(path.parent)
+    if file_hash(path) != record.outputs[path.name]:
+        return False, f"{path} has changed since it was recorded."
     if not archive.has_store and any("/" in name for name in record.input_hashes):
         raise InputError(
             f"{path} was made from files in a store that is not here. Run the study again, and "
@@ -89,6 +91,8 @@ def _numbers(path: Path, stage: str) -> dict[str, Any]:
     """What is compared of a file."""
     if path.suffix == ".parquet":
         table = storage.read_table(path, path.stem)
+        if "value" in table.column_names:  # each row is a metric with a size of its own
+            return {f"row {index}": value for index, value in enumerate(table["value"].to_numpy())}
         # Frames are packed; an error in them shows in the downscaled ones.
         return {name: table[name].to_numpy() for name in table.column_names if name != "frame"}
     kinds = {

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from boltzdyn import storage
 from boltzdyn.errors import BoltzdynError, InputError
 from boltzdyn.locks import try_lock
 from boltzdyn.provenance import environment
@@ -67,8 +66,8 @@ def perform(
 ) -> Record:
     """Run a job's stage with its outputs in `folder`. The record comes last, and marks it done."""
     started, began, git = datetime.now(UTC), time.perf_counter(), environment.git_state()
-    for path in folder.glob(".*") if job.study is None else folder.glob(f".{job.name}.*"):
-        if storage.PARTIAL.fullmatch(path.name):  # left by a killed process
+    for name in (*job.outputs, job.record) if job.study else ("*",):
+        for path in folder.glob(f".{name}.*.partial"):  # left by a killed process
             path.unlink()
     own = results / job.folder
     paths = {role: [locate(name, own, results) for name in job.inputs[role]] for role in job.inputs}

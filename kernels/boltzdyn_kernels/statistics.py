@@ -19,6 +19,24 @@ def add_scaled(case: int, out: Array, first: int, values: Array, weight: Number)
 
 
 @kernel
+def add_scaled_thrice(
+    case: int,
+    one: Array,
+    other: Array,
+    third: Array,
+    first: int,
+    values: Array,
+    one_weight: Number,
+    other_weight: Number,
+    third_weight: Number,
+) -> None:
+    """Three of `add_scaled` in one launch; only the third array has an offset."""
+    add_scaled(case, one, 0, values, one_weight)
+    add_scaled(case, other, 0, values, other_weight)
+    add_scaled(case, third, first, values, third_weight)
+
+
+@kernel
 def sum_columns(
     strip: int,
     out: Array,

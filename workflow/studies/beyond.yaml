@@ -4,7 +4,7 @@ datasets:
   pendulum: { source: pendulum }
   gap: { source: pendulum, leave_out: [0.9, 1.7] }
 
-runs:
+runs: # here the torque is standardised before g multiplies it
   - { model: frbm, rule: prediction-error, history: 3, gain: 4, seed: [0, 1, 2] }
   - { model: [latent-frbm, mlp], history: 3, seed: [0, 1, 2] }
   # The same settings at the other histories, and with multi-step training.

@@ -4,6 +4,8 @@ shortened: true
 datasets:
   pendulum: { source: pendulum }
 
+options: { standardise: false } # the frames already are, and g multiplies the torque itself
+
 runs:
   - &short
     model: frbm

@@ -3,6 +3,8 @@ title: The fRBM paper's pendulum study
 datasets:
   pendulum: { source: pendulum }
 
+options: { standardise: false } # the frames already are, and g multiplies the torque itself
+
 runs:
   - { model: frbm, rule: smccd, history: [5, 3, 1], gain: [5, 1, 10], epochs: 600 }
   - { model: frbm, rule: [cd, acd, ccd], history: 1, gain: 1, epochs: 600 }

@@ -4,6 +4,8 @@ shortened: true
 datasets:
   pendulum: { source: pendulum }
 
+options: { standardise: false } # the frames already are, and g multiplies the torque itself
+
 runs:
   - { model: frbm, rule: smccd, history: 5, gain: [5, 1], epochs: 30 }
   - { model: frbm, rule: [smccd, cd, acd, ccd], history: 1, gain: 1, epochs: 20 }

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from boltzdyn import storage
-from boltzdyn.provenance.records import LINEAGE, records_in
+from boltzdyn.provenance.records import LINEAGE, SUFFIX, readable_records, records_in
 from boltzdyn.studies.stages.task import Task
 
 LABELS = ["run", "dataset", "model", "variant", "rule", "history", "gain", "seed"]
@@ -69,6 +69,9 @@ def run(task: Task) -> None:
     storage.write_json(
         task.folder / LINEAGE, "lineage", _lineage(task.inputs["evaluation"], task.results)
     )
+    for record in readable_records(task.folder):  # exhibits that the study no longer has
+        if record.stage == "draw" and record.name not in study["exhibits"]:
+            task.leftovers += [task.folder / n for n in (*record.outputs, record.name + SUFFIX)]
 
 
 def _lineage(files: Iterable[Path], results: Path) -> dict[str, Any]:

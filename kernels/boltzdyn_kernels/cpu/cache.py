@@ -8,6 +8,7 @@ And it writes beside the source, which may be read-only.
 
 import hashlib
 import os
+import pickle
 import sys
 import tempfile
 import warnings
@@ -72,7 +73,12 @@ def compile_cached(function: Function, name: str, signature: tuple[object, ...])
         finally:
             numba.config.CACHE_DIR = users_folder
     try:
-        compiled.compile(signature)
+        try:
+            compiled.compile(signature)
+        except (EOFError, pickle.UnpicklingError):  # a crash left the entry half written
+            for path in folder.rglob(f"*{function.__qualname__}*") if folder else ():
+                path.unlink(missing_ok=True)
+            compiled.compile(signature)
     except OSError:
         if not compiled.signatures:  # or else only saving failed, as on a full disk
             raise

@@ -13,6 +13,11 @@ from boltzdyn_kernels.backend import Backend, DeviceError
 from boltzdyn_kernels.cuda import compiler
 from boltzdyn_kernels.portable import Array, Function
 
+ADVICE = (
+    "Shrink what sets that size (frames, batch_size, history, hidden units or factors), or choose "
+    "the device 'cpu'."
+)
+
 
 class CudaBackend(Backend):
     name = "cuda"
@@ -22,6 +27,7 @@ class CudaBackend(Backend):
         super().__init__(dtype)
         self.arrays = self._array_library()
         self._views: dict[tuple[Any, ...], Any] = {}
+        self._compiled: dict[Function, Any] = {}
         self._products: dict[tuple[int, ...], Array] = {}
 
     def _array_library(self) -> Any:
@@ -36,9 +42,7 @@ class CudaBackend(Backend):
         except MemoryError as error:
             size = math.prod(shape) * kind.itemsize / 2**30
             raise DeviceError(
-                f"The GPU has no room for an array of shape {shape}, {size:.2f} GiB. Shrink what "
-                "sets that size (frames, batch_size, history, hidden units or factors), or "
-                "choose the device 'cpu'."
+                f"The GPU has no room for an array of shape {shape}, {size:.2f} GiB. {ADVICE}"
             ) from error
 
     def write(self, out: Array, values: ArrayLike) -> None:
@@ -50,7 +54,9 @@ class CudaBackend(Backend):
     def run(self, kernel: Function, blocks: int, *arguments: Any) -> None:
         array_type = self.arrays.ndarray
         converted = tuple(self._view(a) if isinstance(a, array_type) else a for a in arguments)
-        compiler.launchable(kernel)[blocks, self.block_threads](converted)
+        if kernel not in self._compiled:  # or every launch would work out its types again
+            self._compiled[kernel] = compiler.launchable(kernel).specialize(converted)
+        self._compiled[kernel][blocks, self.block_threads](converted)
 
     def _view(self, array: Any) -> Any:
         """Views are slow to make, and hold no memory: one is good for any array in its place."""
@@ -75,7 +81,10 @@ class CudaBackend(Backend):
     def active(self) -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", message=r"(?s).*Grid size \d+ will likely result")
-            yield
+            try:
+                yield
+            except MemoryError as error:  # CuPy's message gives the bytes that it wanted
+                raise DeviceError(f"Out of memory: {error} {ADVICE}") from error
 
 
 class SimulatedBackend(CudaBackend):
