@@ -31,8 +31,14 @@ PROFILES = {
 TERMS = "https://w3id.org/ro/terms/workflow-run/context"  # defines sha256
 LICENCE = "https://spdx.org/licenses/MIT"
 
-# Not config.yaml and the profiles, in which users write their folders and accounts.
-WORKFLOW_PARTS = ("workflow/rules/*.smk", "workflow/report/*.rst", "envs/*.yaml", "envs/*.txt")
+# Not config.yaml and workflow/profiles, in which users write their folders and accounts.
+WORKFLOW_PARTS = (
+    "profiles/default/config.yaml",
+    "workflow/rules/*.smk",
+    "workflow/report/*.rst",
+    "envs/*.yaml",
+    "envs/*.txt",
+)
 
 
 def export(study: Path, out: Path) -> None:
