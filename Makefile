@@ -32,6 +32,9 @@ lint: .venv/dev.done
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
 
+test-cluster: .venv/dev.done
+	tests/cluster/with-slurm.sh $(BIN)/pytest tests/cluster/check_slurm.py $(ARGS)
+
 test-gpu:
 	PYTHONPATH=.:kernels $(PYTHON) tests/cuda_check.py hardware
 
