@@ -11,6 +11,7 @@ from boltzdyn.energy.parameters import Parameter
 from boltzdyn.learning.optimiser import Optimiser
 from boltzdyn.options import TrainingOptions
 from boltzdyn_kernels import gibbs, philox, updates
+from boltzdyn_kernels.cpu import small_products
 from boltzdyn_kernels.cpu.backend import CpuBackend
 from boltzdyn_kernels.cpu.sparse import SparseFrames
 from boltzdyn_kernels.rows import DenseFrames
@@ -98,6 +99,33 @@ def test_products_take_transposes_and_slices(sizes, flags, threads):
     with backend.active():
         backend.multiply(left, right, whole[:rows, 2 : 2 + columns], accumulate)
     assert_allclose(whole, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@given(st.tuples(*[st.integers(1, 45)] * 3), st.tuples(*[st.booleans()] * 3))
+def test_our_own_small_products_stay_inside_their_slices(threads, sizes, flags):
+    (rows, inner, columns), (flip_left, flip_right, accumulate) = sizes, flags
+    backend, random = CpuBackend(threads=threads), np.random.default_rng(0)
+    left, right, whole = random.normal(size=(3, 50, 50)).astype(np.float32)
+    left = (left.T if flip_left else left)[1 : 1 + rows, 2 : 2 + inner]
+    right = (right.T if flip_right else right)[:inner, 1 : 1 + columns]
+    expected, place = whole.copy(), np.s_[:rows, 2 : 2 + columns]
+    expected[place] = left @ right + accumulate * whole[place]
+    with backend.active():
+        backend._multiply_small(left, right, whole[place], accumulate, small_products.FULL)
+    assert_allclose(whole, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_triangular_products_skip_only_zeros(single, transposed):
+    random = np.random.default_rng(0)
+    left, root = (
+        single.upload(random.normal(size=(7, 53))),
+        single.upload(np.triu(random.normal(size=(53, 53)))),
+    )
+    single._own_products, out = True, single.zeros(7, 53)
+    single.multiply_triangular(left, root, out, transposed)
+    assert_allclose(out, left @ (root.T if transposed else root), atol=1e-4)
 
 
 def test_the_sparse_form_is_chosen_from_the_data(single):

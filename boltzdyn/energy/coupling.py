@@ -90,17 +90,17 @@ class Coupling:
         self.data.rows = rows
         self.data.changed()
 
-    def gated(self, factors: Array, out: Array | None = None) -> Array:
-        out = self._gated if out is None else out
+    def gated(self, factors: Array) -> Array:
+        out = self._gated
         self.backend.run(
             gibbs.gate, self.cases, out, factors, self.context, self.weights.first_gate
         )
         return out
 
-    def feedback(self, hidden: Array, out: Array | None = None) -> Array:
+    def feedback(self, hidden: Array) -> Array:
         """What the hidden units send to the visible layer's factors."""
         self.backend.multiply(hidden, self.weights.hidden.values, self._hidden_factors)
-        return self.gated(self._hidden_factors, out)
+        return self.gated(self._hidden_factors)
 
     def blank(self) -> Point:
         """The data with its free units at zero."""

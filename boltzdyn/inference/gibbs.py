@@ -64,9 +64,10 @@ class Sampler:
         bW + uRᵀR and covariance RᵀR. That is the law of (centre + uRᵀ + noise) · R.
         """
         backend, layer = self.backend, self.machine.state
-        factors = layer.feedback(hidden, out=layer.moved.changed_factors())
-        backend.multiply_triangular(factors, self._root, transposed=True)
+        white = self.machine.buffer("white factors", layer.cases, layer.factors)
+        backend.multiply_triangular(layer.feedback(hidden), self._root, white, transposed=True)
         noise = self._centre, self.clock, self._new_stream()
-        backend.run(gibbs.add_normal, len(factors), factors, *noise)
-        backend.multiply_triangular(factors, self._root, transposed=False)
+        backend.run(gibbs.add_normal, layer.cases, white, *noise)
+        factors = layer.moved.changed_factors()
+        backend.multiply_triangular(white, self._root, factors, transposed=False)
         return layer.moved

@@ -102,7 +102,7 @@ class Plain(Contrastive):
         contrast.positive(chances)
         for remaining in reversed(range(self.options.k)):
             hidden = sampler.hidden(chances)
-            action = sampler.visible(machine.action, hidden)
+            action = sampler.visible(machine.action, hidden, inner=remaining > 0)
             target = sampler.visible(machine.state, hidden, inner=remaining > 0)
             chances = machine.hidden(action, target)
         contrast.negative(action, target, chances)

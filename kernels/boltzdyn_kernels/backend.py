@@ -63,9 +63,9 @@ class Backend(ABC):
         """
         return False
 
-    def multiply_triangular(self, values: Array, root: Array, transposed: bool) -> None:
-        """Multiply `values` in place by a root from `gram_root`, or by its transpose."""
-        values[...] = values @ (root.T if transposed else root)
+    def multiply_triangular(self, left: Array, root: Array, out: Array, transposed: bool) -> None:
+        """`multiply` by a root from `gram_root`, or by its transpose; its zeros may be skipped."""
+        self.multiply(left, root.T if transposed else root, out)
 
     def active(self) -> AbstractContextManager[object]:
         """The context in which to compute: it sets thread counts or explains device errors."""

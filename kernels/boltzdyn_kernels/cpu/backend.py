@@ -14,7 +14,7 @@ from scipy import linalg
 from threadpoolctl import ThreadpoolController
 
 from boltzdyn_kernels.backend import Backend
-from boltzdyn_kernels.cpu import blas
+from boltzdyn_kernels.cpu import blas, small_products
 from boltzdyn_kernels.cpu.compiler import compiled_for
 from boltzdyn_kernels.cpu.sparse import SparseFrames, find_background
 from boltzdyn_kernels.portable import Array, Function
@@ -22,6 +22,7 @@ from boltzdyn_kernels.rows import DenseFrames, Frames
 
 CACHE_LINE = 64
 WORST_PIVOT = 1e-2  # a root whose diagonal spans more than this loses too many float32 digits
+STRIDED = (blas.multiply, small_products.multiply)
 
 thread_pools = cache(ThreadpoolController)
 
@@ -43,6 +44,8 @@ class CpuBackend(Backend):
         self.threads = usable_threads(threads)
         self._compiled: dict[Function, Function] = {}
         self._scratch: dict[tuple[Any, ...], Array] = {}
+        self._own_products = small_products.beat_blas()
+        self._panels = self.zeros(self.threads, *small_products.PANEL)
         self._gemm = blas.routine("gemm", self.dtype)
 
     def zeros(self, *shape: int, dtype: DTypeLike | None = None) -> Array:
@@ -67,15 +70,21 @@ class CpuBackend(Backend):
     def run(self, kernel: Function, blocks: int, *arguments: Any) -> None:
         compiled = self._compiled.get(kernel)
         if compiled is None:
-            compiled = compiled_for(kernel, arguments, strided=kernel is blas.multiply)
+            compiled = compiled_for(kernel, arguments, strided=kernel in STRIDED)
             self._compiled[kernel] = compiled
         compiled(blocks, arguments)
 
     def multiply(self, left: Array, right: Array, out: Array, accumulate: bool = False) -> None:
         if (len(left), right.shape[1]) != out.shape or left.shape[1] != len(right):
             raise ValueError(f"Cannot multiply {left.shape} by {right.shape} into {out.shape}.")
-        parts = self.threads
-        self.run(blas.multiply, parts, parts, self._gemm, left, right, out, accumulate)
+        if self._own_products and small_products.suits(left, right):
+            self._multiply_small(left, right, out, accumulate, small_products.FULL)
+        else:
+            parts = self.threads
+            self.run(blas.multiply, parts, parts, self._gemm, left, right, out, accumulate)
+
+    def _multiply_small(self, *arguments: Any) -> None:
+        self.run(small_products.multiply, self.threads, self._panels, *arguments)
 
     def frames(self, pieces: Sequence[Array]) -> Frames:
         background = find_background(pieces)
@@ -88,16 +97,20 @@ class CpuBackend(Backend):
         self.run(blas.gram, self.threads, blas.routine("syrk", self.dtype), weights, parts)
         parts.sum(axis=0, out=root)
         potrf, trtrs = linalg.get_lapack_funcs(("potrf", "trtrs"), (root,))
-        _, failure = potrf(root.T, lower=True, overwrite_a=True, clean=False)
+        _, failure = potrf(root.T, lower=True, overwrite_a=True, clean=True)
         pivots = root.diagonal()
         if failure or not pivots.min() > WORST_PIVOT * pivots.max():
             return False
         centre[0] = trtrs(root.T, bias[0] @ weights, lower=True)[0]
         return True
 
-    def multiply_triangular(self, values: Array, root: Array, transposed: bool) -> None:
-        parts, trmm = self.threads, blas.routine("trmm", self.dtype)
-        self.run(blas.multiply_triangular, parts, parts, trmm, values, root, transposed)
+    def multiply_triangular(self, left: Array, root: Array, out: Array, transposed: bool) -> None:
+        if not (self._own_products and small_products.suits(left, root)):
+            super().multiply_triangular(left, root, out, transposed)
+        elif transposed:
+            self._multiply_small(left, root.T, out, False, small_products.LOWER)
+        else:
+            self._multiply_small(left, root, out, False, small_products.UPPER)
 
     @contextmanager
     def active(self) -> Iterator[None]:

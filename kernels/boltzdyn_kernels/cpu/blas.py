@@ -14,7 +14,7 @@ from numba.extending import get_cython_function_address, intrinsic
 
 from boltzdyn_kernels.portable import Array
 
-PLAIN, TRANSPOSED, LOWER, LEFT = b"NTLL"
+PLAIN, TRANSPOSED, LOWER = b"NTL"
 
 
 @cache
@@ -88,21 +88,6 @@ def multiply(
     sizes = right_form, left_form, out.shape[1], out.shape[0], left.shape[1]
     operands = real(1), right, right_step, left, left_step, real(accumulate), out, out_step
     call(gemm, sizes + operands)
-
-
-def multiply_triangular(
-    part: int,
-    parts: int,
-    trmm: int,
-    values: Array,
-    root: Array,
-    transposed: bool,
-) -> None:
-    """One thread's rows of values · root, in place, for an upper triangular root."""
-    start, stop = share(values.shape[0], part, parts)
-    size, form = root.shape[0], TRANSPOSED if transposed else PLAIN
-    sizes = LEFT, LOWER, form, PLAIN, size, stop - start
-    call(trmm, sizes + (values.dtype.type(1), root, size, values[start:stop], size))  # noqa: RUF005
 
 
 def gram(part: int, syrk: int, weights: Array, out: Array) -> None:
