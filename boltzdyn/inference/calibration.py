@@ -5,9 +5,9 @@ A unit's variance has three parts, whose weights are fitted by maximum likelihoo
     variance = w₀ · noise + w₁ · hidden variance + w₂ · noise · leverage
 
 The noise is the unit's mean squared error. The hidden variance is what sampling the hidden
-units would add. The leverage, uᵀC⁻¹u for the features u that the prediction is read from and
-their covariance C in training, is how little the training data pins that prediction down: the
-Laplace approximation to the uncertainty of the last weights.
+units would add. The leverage, uᵀC⁻¹u for the features u behind the prediction and their
+covariance C in training, is how little the training data pins that prediction down, as in Bayesian
+linear regression.
 """
 
 from collections.abc import Iterator
@@ -112,7 +112,8 @@ def _whitening(chunks: list[Array | None]) -> tuple[Array, Array]:
     covariance = (features - centre).T @ (features - centre) / len(features)
     floor = RIDGE * covariance.diagonal().mean() + SMALLEST_VARIANCE
     root = linalg.cholesky(covariance + floor * np.eye(len(centre)))
-    return centre, linalg.solve_triangular(root, np.eye(len(centre)))
+    whitener = linalg.solve_triangular(root, np.eye(len(centre)))
+    return centre.astype(np.float32), whitener.astype(np.float32)
 
 
 def _most_likely_weights(parts: Array, squares: Array) -> Array:

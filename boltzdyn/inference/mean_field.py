@@ -87,8 +87,12 @@ class MeanField(Predictor):
         return self._download(target, hidden)
 
     def features(self, target: Target) -> Array:
-        hidden = self.coupled(self.machine.buffer(target))
-        return self.backend.download(self.layers[target].feedback(hidden))
+        """The feedback; for the state also the projected history, where novelty shows most."""
+        hidden, download = self.coupled(self.machine.buffer(target)), self.backend.download
+        feedback = download(self.layers[target].feedback(hidden))
+        if target == "action":
+            return feedback
+        return np.hstack([download(self.machine.context), feedback])
 
     def hidden_variance(self, target: Target) -> Array:
         """Σ p(1 − p) · (∂mean/∂h)², estimated along random signs (Hutchinson 1989)."""

@@ -40,7 +40,7 @@ class Predictor(ABC):
         return self.backend.download(self.forward(target))
 
     def features(self, target: Target) -> Array | None:
-        """What the last `infer` read its result from, (cases, features), on the host."""
+        """The features behind the last `infer`, (cases, features), on the host."""
         return None
 
     def hidden_variance(self, target: Target) -> Array | None:
