@@ -37,6 +37,7 @@ class Flow:
         # A conda environment is chosen before any job can look for a GPU.
         self.device = "cpu" if conda and self.settings.device == "auto" else self.settings.device
         self._records: dict[str, Record | None] = {}
+        self._current: dict[str, bool] = {}
         self._lock: IO[str] | None = None
 
     def job(self, wildcards: Any) -> Job:
@@ -62,20 +63,19 @@ class Flow:
         return [self.ancient(path) for job in jobs for path in self.files(job)]
 
     def inputs(self, job: Job) -> list[Any]:
-        """A job's inputs. Their times count only if its record says that it saw other bytes."""
+        """A job's inputs. The time of one counts only if it will not be what the job read."""
         names = [name for role in job.inputs.values() for name in role]
         paths = [locate(name, self.results / job.folder, self.results) for name in names]
         record = self._record(job)
-        if record is None or record.key != job.key:
+        if record is None:
             # The marker makes a drawing wait for numbers that are there, but about to change.
             waits = self.files(self.plan.collect)[-1:] if job.stage == "draw" else []
             return [*map(str, paths), *waits]
-        if job.stage == "train" and all(Path(path).exists() for path in self.files(job)):
-            paths = [path for path in paths if path.exists()]  # remade data retrains nothing
-            return [self.ancient(str(path)) for path in paths]
+        if job.stage == "train" and self._is_current(job):  # remade data retrains nothing
+            return [self.ancient(str(path)) for path in paths if path.exists()]
         seen = record.input_hashes
         return [
-            self.ancient(str(path)) if self._recorded_hash(name) == seen.get(name) else str(path)
+            self.ancient(str(path)) if self._will_be(name, seen.get(name)) else str(path)
             for name, path in zip(names, paths, strict=True)
         ]
 
@@ -104,18 +104,32 @@ class Flow:
         )
 
     def _record(self, job: Job) -> Record | None:
-        path = f"{job.folder}/{job.record}"
-        if path not in self._records:
-            try:
-                self._records[path] = Record.read(self.results / path)
-            except InputError:
-                self._records[path] = None
-        return self._records[path]
+        """The job's record, if there is one with its key."""
+        if job.key not in self._records:
+            record = None
+            with suppress(InputError):
+                record = Record.read(self.results / job.folder / job.record)
+            self._records[job.key] = record if record and record.key == job.key else None
+        return self._records[job.key]
 
-    def _recorded_hash(self, name: str) -> str | None:
+    def _is_current(self, job: Job) -> bool:
+        """Whether a job will not run: it has all its files, made from inputs that will stay."""
+        if job.key not in self._current:
+            record = self._record(job)
+            read = record.input_hashes if record and job.stage != "train" else {}
+            self._current[job.key] = (
+                record is not None
+                and all(Path(path).exists() for path in self.files(job))
+                and all(self._will_be(name, sha) for name, sha in read.items())
+            )
+        return self._current[job.key]
+
+    def _will_be(self, name: str, sha: str | None) -> bool:
+        """Whether an input has this hash, going by its record, and is not about to be remade."""
         *folder, file = name.split("/")
-        record = self._record(self.plan.stored[folder[-1]] if folder else self.plan.collect)
-        return record.outputs.get(file) if record else None
+        maker = self.plan.stored[folder[-1]] if folder else self.plan.collect
+        record = self._record(maker)
+        return record is not None and record.outputs[file] == sha and self._is_current(maker)
 
 
 def _short(path: Path) -> str:
