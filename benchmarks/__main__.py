@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from importlib import metadata
 from pathlib import Path
@@ -27,17 +28,40 @@ MOST_DISAGREEMENT, MOST_SSE_RATIO = 0.01, 1.05
 Row = dict[str, Any]
 
 
+def worker(function: str, arguments: dict[str, Any]) -> list[str]:
+    return [sys.executable, "-m", "benchmarks.worker", function, json.dumps(arguments)]
+
+
 def measure(function: str, **arguments: Any) -> Any:
-    command = [sys.executable, "-m", "benchmarks.worker", function, json.dumps(arguments)]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    done = subprocess.run(worker(function, arguments), check=True, stdout=subprocess.PIPE)
+    return json.loads(done.stdout)
 
 
-def summary(results: list[dict[str, Any]]) -> dict[str, float]:
-    """Over all the epochs of some processes, but for the first of each."""
-    seconds = [second for result in results for second in result["seconds"]]
+def summary(first: float, *seconds: float) -> dict[str, float]:
+    """The first run compiles, so it stands apart."""
     median = statistics.median(seconds)
     spread = {"fastest": min(seconds), "slowest": max(seconds)}
-    return {"median": median, **spread, "first_epoch_extra": results[0]["first"] - median}
+    return {"median": median, **spread, "first_run_extra": first - median}
+
+
+def in_turn(sides: dict[str, list[str]], epochs: int) -> dict[str, dict[str, Any]]:
+    """Let workers take turns, an epoch each, so that all meet the same state of the machine."""
+    seconds: dict[str, list[float]] = {name: [] for name in sides}
+    with ExitStack() as stack:
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        workers = {
+            name: stack.enter_context(subprocess.Popen(sides[name], **pipes)) for name in sides
+        }
+        for _ in range(epochs + 1):
+            for name, process in workers.items():
+                print(file=process.stdin, flush=True)
+                if not (process.stdout and (answer := process.stdout.readline())):
+                    sys.exit(f"The side {name!r} failed.")
+                seconds[name].append(float(answer))
+        return {
+            name: summary(*seconds[name]) | json.loads(process.communicate()[0])
+            for name, process in workers.items()
+        }
 
 
 def row(
@@ -50,71 +74,50 @@ def row(
 class Bench:
     def __init__(self, given: argparse.Namespace) -> None:
         self.device, self.threads, self.results = given.device, given.threads, given.results
-        self.epochs, self.rounds = given.epochs, given.rounds
+        self.epochs = given.epochs
         self.rate = measure("product_rate", device=self.device, threads=self.threads)
 
-    def time(self, side: str, work: Work, **changes: Any) -> Any:
-        settings = {"device": self.device, "threads": self.threads, "epochs": self.epochs}
-        return measure(side, work=asdict(work), **settings | changes)
+    def side(self, function: str, work: Work, **changes: Any) -> list[str]:
+        settings = {"work": asdict(work), "device": self.device, "threads": self.threads}
+        return worker(function, settings | changes)
 
     def race(self, name: str, work: Work) -> Row:
         """Both sides in turn, once they are known to learn the same thing."""
         apart = measure("disagreement", work=asdict(work), device=self.device)
         if not apart < MOST_DISAGREEMENT:
             sys.exit(f"{name}: with the same draws, the two sides end {apart:.1%} apart.")
-        peers = {"pytorch-eager": False} | (
-            {"pytorch-compiled": True} if self.device == "cpu" else {}
-        )
-        runs: dict[str, list[Any]] = {side: [] for side in ("boltzdyn", *peers)}
-        for _ in range(self.rounds):
-            runs["boltzdyn"].append(self.time("ours", work))
-            for side, compiled in peers.items():
-                runs[side].append(self.time("peer", work, compiled=compiled))
-        errors = {side: results[0]["state_sse"] for side, results in runs.items()}
-        if not max(errors.values()) < MOST_SSE_RATIO * min(errors.values()):
+        peers = {"pytorch-eager": self.side("peer", work, compiled=False)}
+        if self.device == "cpu":
+            peers["pytorch-compiled"] = self.side("peer", work, compiled=True)
+        sides = in_turn({"boltzdyn": self.side("ours", work), **peers}, self.epochs)
+        errors = [side["state_sse"] for side in sides.values()]
+        if not max(errors) < MOST_SSE_RATIO * min(errors):
             sys.exit(f"{name}: the sides reached different state errors: {errors}.")
-        sides = {side: summary(results) for side, results in runs.items()}
-        ours, best = sides["boltzdyn"]["median"], min(peers, key=lambda side: sides[side]["median"])
-        share = runs["boltzdyn"][0]["flop"] / ours / self.rate
-        details = {
-            "sides": sides,
-            "state_sse": errors,
-            "disagreement": apart,
-            "share_of_product_rate": share,
-        }
-        return row(name, self.device, best, ours, sides[best]["median"], **details)
+        ours, best = sides["boltzdyn"], min(peers, key=lambda side: sides[side]["median"])
+        share = ours["flop"] / ours["median"] / self.rate
+        details = {"sides": sides, "disagreement": apart, "share_of_product_rate": share}
+        return row(name, self.device, best, ours["median"], sides[best]["median"], **details)
+
+    def against_itself(self, name: str, commands: dict[str, list[str]], epochs: int) -> Row:
+        """The first of two settings of boltzdyn, with the second as its peer."""
+        sides = in_turn(commands, epochs)
+        medians = (side["median"] for side in sides.values())
+        return row(name, "cpu", f"boltzdyn, {list(sides)[1]}", *medians, sides=sides)
 
     def threads_row(self, work: Work) -> Row:
         if measure("draws", threads=1) != measure("draws", threads=self.threads):
             sys.exit("The random numbers depend on the threads.")
-        runs = [
-            [self.time("ours", work, threads=n) for n in (self.threads, 1)]
-            for _ in range(self.rounds)
-        ]
-        many, one = (summary(list(results)) for results in zip(*runs, strict=True))
-        sides = {f"{self.threads} threads": many, "1 thread": one}
-        return row(
-            "threads", "cpu", "boltzdyn, 1 thread", many["median"], one["median"], sides=sides
-        )
+        sides = {f"{self.threads} threads": self.side("ours", work)}
+        sides["1 thread"] = self.side("ours", work, threads=1)
+        return self.against_itself("threads", sides, self.epochs)
 
     def growth_row(self, work: Work) -> Row:
-        small, large = (
-            self.time("ours", work),
-            self.time("ours", replace(work, trajectories=3000), epochs=2),
-        )
+        sizes = {f"{n} trajectories": replace(work, trajectories=n) for n in (3000, 300)}
+        sides = {name: self.side("ours", sized) for name, sized in sizes.items()}
         with np.load(str(work.frames)) as stored:
             added = 2700 * FRAMES * stored["states"].shape[2] * 4 / 2**20
-        sides = {"3000 trajectories": summary([large]), "300 trajectories": summary([small])}
-        memory = {"small": small["megabytes"], "large": large["megabytes"], "added_frames": added}
-        medians = (side["median"] for side in sides.values())
-        return row(
-            "ten-times-the-data",
-            "cpu",
-            "boltzdyn, 300 trajectories",
-            *medians,
-            sides=sides,
-            megabytes=memory,
-        )
+        result = self.against_itself("ten-times-the-data", sides, max(self.epochs // 2, 1))
+        return result | {"megabytes_of_added_frames": added}
 
     def start_row(self, job: dict[str, Any]) -> Row:
         seconds = []
@@ -122,15 +125,19 @@ class Bench:
             began = time.perf_counter()
             measure("first_update", job=job, results=str(self.results), threads=self.threads)
             seconds.append(time.perf_counter() - began)
-        times = summary([{"first": seconds[0], "seconds": seconds[1:]}])
+        times = summary(*seconds)
         return row("job-start", "cpu", "", times["median"], None, sides={"boltzdyn": times})
 
     def study_row(self, epochs: int) -> Row:
         """Every epoch of the paper's twelve runs."""
         works = [Work("smccd", history, gain) for history in HISTORIES for gain in GAINS]
         works += [Work(rule, 1, 1) for rule in ("cd", "acd", "ccd")]
-        runs = [self.time("ours", work, epochs=epochs - 1) for work in works]
-        total = sum(run["first"] + sum(run["seconds"]) for run in runs)
+        total = 0.0
+        for work in works:
+            done = subprocess.run(
+                self.side("ours", work), input=b"\n" * epochs, stdout=subprocess.PIPE, check=True
+            )
+            total += sum(map(float, done.stdout.splitlines()[:-1]))
         return row("paper-study-training", self.device, "", total, None, epochs=epochs)
 
 
@@ -181,8 +188,7 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--only", nargs="+", metavar="BENCHMARK")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--epochs", type=int, default=3, help="timed in each process")
-    parser.add_argument("--rounds", type=int, default=2, help="processes for each side")
+    parser.add_argument("--epochs", type=int, default=7, help="timed on each side")
     parser.add_argument("--study-epochs", type=int, default=600)
     parser.add_argument("--results", type=Path, default=Path("results"))
     parser.add_argument("--out", type=Path, default=Path("results/published/benchmarks"))

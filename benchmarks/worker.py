@@ -35,18 +35,22 @@ def timed(function: Callable[[], object], times: int) -> list[float]:
     return seconds
 
 
-def ours(work: dict[str, Any], device: str, threads: int, epochs: int) -> dict[str, Any]:
+def serve(train_epoch: Callable[[], None]) -> None:
+    """Train an epoch for each line of standard input, and answer with its seconds."""
+    for _ in sys.stdin:
+        print(*timed(train_epoch, 1), flush=True)
+
+
+def ours(work: dict[str, Any], device: str, threads: int) -> dict[str, Any]:
     backend = open_backend(device, threads)
     with backend.active():
         trainer = Work(**work).trainer(backend)
-        first, *seconds = timed(trainer.train_epoch, epochs + 1)
-        result = {"first": first, "seconds": seconds, "megabytes": peak_memory_mb()}
-        return result | {"state_sse": _state_sse(trainer, trainer.model), "flop": _flop(trainer)}
+        serve(trainer.train_epoch)
+        result = {"megabytes": peak_memory_mb(), "state_sse": _state_sse(trainer, trainer.model)}
+        return result | {"flop": _flop(trainer)}
 
 
-def peer(
-    work: dict[str, Any], device: str, threads: int, epochs: int, compiled: bool
-) -> dict[str, Any]:
+def peer(work: dict[str, Any], device: str, threads: int, compiled: bool) -> dict[str, Any]:
     import torch
 
     from benchmarks.peer import Peer
@@ -54,14 +58,12 @@ def peer(
     torch.set_num_threads(threads)
     torch.manual_seed(0)
     other = Peer(Work(**work), device, compiled)
-    first, *seconds = timed(other.train_epoch, epochs + 1)
+    serve(other.train_epoch)
     backend = open_backend("cpu", 1)
     with backend.active():
-        network = Network(
-            backend, {n: w.cpu().numpy() for n, w in other.weights.items()}, MeanField
-        )
-        sse = _state_sse(Work(**work).trainer(backend), network)
-    return {"first": first, "seconds": seconds, "state_sse": sse}
+        weights = {name: values.cpu().numpy() for name, values in other.weights.items()}
+        network = Network(backend, weights, MeanField)
+        return {"state_sse": _state_sse(Work(**work).trainer(backend), network)}
 
 
 def disagreement(work: dict[str, Any], device: str) -> float:
@@ -152,7 +154,7 @@ def _state_sse(trainer: Trainer, network: Network[Any]) -> float:
 
 
 def _flop(trainer: Trainer) -> float:
-    """The operations that one more epoch spends in products, dense and sparse."""
+    """The operations that an epoch spends in products, dense and sparse, from one more batch."""
     backend, data, total = trainer.backend, trainer.state.data, 0.0
 
     def count(name: str, operations: Callable[..., float]) -> None:
@@ -166,7 +168,8 @@ def _flop(trainer: Trainer) -> float:
         setattr(backend, name, counted)
 
     count("multiply", lambda left, right, *_: 2.0 * left.size * right.shape[1])
-    count("multiply_triangular", lambda values, root, *_: 1.0 * values.size * len(root))
+    if getattr(backend, "_own_products", False):  # or else these go through `multiply`
+        count("multiply_triangular", lambda values, root, *_: 1.0 * values.size * len(root))
     count("gram_root", lambda weights, *_: 1.0 * weights.size * weights.shape[1])
     trainer._starts = trainer._starts[:1]
     trainer.train_epoch()

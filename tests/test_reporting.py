@@ -121,4 +121,6 @@ def test_every_exhibit_is_drawn(tmp_path):
     assert Image.open(folder / "free-run.gif").n_frames == 3
     areas = pd.read_csv(folder / "uncertainty.csv").query("dataset == 'gap'")
     assert areas["AUROC of nearest neighbour"].item() > 0.6
-    assert re.search(r"history helps \| (holds|fails|inconclusive)", (folder / "claims.md").read_text())
+    assert re.search(
+        r"history helps \| (holds|fails|inconclusive)", (folder / "claims.md").read_text()
+    )

@@ -92,7 +92,9 @@ class Runs(Section):
 
 class Evaluation(Section):
     splits: Several[Literal["validation", "test"]] = ["test"]
-    monitor: Count = Field(default=10, description="Trajectories of the last split, scored every epoch.")
+    monitor: Count = Field(
+        default=10, description="Trajectories of the last split, scored every epoch."
+    )
     free_run_steps: int = Field(default=0, ge=0)
 
 
