@@ -99,9 +99,9 @@ class Bench:
         return row(name, self.device, best, ours["median"], sides[best]["median"], **details)
 
     def against_itself(self, name: str, commands: dict[str, list[str]], epochs: int) -> Row:
-        """The first of two settings of boltzdyn, with the second as its peer."""
+        """The first of some settings of boltzdyn, with the second as its peer."""
         sides = in_turn(commands, epochs)
-        medians = (side["median"] for side in sides.values())
+        medians = [side["median"] for side in sides.values()][:2]
         return row(name, "cpu", f"boltzdyn, {list(sides)[1]}", *medians, sides=sides)
 
     def threads_row(self, work: Work) -> Row:
@@ -109,6 +109,8 @@ class Bench:
             sys.exit("The random numbers depend on the threads.")
         sides = {f"{self.threads} threads": self.side("ours", work)}
         sides["1 thread"] = self.side("ours", work, threads=1)
+        for threads in (self.threads, 1):
+            sides[f"control, {threads}"] = worker("products", {"threads": threads})
         return self.against_itself("threads", sides, self.epochs)
 
     def growth_row(self, work: Work) -> Row:
@@ -150,10 +152,10 @@ def pendulum(results: Path) -> tuple[str, dict[str, Any]]:
     plan = Plan(
         load_study(Settings.model_validate({}), environment.SOURCE_ROOT / "workflow" / "studies")
     )
+    print("Making the quick study's data, if it is not there", file=sys.stderr)
     for job in plan.stored.values():
         if job.stage == "train":
             break
-        print(f"{job.stage} {job.key}", file=sys.stderr)
         run(job, results)
     shards = [storage.read_arrays(results / path, "shard")[1] for path in job.inputs["train"]]
     path = results / ".state" / "benchmark-frames.npz"

@@ -35,7 +35,7 @@ def timed(function: Callable[[], object], times: int) -> list[float]:
     return seconds
 
 
-def serve(train_epoch: Callable[[], None]) -> None:
+def serve(train_epoch: Callable[[], object]) -> None:
     """Train an epoch for each line of standard input, and answer with its seconds."""
     for _ in sys.stdin:
         print(*timed(train_epoch, 1), flush=True)
@@ -126,6 +126,15 @@ def product_rate(device: str, threads: int) -> float:
             backend.download(out[:1])
 
         return 2 * size**3 / min(timed(product, 6))
+
+
+def products(threads: int) -> dict[str, Any]:
+    """A control for thread scaling: work that shares nothing and has no serial part."""
+    backend = open_backend("cpu", threads)
+    with backend.active():
+        square, out = backend.upload(np.ones((2048, 2048))), backend.zeros(2048, 2048)
+        serve(lambda: timed(lambda: backend.multiply(square, square, out), 4))
+    return {}
 
 
 def first_update(job: dict[str, Any], results: str, threads: int) -> None:

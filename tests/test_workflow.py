@@ -3,8 +3,10 @@
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -201,6 +203,25 @@ def test_a_recorded_command_can_be_pasted_even_twice_at_once(checkout):
 
     # The new timing reaches the tables, although no Snakemake saw the job run.
     assert checkout.pending() == {"evaluate": 1, **REPORTS}
+
+
+@pytest.mark.parametrize("moment", [".state/train.lock", "train.record.json"])
+def test_a_killed_workflow_goes_on_and_keeps_what_was_finished(checkout, moment):
+    before = checkout.stored(moment)
+    checkout.edit("tiny.yaml", "epochs: 3", "epochs: 4")
+    command = [sys.executable, "-m", "snakemake", "--cores", "1", "--config", "study=tiny.yaml"]
+    options = {"cwd": checkout.root, "env": checkout.environment, "start_new_session": True}
+    with subprocess.Popen(command, **options) as workflow:
+        while checkout.stored(moment) == before:
+            assert workflow.poll() is None
+            time.sleep(0.002)
+        os.killpg(workflow.pid, signal.SIGKILL)
+    assert checkout.pending() == (
+        runs(1) if moment.endswith("lock") else {"evaluate": 1, **REPORTS}
+    )
+    checkout.snakemake()
+    checkout.boltzdyn("verify", "--strict", "results/tiny")
+    checkout.snakemake("--report", "report.html")
 
 
 def test_a_job_refuses_damaged_input(checkout):
