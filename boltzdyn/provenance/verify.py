@@ -80,6 +80,8 @@ class _Check:
                     self._add("missing" if self.hash(path) is None else "changed", path)
                 if other_inputs:
                     self._add("made from other inputs", path, ", ".join(other_inputs))
+        if folder.parent.name == STORE:  # no result, though a killed job may leave one behind
+            accounted.update(folder.glob("checkpoint*.npz"))
         for path in folder.rglob("*"):
             if path.is_file() and path not in accounted and path.parent.name != STATE:
                 self._add("unrecorded", path)
