@@ -98,10 +98,8 @@ class Flow:
             )
 
     def farewell(self) -> None:
-        print(
-            f"\nThe results of the study {self.name!r} are in {self.results / self.name}",
-            file=sys.stderr,
-        )
+        if (folder := self.results / self.name).is_dir():  # redrawing alone makes none
+            print(f"\nThe results of the study {self.name!r} are in {folder}", file=sys.stderr)
 
     def _record(self, job: Job) -> Record | None:
         """The job's record, if there is one with its key."""
