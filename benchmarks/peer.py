@@ -13,7 +13,7 @@ from torch import Tensor
 from benchmarks.work import Work
 from boltzdyn.energy.transition import transition_parameters
 from boltzdyn.learning.rule import BATCH_ORDER, INITIAL_WEIGHTS, host_random
-from boltzdyn.options import FrbmOptions
+from boltzdyn.options.transition import FrbmOptions
 
 
 def draw_binary(chances: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from boltzdyn.inference.mean_field import MeanField
 from boltzdyn.inference.predictor import Network
 from boltzdyn.learning.loop import Trainer
 from boltzdyn.learning.rule import INITIAL_WEIGHTS, host_random
-from boltzdyn.options import ContrastiveOptions, FrbmOptions
+from boltzdyn.options.transition import ContrastiveOptions, FrbmOptions
 from boltzdyn_kernels.backend import Backend
 
 FRAMES, CHANGING_PIXELS = 55, 880
@@ -60,5 +60,5 @@ class Work:
         sizes = FrbmOptions(history=self.history), options, data.states.width, data.actions.width
         parameters, random = transition_parameters(*sizes), host_random(0, INITIAL_WEIGHTS)
         network = Network(backend, {n: p.initial(random) for n, p in parameters.items()}, MeanField)
-        rule = catalogue.RULES[self.rule].implementation()(options, network)
+        rule = catalogue.find_rule(self.rule, "frbm").implementation()(options, network)
         return Trainer(network, parameters, rule, data)

@@ -12,6 +12,14 @@ class InputError(BoltzdynError, ValueError):
     """An option, an array or a file is not what it has to be."""
 
 
+class UnsupportedCallError(BoltzdynError, AttributeError):
+    """A model was asked what only other models can answer."""
+
+
+class TrainingWarning(UserWarning):
+    """Training or an estimate ran to its end, but its result is in doubt."""
+
+
 class DivergenceError(BoltzdynError, ArithmeticError):
     """Training blew up. The model keeps the weights of the last good epoch."""
 

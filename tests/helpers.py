@@ -6,7 +6,8 @@ import boltzdyn as bd
 from boltzdyn.data.scaling import Scaled, Scaler
 from boltzdyn.data.windows import Batch, Transitions
 from boltzdyn.energy.transition import transition_parameters
-from boltzdyn.options import FrbmOptions, TrainingOptions
+from boltzdyn.options.base import TrainingOptions
+from boltzdyn.options.transition import FrbmOptions
 from boltzdyn_kernels.rows import DenseRows
 
 SMALL = {"hidden": 8, "action_factors": 6, "state_factors": 10}

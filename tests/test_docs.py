@@ -1,6 +1,7 @@
 """The manual's examples run, and its tables list what the code has."""
 
 import re
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -22,8 +23,9 @@ def test_the_readmes_example(tmp_path, monkeypatch):
 
 
 def test_every_option_model_rule_and_exhibit_is_documented():
-    entries = catalogue.MODELS | catalogue.RULES
-    names = {*entries, *(name for entry in entries.values() for name in entry.options.names())}
+    entries = chain(catalogue.MODELS.values(), *catalogue.RULES.values())
+    options = {name for entry in entries for name in entry.options.names()}
+    names = {*catalogue.MODELS, *catalogue.RULES, *options}
     for page, expected in (("library.md", names), ("studies.md", EXHIBITS)):
         assert set(expected) <= set(re.findall(r"`([\w-]+)`", (ROOT / "docs" / page).read_text()))
 

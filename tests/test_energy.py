@@ -9,7 +9,7 @@ from boltzdyn.inference.gibbs import Sampler
 from boltzdyn.inference.mean_field import MeanField
 from boltzdyn.inference.predictor import Network
 from boltzdyn.learning.contrastive import Contrast
-from boltzdyn.options import ContrastiveOptions
+from boltzdyn.options.transition import ContrastiveOptions
 from boltzdyn_kernels.philox import new_clock
 from helpers import as_batch, random_cases, random_frbm, take_gradients
 

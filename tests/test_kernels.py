@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from boltzdyn.energy.parameters import Parameter
 from boltzdyn.learning.optimiser import Optimiser
-from boltzdyn.options import TrainingOptions
+from boltzdyn.options.base import TrainingOptions
 from boltzdyn_kernels import gibbs, philox, updates
 from boltzdyn_kernels.cpu import small_products
 from boltzdyn_kernels.cpu.backend import CpuBackend

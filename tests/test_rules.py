@@ -12,7 +12,7 @@ from boltzdyn.inference.mean_field import MeanField
 from boltzdyn.inference.predictor import Network
 from boltzdyn.learning.frame_contrast import FrameContrast
 from boltzdyn.learning.rule import TrainingState
-from boltzdyn.options import TrainingOptions
+from boltzdyn.options.base import TrainingOptions
 from boltzdyn_kernels.philox import new_clock
 from helpers import as_batch, as_transitions, plant, random_cases, random_frbm, take_gradients
 
@@ -29,7 +29,9 @@ def mean_update(backend, theta, case, rule, step=1, copies=COPIES, **options):
     settings = catalogue.rule_options(rule, "frbm", {"sparsity_cost": 0, **options})
     batch = as_batch(backend, *(np.tile(part, (copies, 1)) for part in case))
     state = TrainingState(None, None, new_clock(7, step), step)
-    catalogue.RULES[rule].implementation()(settings, network).add_gradient(network, batch, state)
+    catalogue.find_rule(rule, "frbm").implementation()(settings, network).add_gradient(
+        network, batch, state
+    )
     return flat(take_gradients(network)) / copies
 
 
@@ -139,7 +141,7 @@ def test_prediction_error_is_the_exact_gradient(exact, name, sizes, predictions,
     options = catalogue.rule_options(
         "prediction-error", name, {"horizon": horizon, "action_weight": 0.7}
     )
-    rule = catalogue.RULES["prediction-error"].implementation()(options, network)
+    rule = catalogue.find_rule("prediction-error", "frbm").implementation()(options, network)
     rule.add_gradient(
         network, transitions.batch(positions), TrainingState(transitions, None, None, 0)
     )

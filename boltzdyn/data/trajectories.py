@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
+EVEN = 1e-3  # how far a step may differ from the usual one, relative to it
+
 
 class Trajectories:
     """States, and optionally actions, of one or more runs of a system.
@@ -20,6 +22,10 @@ class Trajectories:
         actions: likewise, with as many rows as the states. `actions[t]` first affects
             `states[t + input_delay]`, where `input_delay` is an option of the model.
         dt: the time between rows.
+        times: a (T,) array of rising times for each trajectory. If they are evenly spaced, that
+            gives `dt`; only models in continuous time take uneven ones.
+        labels: a class, a number or a text, for each trajectory.
+        names: of the columns, the states' and then the actions'.
         frame_shape: the shape of a state that is an image. Its pixels then share one scale.
     """
 
@@ -29,6 +35,9 @@ class Trajectories:
         actions: Sequence[ArrayLike] | ArrayLike | None = None,
         *,
         dt: float | None = None,
+        times: Sequence[ArrayLike] | ArrayLike | None = None,
+        labels: Sequence[Any] | None = None,
+        names: Sequence[str] | None = None,
         frame_shape: Sequence[int] | None = None,
     ) -> None:
         self.states = _as_pieces("states", states)
@@ -41,18 +50,64 @@ class Trajectories:
         width = self.states[0].shape[1]
         if self.frame_shape is not None and math.prod(self.frame_shape) != width:
             raise InputError(f"frame_shape {self.frame_shape} does not hold {width} values.")
-        if self.actions is None:
-            return
-        if len(self.actions) != len(self):
+        if self.actions is not None:
+            self._check_rows("actions", self.actions, "; pad the actions with NaN")
+        self.times = None if times is None else self._checked_times(times)
+        self.labels = None if labels is None else self._checked_labels(labels)
+        self.names = None if names is None else self._checked_names(names)
+
+    def _check_rows(self, name: str, pieces: Sequence[Array], advice: str = "") -> None:
+        if len(pieces) != len(self):
             raise InputError(
-                f"There are {len(self)} trajectories of states but {len(self.actions)} of actions."
+                f"There are {len(self)} trajectories of states but {len(pieces)} of {name}."
             )
-        for index, (piece, moves) in enumerate(zip(self.states, self.actions, strict=True)):
-            if len(piece) != len(moves):
+        for index, (piece, other) in enumerate(zip(self.states, pieces, strict=True)):
+            if len(piece) != len(other):
                 raise InputError(
-                    f"Trajectory {index} has {len(piece)} states but {len(moves)} actions. "
-                    "Both need a row for each step; pad the actions with NaN."
+                    f"Trajectory {index} has {len(piece)} states but {len(other)} {name}. "
+                    f"Both need a row for each step{advice}."
                 )
+
+    def _checked_times(self, given: Any) -> list[Array]:
+        pieces = _as_pieces("times", given)
+        self._check_rows("times", pieces)
+        if pieces[0].shape[1] != 1:
+            raise InputError("times must hold one (T,) array for each trajectory.")
+        times = [piece[:, 0].astype(float) for piece in pieces]
+        for index, stamps in enumerate(times):
+            if (wrong := np.isnan(stamps) | ~(np.diff(stamps, prepend=-np.inf) > 0)).any():
+                raise InputError(
+                    f"times[{index}] is missing or does not rise in row {wrong.argmax()}."
+                )
+        steps = np.concatenate([np.diff(stamps) for stamps in times])
+        if len(steps):
+            usual = self.dt or float(np.median(steps))
+            if np.allclose(steps, usual, rtol=EVEN, atol=0):
+                self.dt = usual
+            elif self.dt:
+                raise InputError(f"times are not dt = {self.dt} apart. Give only one of the two.")
+        return times
+
+    def _checked_labels(self, given: Any) -> list[Any]:
+        if isinstance(given, str) or not hasattr(given, "__len__") or len(given) != len(self):
+            raise InputError(
+                f"labels must be a list with one for each of {len(self)} trajectories."
+            )
+        return [label.item() if isinstance(label, np.generic) else label for label in given]
+
+    def _checked_names(self, given: Sequence[str]) -> tuple[str, ...]:
+        columns = sum(pieces[0].shape[1] for pieces in (self.states, self.actions) if pieces)
+        if isinstance(given, str) or len(given) != columns:
+            raise InputError(f"names must list all {columns} columns: states, and then actions.")
+        return tuple(map(str, given))
+
+    def require_even_times(self, model: str) -> None:
+        """Refuse uneven times on behalf of a model that moves in steps."""
+        if self.times and self.dt is None and any(len(stamps) > 1 for stamps in self.times):
+            raise InputError(
+                f"{model} moves in equal steps, and these times are uneven. Put the rows on a "
+                "grid, with NaN in the gaps, or use diffusion-network."
+            )
 
     def __len__(self) -> int:
         return len(self.states)

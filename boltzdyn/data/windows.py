@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from boltzdyn.data.scaling import Scaled
+from boltzdyn.errors import InputError
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import Rows, Window
@@ -52,6 +53,15 @@ class Transitions:
         usable &= _all_within(self._has_state, -self.history, states_ahead)
         usable &= _all_within(self._has_action, first_action, actions_ahead - self.input_delay)
         return np.flatnonzero(usable)
+
+    def training_positions(self, steps_ahead: int) -> Array:
+        positions = self.positions(steps_ahead, steps_ahead)
+        if not len(positions):
+            raise InputError(
+                f"The rule needs {self.rows_needed(steps_ahead)} consecutive rows without a "
+                "missing value, and the data has none. Shorten the history or the horizon."
+            )
+        return positions
 
     def batch(self, positions: Array, later: int = 0) -> Batch:
         """The transitions `later` steps after positions that lie on the device.

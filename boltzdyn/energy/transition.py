@@ -16,7 +16,7 @@ import numpy as np
 from boltzdyn.data.windows import Batch
 from boltzdyn.energy.coupling import Coupling, CouplingWeights, Point
 from boltzdyn.energy.parameters import Parameter
-from boltzdyn.options import FrbmOptions, TrainingOptions
+from boltzdyn.options.transition import FactorTrainingOptions, FrbmOptions
 from boltzdyn_kernels import gibbs, statistics
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
@@ -31,7 +31,7 @@ NORMS = {
 
 
 def transition_parameters(
-    options: FrbmOptions, training: TrainingOptions, states: int, actions: int
+    options: FrbmOptions, training: FactorTrainingOptions, states: int, actions: int
 ) -> dict[str, Parameter]:
     hidden, history = options.hidden, options.history
     first, second = options.action_factors, options.state_factors

@@ -14,8 +14,8 @@ from boltzdyn.data.windows import Transitions
 from boltzdyn.errors import InputError
 from boltzdyn.evaluation.inputs import Inputs, input_widths
 from boltzdyn.inference.predictor import TARGETS, Predictor, Target
-from boltzdyn.models.base import TransitionModel
 from boltzdyn.models.fitting import Fitting
+from boltzdyn.models.transition import TransitionModel
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
 

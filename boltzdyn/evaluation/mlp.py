@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from boltzdyn.energy.parameters import Parameter
 from boltzdyn.evaluation.inputs import Inputs, input_widths
 from boltzdyn.inference.predictor import TARGETS, Predictor, Target
-from boltzdyn.models.base import TransitionModel
 from boltzdyn.models.fitting import Fitting
-from boltzdyn.options import MlpOptions
+from boltzdyn.models.transition import TransitionModel
+from boltzdyn.options.transition import MlpOptions
 from boltzdyn_kernels import errors as kernels
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights

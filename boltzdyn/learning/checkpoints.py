@@ -1,5 +1,6 @@
 """Checkpoints: all that a run needs to go on as if it had never stopped."""
 
+import json
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -29,7 +30,7 @@ class Checkpoints:
 
     def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
         self.path, self.previous = checkpoint_files(path)
-        self.settings = dict(settings)
+        self.settings = json.loads(json.dumps(settings))  # as a file gives them back
         self._newest_is_sound = False
 
     def save(self, progress: Progress, arrays: Mapping[str, Array]) -> None:

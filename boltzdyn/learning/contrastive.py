@@ -14,7 +14,7 @@ from boltzdyn.inference.gibbs import Sampler
 from boltzdyn.inference.mean_field import MeanField
 from boltzdyn.inference.predictor import Network
 from boltzdyn.learning.rule import LAYER_ORDER, Rule, TrainingState, host_random
-from boltzdyn.options import ContrastiveOptions, SequentialOptions
+from boltzdyn.options.transition import ContrastiveOptions, SequentialOptions
 from boltzdyn_kernels import statistics
 from boltzdyn_kernels.portable import Array
 

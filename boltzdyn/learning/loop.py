@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from boltzdyn.data.windows import Transitions
 from boltzdyn.energy.parameters import Parameter
-from boltzdyn.errors import DivergenceError, InputError
+from boltzdyn.errors import DivergenceError
 from boltzdyn.learning.checkpoints import Checkpoints, Progress
 from boltzdyn.learning.optimiser import Optimiser
-from boltzdyn.learning.rule import BATCH_ORDER, Rule, TrainingState, host_random
+from boltzdyn.learning.rule import BATCH_ORDER, Rule, TrainingData, TrainingState, host_random
 from boltzdyn.learning.termination import deferred_termination
-from boltzdyn.options import TrainingOptions
+from boltzdyn.options.base import TrainingOptions
+from boltzdyn.options.transition import FactorTrainingOptions
 from boltzdyn_kernels import philox, updates
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
@@ -47,18 +47,12 @@ class Trainer:
     """One run. `kept` holds its result so far, on the host, also after a divergence."""
 
     def __init__(
-        self, model: Any, parameters: Mapping[str, Parameter], rule: Rule, data: Transitions
+        self, model: Any, parameters: Mapping[str, Parameter], rule: Rule, data: TrainingData
     ) -> None:
         self.model, self.rule, self.options = model, rule, rule.options
         self.backend = data.backend
         self.weights: Mapping[str, Weights] = model.weights
-        self.positions = data.positions(rule.steps_ahead, rule.steps_ahead)
-        if not len(self.positions):
-            needed = data.rows_needed(rule.steps_ahead)
-            raise InputError(
-                f"The rule needs {needed} consecutive rows without a missing value, and the data "
-                "has none. Shorten the history or the horizon."
-            )
+        self.positions = data.training_positions(rule.steps_ahead)
         self._starts = np.arange(0, len(self.positions), self.options.batch_size)
         self._sizes = np.diff(self._starts, append=len(self.positions))
         self._order = self.backend.zeros(len(self.positions), dtype=np.int64)
@@ -165,6 +159,8 @@ def _advice(options: TrainingOptions) -> str:
     remedies = [f"Lower learning_rate, to {options.learning_rate / 10:g} say"]
     if options.momentum:
         remedies.append("lower momentum, or let it rise over momentum_epochs")
-    if not options.normalise and options.optimiser == "sgd":
-        remedies.append("set normalise")
-    return "; or ".join([*remedies, "lower gain"]) + "."
+    if isinstance(options, FactorTrainingOptions):
+        if not options.normalise and options.optimiser == "sgd":
+            remedies.append("set normalise")
+        remedies.append("lower gain")
+    return "; or ".join(remedies) + "."

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from boltzdyn.energy.parameters import Parameter
-from boltzdyn.options import TrainingOptions
+from boltzdyn.options.base import TrainingOptions
 from boltzdyn_kernels import updates
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
@@ -30,7 +30,7 @@ class Optimiser:
         self._treatment = {}
         for name, parameter in parameters.items():
             norms = None
-            if options.normalise and parameter.normalised:
+            if parameter.normalised and getattr(options, "normalise", False):
                 held = np.arange(parameter.shape[1]) < parameter.normalised
                 norms = backend.upload([held * parameter.norms])
             cost = 0.0 if parameter.is_bias else options.weight_cost

@@ -16,7 +16,7 @@ import numpy as np
 from boltzdyn.data.windows import Batch, Transitions
 from boltzdyn.inference.predictor import TARGETS, Network, Predictor, Target
 from boltzdyn.learning.rule import Rule, TrainingState
-from boltzdyn.options import PredictionErrorOptions
+from boltzdyn.options.transition import PredictionErrorOptions
 from boltzdyn_kernels.errors import subtract
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import DenseRows
@@ -46,7 +46,7 @@ class PredictionError(Rule):
                 subtract, cases, errors[step], predictor.batch.target.dense(), predicted
             )
             if step + 1 < horizon:
-                following = state.data.batch(batch.positions, later=step + 1)  # type: ignore[arg-type]
+                following = state.data.batch(batch.positions, later=step + 1)
                 past = self._buffer(("past", step), cases, history * width)
                 past[:, :-width], past[:, -width:] = (
                     predictor.batch.past.dense()[:, width:],

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from boltzdyn.data.windows import Batch, Transitions
 from boltzdyn.learning.optimiser import Optimiser
-from boltzdyn.options import TrainingOptions
+from boltzdyn.options.base import TrainingOptions
+from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 
 INITIAL_WEIGHTS, BATCH_ORDER, LAYER_ORDER = range(3)  # the host's random streams
@@ -19,9 +19,21 @@ def host_random(seed: int, stream: int, step: int = 0) -> np.random.Generator:
     return np.random.Generator(np.random.Philox(key=seed, counter=[0, 0, step, stream]))
 
 
+class TrainingData(Protocol):
+    """A data set on the device, whose cases have numbers."""
+
+    backend: Backend
+
+    def training_positions(self, steps_ahead: int) -> Array:
+        """The numbers of the cases to learn from, on the host; an error if there is none."""
+
+    def batch(self, positions: Array) -> Any:
+        """The cases whose numbers lie on the device."""
+
+
 @dataclass
 class TrainingState:
-    data: Transitions
+    data: Any  # the `TrainingData` that the rule was written for
     optimiser: Optimiser
     clock: Array  # the seed and step, on the device
     step: int  # the same step, on the host
@@ -38,9 +50,9 @@ class Rule(ABC):
         self.arrays: dict[str, Array] = {}  # its own state on the device, kept in checkpoints
 
     @abstractmethod
-    def add_gradient(self, model: Any, batch: Batch, state: TrainingState) -> None:
+    def add_gradient(self, model: Any, batch: Any, state: TrainingState) -> None:
         """Add the direction of improvement, summed over the batch, to the weights' gradients."""
 
-    def step(self, model: Any, batch: Batch, state: TrainingState) -> None:
+    def step(self, model: Any, batch: Any, state: TrainingState) -> None:
         self.add_gradient(model, batch, state)
         state.optimiser.update()

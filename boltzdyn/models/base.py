@@ -1,11 +1,11 @@
-"""What all transition models share: scaling, forecasts and storage."""
+"""What every model has: a name, a device, a file, and a clear no to calls that it cannot answer."""
 
+import hashlib
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
-from functools import partial
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -13,52 +13,54 @@ from typing import Any, Self
 import numpy as np
 
 from boltzdyn import catalogue, storage
-from boltzdyn.data.scaling import Scaled, Scaler
-from boltzdyn.data.trajectories import Trajectories
-from boltzdyn.data.windows import CHUNK, Transitions
-from boltzdyn.errors import BoltzdynError, InputError, unknown
-from boltzdyn.inference.calibration import Spread
-from boltzdyn.inference.forecast import Forecast
-from boltzdyn.inference.free_run import FreeRun
-from boltzdyn.inference.predictor import TARGETS, Network, Predictor, Target
-from boltzdyn.models.fitting import Fitting, Result
-from boltzdyn.options import SimulationOptions, TransitionOptions, checked, checked_threads
+from boltzdyn.errors import BoltzdynError, UnsupportedCallError
+from boltzdyn.options.base import checked, checked_threads
 from boltzdyn_kernels.backend import Backend, DeviceError
 from boltzdyn_kernels.devices import open_backend
 from boltzdyn_kernels.portable import Array
-from boltzdyn_kernels.weights import Weights
+
+Groups = dict[str, dict[str, Array]]
 
 
-class TransitionModel(ABC):
-    """Predicts the next state, and infers the action between two states.
+@dataclass
+class Result:
+    """What training leaves behind."""
+
+    arrays: dict[str, Array]
+    curves: list[dict[str, float]] = field(default_factory=list)
+    seconds: float = 0.0  # in updates alone, over all resumptions
+
+
+class Model(ABC):
+    """A model, trained or not.
 
     Attributes:
         name: as in `boltzdyn.create`.
         device, threads: where it computes. Both may be changed at any time; neither is saved.
         parameters: the trained arrays by name, in the model's own units.
-        curves: for each epoch, the errors on `fit`'s `monitor` data.
+        curves: the numbers that were measured after each epoch.
     """
 
     def __init__(
         self, name: str, options: Any, device: str = "auto", threads: int | None = None
     ) -> None:
         self.name, self.device, self.threads = name, device, checked_threads(threads)
-        self._options: TransitionOptions = options
+        self._options = options
         self._result = Result({})
-        self._training: dict[str, Any] = {}
-        self._scalers: dict[Target, Scaler] = {}
-        self._spreads: dict[Target, Spread] = {}
-        self._dt: float | None = None
-        self._is_image = False
+        self._training: dict[str, Any] = {}  # the rule's name and options
         self._computed_on = "cpu", 1  # the device and threads of the last call, for records
 
     @abstractmethod
-    def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Predictor:
-        """The model's computation for batches of one size."""
+    def fit(self, data: Any, rule: str | None = None, **options: Any) -> Self:
+        """Learn from scratch."""
 
     @abstractmethod
-    def _learn(self, fitting: Fitting) -> None:
-        """Find the parameters, and leave them in `fitting.result`."""
+    def _stored(self) -> tuple[dict[str, Any], Groups]:
+        """What its file holds besides options and parameters: metadata, and groups of arrays."""
+
+    @abstractmethod
+    def _recall(self, metadata: Mapping[str, Any], groups: Groups) -> None:
+        """The reverse of `_stored`. It raises ValueError or KeyError if the parts disagree."""
 
     @property
     def parameters(self) -> dict[str, Array]:
@@ -72,148 +74,48 @@ class TransitionModel(ABC):
         options = ", ".join(f"{name}={value}" for name, value in asdict(self._options).items())
         return f"<{self.name}: {options}>"
 
-    def fit(
-        self,
-        data: Trajectories,
-        rule: str | None = None,
-        *,
-        validation: Trajectories | None = None,
-        monitor: Trajectories | None = None,
-        checkpoint: str | PathLike[str] | None = None,
-        checkpoint_seconds: float = 30.0,
-        progress: bool | str = True,
-        **options: Any,
-    ) -> Self:
-        """Learn from scratch, and calibrate the spreads.
-
-        Args:
-            rule: the learning rule, whose `options` are listed in docs/library.md.
-            validation: held-out data for the spreads and for early stopping. Without it the
-                spreads are calibrated on `data`, and come out too narrow.
-            monitor: data whose errors are kept in `curves`. It changes nothing that is learned.
-            checkpoint: a file in which to save the run as it goes, and from which to resume.
-            progress: whether to report on standard error every ten seconds; or a label to do
-                so under.
-        """
-        rule = rule or catalogue.find_model(self.name).default_rule
-        settings = catalogue.rule_options(rule, self.name, options)
-        checked("checkpoint_seconds", float, {"least": 0, "most": np.inf}, checkpoint_seconds)
-        before = dict(vars(self))
-        fitting = None
-        try:
-            self._fit_scalers(data)
-            self._training, self._spreads = {"rule": rule, **asdict(settings)}, {}
-            with self._computing() as backend:
-                fitting = Fitting(
-                    self._transitions(backend, data),
-                    None
-                    if validation is None
-                    else self._transitions(backend, validation, "validation"),
-                    None if monitor is None else self._transitions(backend, monitor, "monitor"),
-                    catalogue.find_rule(rule, self.name),
-                    settings,
-                    {"model": self.name, **asdict(self._options), **self._training},
-                    None if checkpoint is None else Path(checkpoint).expanduser(),
-                    checkpoint_seconds,
-                    partial(_report, progress),
-                )
-                self._result = fitting.result
-                self._learn(fitting)
-                self._calibrate(backend, fitting.data, fitting.validation or fitting.data)
-        finally:
-            if fitting is None or not fitting.result.arrays:  # a refusal costs no trained model
-                vars(self).update(before)
-        return self
-
-    def predict(self, data: Trajectories) -> Forecast:
-        """Each state from the states before it and the actions."""
-        return self._one_step(data, "state")
-
-    def infer_actions(self, data: Trajectories) -> Forecast:
-        """Each action from the states on both sides of it and the earlier actions."""
-        return self._one_step(data, "action")
-
-    def reconstruct(self, data: Trajectories, target: Target = "state") -> list[Array]:
-        """Each state, or action, by mean field that starts from its true value."""
-        if target not in TARGETS:
-            raise unknown("target", target, TARGETS)
-        return self._one_step(data, target, reconstruct=True).mean
-
-    def simulate(
-        self, data: Trajectories, warmup: int | None = None, samples: int = 32, seed: int = 0
-    ) -> Forecast:
-        """Run freely under the actions of `data`, reading no state after the first `warmup`.
-
-        The mean is a run without noise; the spread comes from `samples` runs with noise.
-        """
-        history, delay = self._options.history, self._options.input_delay
-        least = history + max(delay - 1, 0)
-        settings = SimulationOptions(
-            warmup=least if warmup is None else warmup, samples=samples, seed=seed
-        )
-        warmup, samples, seed = settings.warmup, settings.samples, settings.seed
-        actions = self._checked_actions(data, "data")
-        if warmup < least:
-            raise InputError(f"warmup must be at least {least}, the model's history, not {warmup}.")
-        scaler, first_action = self._scalers["state"], warmup + 1 - history - delay
-        means = [np.full(piece.shape, np.nan) for piece in data.states]
-        spreads = [piece.copy() for piece in means]
-        running = [index for index, piece in enumerate(data.states) if len(piece) > warmup]
-        if not running:
-            raise InputError(f"No trajectory has more rows than the warmup of {warmup}.")
-        with self._computing() as backend:
-            run, group = self._free_run(self._network(backend)), max(CHUNK // samples, 1)
-            for start in range(0, len(running), group):
-                members = running[start : start + group]
-                past = np.stack([data.states[i][warmup - history : warmup] for i in members])
-                plans = _padded(
-                    [actions[i][first_action : len(actions[i]) - delay] for i in members]
-                )
-                scaled = scaler.forward(past), self._scalers["action"].forward(plans)
-                results = run(*scaled, samples, seed + start)
-                for index, mean, variance in zip(members, *results, strict=True):
-                    defined = np.append(~np.isnan(mean[:, 0]), False)  # up to a missing input
-                    steps = min(len(means[index]) - warmup, int(defined.argmin()))
-                    rows = slice(warmup, warmup + steps)
-                    means[index][rows] = scaler.inverse(mean[:steps])
-                    spreads[index][rows] = scaler.inverse_spread(np.sqrt(variance[:steps]))
-        return Forecast(means, spreads, self._spreads["state"].scores)
+    def __getattr__(self, call: str) -> Any:
+        if catalogue.models_that_can(call):
+            raise self._refusal(call)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {call!r}")
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model, with its scaling and calibration, as one `.npz` file."""
         self._require_fit()
+        own, groups = self._stored()
         metadata = {
             "name": self.name,
             "options": asdict(self._options),
             "training": self._training,
-            "dt": self._dt,
-            "is_image": self._is_image,
+            **own,
             "curves": self.curves,
         }
-        groups = {"parameters": self.parameters}
-        groups |= {f"{target}_scaler": vars(scaler) for target, scaler in self._scalers.items()}
-        groups |= {f"{target}_spread": vars(spread) for target, spread in self._spreads.items()}
         arrays = {
-            f"{group}/{name}": groups[group][name] for group in groups for name in groups[group]
+            f"{group}/{name}": array
+            for group, members in {"parameters": self._result.arrays, **groups}.items()
+            for name, array in members.items()
         }
         storage.write_arrays(Path(path).expanduser(), "model", metadata, arrays)
 
     def _restore(self, metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-        groups: dict[str, dict[str, Array]] = {}
+        groups: Groups = {}
         for key, array in arrays.items():
             group, name = key.split("/")
             groups.setdefault(group, {})[name] = array
-        self._result = Result(groups["parameters"], metadata["curves"])
-        self._training, self._dt = metadata["training"], metadata["dt"]
-        self._is_image = metadata["is_image"]
-        self._scalers = {target: Scaler(**groups[f"{target}_scaler"]) for target in TARGETS}
-        calibrated = TARGETS if "state_spread" in groups else ()
-        self._spreads = {target: Spread(**groups[f"{target}_spread"]) for target in calibrated}
+        self._result = Result(groups.pop("parameters"), metadata["curves"])
+        self._training = metadata["training"]
+        self._recall(metadata, groups)
 
-    @property
-    def _steps(self) -> int:
-        """Mean field takes as many steps as the chains did in training; more do worse."""
-        return int(self._training.get("k", 1))
+    def _refusal(self, call: str, reason: str = "") -> UnsupportedCallError:
+        able = ", ".join(catalogue.models_that_can(call))
+        because = f", as {reason}" if reason else ""
+        return UnsupportedCallError(
+            f"{self.name} cannot answer {call}{because}. These can: {able}."
+        )
+
+    def _require_fit(self) -> None:
+        if not self._result.arrays:
+            raise BoltzdynError(f"This {self.name} has not learned anything yet. Call fit first.")
 
     @contextmanager
     def _computing(self) -> Iterator[Backend]:
@@ -225,92 +127,48 @@ class TransitionModel(ABC):
         except DeviceError as error:
             raise BoltzdynError(str(error)) from error
 
-    def _require_fit(self) -> None:
-        if not self.parameters:
-            raise BoltzdynError(f"This {self.name} has not learned anything yet. Call fit first.")
+    @contextmanager
+    def _learning(
+        self, rule: str | None, options: Mapping[str, Any], checkpoint_seconds: float
+    ) -> Iterator[Any]:
+        """Begin a fit, and yield the rule's options. A refused fit costs no trained model."""
+        rule = rule or catalogue.find_model(self.name).default_rule
+        settings = catalogue.rule_options(rule, self.name, options)
+        checked("checkpoint_seconds", float, {"least": 0, "most": np.inf}, checkpoint_seconds)
+        before = dict(vars(self))
+        self._training, self._result = {"rule": rule, **asdict(settings)}, Result({})
+        try:
+            yield settings
+        finally:
+            if not self._result.arrays:
+                vars(self).update(before)
 
-    def _network(self, backend: Backend) -> Network[Predictor]:
-        return Network(backend, self.parameters, self._predictor)
-
-    def _fit_scalers(self, data: Trajectories) -> None:
-        actions, options = _actions_of(data, "data", self.name), self._options
-        self._dt, self._is_image = data.dt, data.frame_shape is not None
-        self._scalers = {
-            "state": Scaler.fit(data.states, "states", options.standardise, self._is_image),
-            "action": Scaler.fit(actions, "actions", options.standardise, False, options.gain),
-        }
-
-    def _checked_actions(self, data: Trajectories, name: str, fitted: bool = True) -> list[Array]:
-        """The actions of data that fits the model."""
-        if fitted:
-            self._require_fit()
-            if not self._spreads:
-                raise BoltzdynError("This model's training did not finish, so it cannot forecast.")
-        actions = _actions_of(data, name, self.name)
-        for target, pieces in zip(TARGETS, (data.states, actions), strict=True):
-            if (found := pieces[0].shape[1]) != (known := len(self._scalers[target].centre)):
-                raise InputError(f"{name} has {found} {target} columns, and the model {known}.")
-        if data.dt and self._dt and not np.isclose(data.dt, self._dt, rtol=1e-3, atol=0):
-            raise InputError(f"{name} has the time step {data.dt}, and the model {self._dt}.")
-        return actions
-
-    def _transitions(self, backend: Backend, data: Trajectories, name: str = "data") -> Transitions:
-        actions = Scaled(self._checked_actions(data, name, fitted=False), self._scalers["action"])
-        states = Scaled(data.states, self._scalers["state"])
-        return Transitions(
-            backend, states, actions, self._options.history, self._options.input_delay
-        )
-
-    def _free_run(self, network: Network[Predictor]) -> FreeRun:
-        scaler = self._scalers["state"]
-        low, high = scaler.forward(scaler.low), scaler.forward(scaler.high)
-        margin = 0 if self._is_image else high - low  # pixels have bounds; a plant may go further
-        bounds = ((low - margin).astype(np.float32), (high + margin).astype(np.float32))
-        return FreeRun(network, self._spreads["state"], self._steps, *bounds, self._is_image)
-
-    def _calibrate(self, backend: Backend, training: Transitions, held_out: Transitions) -> None:
-        network = self._network(backend)
-        self._spreads = {
-            target: Spread.fit(network, target, self._steps, training, held_out)
-            for target in TARGETS
-        }
-        self._free_run(network).calibrate(held_out)
-
-    def _one_step(self, data: Trajectories, target: Target, reconstruct: bool = False) -> Forecast:
-        self._checked_actions(data, "data")
-        scaler, spread = self._scalers[target], self._spreads[target]
-        with self._computing() as backend:
-            network, transitions = self._network(backend), self._transitions(backend, data)
-            reads = {name: int(reconstruct or name != target) for name in TARGETS}
-            positions = transitions.positions(reads["state"], reads["action"])
-            means, spreads = np.full((2, transitions.ends[-1], len(scaler.centre)), np.nan)
-            rows = positions - (transitions.input_delay if target == "action" else 0)
-            for batch in transitions.chunks(positions):
-                predictor, (own, rows) = network.clamp(batch), np.split(rows, [batch.size])
-                means[own] = scaler.inverse(predictor.infer(target, self._steps, reconstruct))
-                if not reconstruct:
-                    variance = spread.variance(predictor, target)
-                    spreads[own] = scaler.inverse_spread(np.sqrt(variance))
-        cuts = transitions.ends[:-1]
-        return Forecast(np.split(means, cuts), np.split(spreads, cuts), spread.scores)
+    @property
+    def _settings(self) -> dict[str, Any]:
+        """All that a checkpoint must agree on, besides the data."""
+        return {"model": self.name, **asdict(self._options), **self._training}
 
 
-def _report(progress: bool | str, line: str) -> None:
+def report(progress: bool | str, line: str) -> None:
+    """Write a line of progress on standard error, under a label if `progress` is one."""
     if progress:
         print(line if progress is True else f"{progress}: {line}", file=sys.stderr, flush=True)
 
 
-def _actions_of(data: Trajectories, name: str, model: str) -> list[Array]:
-    if not isinstance(data, Trajectories):
-        raise InputError(f"{name} must be boltzdyn.Trajectories, not {type(data).__name__}.")
-    if data.actions is None:
-        raise InputError(f"{name} has no actions, and {model} needs them.")
-    return data.actions
+def fingerprint(arrays: Iterable[Array]) -> str:
+    """A name for some data, by which a checkpoint knows it again."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(repr(array.shape).encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:16]
 
 
-def _padded(pieces: list[Array]) -> Array:
-    """Pieces stacked, with NaN after the ends of the shorter ones."""
-    out = np.full((len(pieces), max(map(len, pieces)), pieces[0].shape[1]), np.nan)
-    for row, piece in zip(out, pieces, strict=True):
-        row[: len(piece)] = piece
-    return out
+def check_shapes(arrays: Mapping[str, Array], expected: Mapping[str, tuple[int, ...]]) -> None:
+    """For `_recall`: whether a file's arrays are the ones that its options call for."""
+    for name in sorted(arrays.keys() | expected.keys()):
+        found = arrays[name].shape if name in arrays else None
+        if found != expected.get(name):
+            raise ValueError(f"its array {name} has the shape {found}, not {expected.get(name)}")
+        if arrays[name].dtype.kind != "f" or not np.isfinite(arrays[name]).all():
+            raise ValueError(f"its array {name} does not hold finite numbers")

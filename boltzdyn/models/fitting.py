@@ -1,15 +1,15 @@
 """One call of `fit`: its data on the device, and the watch that is kept over training."""
 
-import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from boltzdyn.catalogue import GIBBS, RuleEntry
+from boltzdyn.catalogue.entries import RuleEntry
+from boltzdyn.catalogue.transition import GIBBS
 from boltzdyn.data.windows import Transitions
 from boltzdyn.energy.parameters import Parameter
 from boltzdyn.errors import InputError
@@ -18,18 +18,12 @@ from boltzdyn.inference.predictor import TARGETS, Network, Predictor, Target
 from boltzdyn.learning.checkpoints import Checkpoints
 from boltzdyn.learning.loop import Supervision, Trainer
 from boltzdyn.learning.rule import INITIAL_WEIGHTS, Rule, host_random
+from boltzdyn.models.base import Result, fingerprint
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
 
 PROBE_CASES = 100
 LARGEST_ERROR = 1e4  # times that of predicting the mean
-
-
-@dataclass
-class Result:
-    arrays: dict[str, Array]
-    curves: list[dict[str, float]] = field(default_factory=list)
-    seconds: float = 0.0  # in updates alone, over all resumptions
 
 
 @dataclass
@@ -43,7 +37,7 @@ class Fitting:
     checkpoint: Path | None
     checkpoint_seconds: float
     report: Callable[[str], object]
-    result: Result = field(default_factory=lambda: Result({}))
+    result: Result
 
     def __post_init__(self) -> None:
         for name in ("data", "validation", "monitor"):
@@ -110,15 +104,10 @@ class Fitting:
         )
 
     def _fingerprint(self) -> str:
-        digest = hashlib.sha256()
-        for data in (self.data, self.validation if self.options.patience else None):
-            for piece in data.pieces() if data else ():
-                digest.update(repr(piece.shape).encode())
-                digest.update(np.ascontiguousarray(piece).data)
+        read = filter(None, (self.data, self.validation if self.options.patience else None))
         # Rounded, as another processor may resume the run.
         scales = [f"{x:.5e}" for scaler in self.data.scalers.values() for x in scaler.scale]
-        digest.update(repr(scales).encode())
-        return digest.hexdigest()[:16]
+        return fingerprint([*(p for data in read for p in data.pieces()), np.array(scales, bytes)])
 
     def _measure(self, network: Network[Predictor]) -> dict[str, float]:
         """The monitor's errors in the user's units, and a score that depends on no units."""

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from boltzdyn.energy.transition import transition_parameters
 from boltzdyn.inference.mean_field import MeanField
-from boltzdyn.models.base import TransitionModel
 from boltzdyn.models.fitting import Fitting
-from boltzdyn.options import FrbmOptions
+from boltzdyn.models.transition import TransitionModel
+from boltzdyn.options.transition import FrbmOptions
 from boltzdyn_kernels.weights import Weights
 
 

@@ -15,9 +15,10 @@ from boltzdyn.energy.parameters import Parameter
 from boltzdyn.energy.transition import transition_parameters
 from boltzdyn.inference.latent import LatentMeanField
 from boltzdyn.learning.frame_contrast import FrameContrast
-from boltzdyn.models.base import TransitionModel
 from boltzdyn.models.fitting import Fitting
-from boltzdyn.options import LatentFrbmOptions, TrainingOptions
+from boltzdyn.models.transition import TransitionModel
+from boltzdyn.options.base import TrainingOptions
+from boltzdyn.options.transition import LatentFrbmOptions
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
 
@@ -68,7 +69,6 @@ class LatentFactoredRBM(TransitionModel):
             seed=fitting.options.seed,
             optimiser="adam",
             learning_rate=PRETRAINING_RATE,
-            normalise=False,
         )
         rbm = SimpleNamespace(weights={n: Weights(fitting.data.backend, start[n]) for n in codec})
         return fitting.pretrain(rbm, codec, FrameContrast(settings, rbm))

@@ -5,12 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from boltzdyn import catalogue, storage
-from boltzdyn.models.base import TransitionModel
+from boltzdyn.models.base import Model
 
 
-def create(
-    name: str, *, device: str = "auto", threads: int | None = None, **options: Any
-) -> TransitionModel:
+def create(name: str, *, device: str = "auto", threads: int | None = None, **options: Any) -> Model:
     """An untrained model. docs/library.md lists the names and their options.
 
     Args:
@@ -19,13 +17,11 @@ def create(
     """
     entry = catalogue.find_model(name)
     settings = entry.options.parse(f"the model {name!r}", options)
-    model: TransitionModel = entry.implementation()(name, settings, device, threads)
+    model: Model = entry.implementation()(name, settings, device, threads)
     return model
 
 
-def load(
-    path: str | PathLike[str], *, device: str = "auto", threads: int | None = None
-) -> TransitionModel:
+def load(path: str | PathLike[str], *, device: str = "auto", threads: int | None = None) -> Model:
     """A model that `save` wrote, on whichever device. Reading it runs no code from the file."""
     file = Path(path).expanduser()
     metadata, arrays = storage.read_arrays(file, "model")

@@ -11,9 +11,9 @@ from pathlib import Path
 PACKAGES = ("boltzdyn", "boltzdyn_kernels")
 
 # These decide no result: what a job takes from them is among its resolved parameters.
-NOT_HASHED = frozenset(
-    {"boltzdyn.catalogue", "boltzdyn.errors", "boltzdyn.figures.exhibits", "boltzdyn.options"}
-)
+NOT_HASHED = (
+    "boltzdyn.catalogue", "boltzdyn.errors", "boltzdyn.figures.exhibits", "boltzdyn.options",
+)  # fmt: skip
 
 
 def digest(content: object) -> str:
@@ -45,7 +45,9 @@ def _read(module: str) -> tuple[str, frozenset[str]]:
             names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom) and node.module:
             names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
-    imported = frozenset(name for name in names - NOT_HASHED if source_file(name))
+    imported = frozenset(
+        name for name in names if not name.startswith(NOT_HASHED) and source_file(name)
+    )
     return hashlib.sha256(text).hexdigest()[:16], imported
 
 

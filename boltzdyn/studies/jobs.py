@@ -56,7 +56,9 @@ class Job:
         if self.stage in ("train", "evaluate"):
             found.append(catalogue.find_model(self.parameters["model"]).module)
         if self.stage == "train":
-            found.append(catalogue.RULES[self.parameters["rule"]].module)
+            found.append(
+                catalogue.find_rule(self.parameters["rule"], self.parameters["model"]).module
+            )
         return tuple(found)
 
     @cached_property

@@ -46,6 +46,22 @@ class Backend(ABC):
     def multiply(self, left: Array, right: Array, out: Array, accumulate: bool = False) -> None:
         """Put, or add, a matrix product in `out`. Transposes and slices are welcome."""
 
+    def empty(self, *shape: int) -> Array:
+        """A new array that is about to be overwritten."""
+        return self.zeros(*shape)
+
+    def product(self, left: Array, right: Array) -> Array:
+        """A matrix product, as a new array."""
+        out = self.empty(len(left), right.shape[1])
+        self.multiply(left, right, out)
+        return out
+
+    def multiply_sparse(
+        self, left: Array, right: Array, out: Array, accumulate: bool = False
+    ) -> None:
+        """`multiply`, where `left` may well be mostly zeros."""
+        self.multiply(left, right, out, accumulate)
+
     def upload(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
         """A copy on the device."""
         out = self.zeros(*np.shape(values), dtype=dtype)

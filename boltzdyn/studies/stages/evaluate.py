@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from boltzdyn import catalogue, storage
+from boltzdyn.catalogue.transition import GIBBS
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation import metrics
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.models.base import TransitionModel
 from boltzdyn.models.registry import load
+from boltzdyn.models.transition import TransitionModel
 from boltzdyn.studies.stages.shards import Shards
 from boltzdyn.studies.stages.task import Task
 
@@ -22,6 +23,7 @@ NEIGHBOUR_STRIDE = 3  # every so many transitions enter the comparison of novelt
 
 def run(task: Task) -> None:
     model = load(task.inputs["model"][0], device=task.device, threads=task.threads)
+    assert isinstance(model, TransitionModel)
     scores = Scores()
     scores.add("", "parameters", sum(array.size for array in model.parameters.values()))
     if storage.read_json(task.inputs["training"][0], "training")["status"] == "ok":
@@ -41,7 +43,7 @@ class Evaluation:
     def __init__(self, task: Task, model: TransitionModel, split: str, scores: Scores) -> None:
         self.task, self.model, self.split, self.scores = task, model, split, scores
         self.given = task.parameters
-        self.reconstructs = catalogue.RULES[self.given["rule"]].needs == catalogue.GIBBS
+        self.reconstructs = catalogue.find_rule(self.given["rule"], model.name).needs == GIBBS
         self.cases: dict[str, list[np.ndarray]] = {}
 
     def run(self) -> None:

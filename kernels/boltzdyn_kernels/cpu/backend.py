@@ -55,6 +55,9 @@ class CpuBackend(Backend):
         skip = -space.ctypes.data % CACHE_LINE
         return space[skip : skip + size].view(kind).reshape(shape)
 
+    def empty(self, *shape: int) -> Array:
+        return np.empty(shape, self.dtype)
+
     def scratch(self, *name_and_shape: Any) -> Array:
         """An array that a kernel may overwrite, the same one for the same name and shape."""
         if name_and_shape not in self._scratch:

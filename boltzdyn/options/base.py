@@ -1,7 +1,4 @@
-"""Every option of a model or a learning rule, with its default and its limits.
-
-Studies are checked and planned from these classes, so this module imports nothing heavy.
-"""
+"""How options are declared and checked, and the options that all families share."""
 
 import math
 import numbers
@@ -25,8 +22,16 @@ def one_of(default: str, *others: str) -> Any:
     return field(default=default, metadata={"choices": (default, *others)})
 
 
+def counts(*default: int, least: int = 1) -> Any:
+    """A whole number for each layer or axis. One alone may be given as it is."""
+    return field(default=default, metadata={"least": least, "most": math.inf})
+
+
 def checked(name: str, kind: object, limits: Mapping[str, Any], value: Any) -> Any:
     """A value as a plain `kind`, or an error that names the nearest valid one."""
+    if kind == tuple[int, ...]:
+        several = value if isinstance(value, list | tuple) else [value]
+        return tuple(checked(name, int, limits, item) for item in several)
     if kind is str:
         if value not in limits["choices"]:
             raise unknown(name, value, limits["choices"])
@@ -72,36 +77,6 @@ class Options:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TransitionOptions(Options):
-    history: int = within(1, 1)  # t_N
-    input_delay: int = within(1, 0)
-    standardise: bool = True
-    gain: float = positive(1.0)  # g
-
-
-@dataclass(frozen=True, kw_only=True)
-class FrbmOptions(TransitionOptions):
-    hidden: int = within(100, 1)
-    action_factors: int = within(150, 1)
-    state_factors: int = within(250, 1)
-
-
-@dataclass(frozen=True, kw_only=True)
-class LatentFrbmOptions(FrbmOptions):
-    codes: int = within(256, 1)
-    hidden: int = within(200, 1)
-    action_factors: int = within(64, 1)
-    state_factors: int = within(200, 1)
-    pretraining_epochs: int = within(1, 0)
-
-
-@dataclass(frozen=True, kw_only=True)
-class MlpOptions(TransitionOptions):
-    hidden: int = within(256, 1)
-    gain: float = positive(9.0)  # or the action is lost among the pixels
-
-
-@dataclass(frozen=True, kw_only=True)
 class TrainingOptions(Options):
     epochs: int = within(50, 1)
     batch_size: int = within(100, 1)
@@ -112,41 +87,12 @@ class TrainingOptions(Options):
     momentum: float = within(0.0, 0, 0.999)
     momentum_epochs: int = within(0, 0)  # over which the momentum rises from 0
     weight_cost: float = within(1e-3, 0)  # γ
-    norms: str = one_of("graded", "unit", "small")  # the first lengths of the factors' columns
-    normalise: bool = True  # whether they keep those lengths
     patience: int = within(0, 0)  # epochs without a better validation score; 0 never stops
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.optimiser == "adam" and (self.momentum or self.momentum_epochs):
             raise InputError("momentum is an option of the optimiser 'sgd'; Adam has its own.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ContrastiveOptions(TrainingOptions):
-    k: int = within(10, 1)
-    sparsity_cost: float = within(1e-2, 0)  # β
-    sparsity_target: float = within(0.5, 0, 1)
-
-
-@dataclass(frozen=True, kw_only=True)
-class SequentialOptions(ContrastiveOptions):
-    k: int = within(1, 1)
-    reading: str = one_of("shared", "literal")
-
-
-@dataclass(frozen=True, kw_only=True)
-class PredictionErrorOptions(TrainingOptions):
-    epochs: int = within(60, 1)
-    optimiser: str = one_of("adam", "sgd")
-    learning_rate: float = positive(3e-3)
-    schedule: str = one_of("cosine", "constant")
-    weight_cost: float = within(0.2, 0)
-    norms: str = one_of("small", "graded", "unit")
-    normalise: bool = False
-    patience: int = within(20, 0)
-    action_weight: float = within(0.5, 0)
-    horizon: int = within(1, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
