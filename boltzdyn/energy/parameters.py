@@ -16,14 +16,16 @@ class Parameter:
         norms: the length of each column at the start.
         normalised: how many columns, from the first, may be held at that length.
         pace: its share of Adam's rate, which would otherwise move wide layers' outputs most.
-        start: the first value of a bias.
+        start: its first value, to which any random columns are added.
+        trained: if not, it is measured or held fixed.
     """
 
     shape: tuple[int, int]
     norms: Array | float = 0.0
     normalised: int = 0
     pace: float = 1.0
-    start: float = 0.0
+    start: Array | float = 0.0
+    trained: bool = True
 
     @property
     def is_bias(self) -> bool:
@@ -35,4 +37,5 @@ class Parameter:
             return np.full(self.shape, self.start, np.float32)
         values = random.standard_normal(self.shape, np.float32)
         values *= self.norms / np.sqrt(np.einsum("ij,ij->j", values, values))
+        values += self.start
         return values

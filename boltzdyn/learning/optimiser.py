@@ -21,11 +21,12 @@ class Optimiser:
         parameters: Mapping[str, Parameter],
         weights: Mapping[str, Weights],
     ) -> None:
+        parameters = {name: p for name, p in parameters.items() if p.trained}
         self.options, self.weights = options, weights
         backend = next(iter(weights.values())).backend
         adam = options.optimiser == "adam"
         kept = 2 if adam else int(options.momentum > 0)
-        self.moments = {name: backend.zeros(kept, *weights[name].shape) for name in weights}
+        self.moments = {name: backend.zeros(kept, *weights[name].shape) for name in parameters}
         self.settings = backend.zeros(updates.SETTINGS)
         self._treatment = {}
         for name, parameter in parameters.items():

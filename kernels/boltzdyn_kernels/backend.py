@@ -62,6 +62,10 @@ class Backend(ABC):
         """`multiply`, where `left` may well be mostly zeros."""
         self.multiply(left, right, out, accumulate)
 
+    @abstractmethod
+    def normal_cdf(self, scores: Array) -> Array:
+        """Φ, which NumPy lacks."""
+
     def upload(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
         """A copy on the device."""
         out = self.zeros(*np.shape(values), dtype=dtype)

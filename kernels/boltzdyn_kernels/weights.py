@@ -54,9 +54,10 @@ class Weights:
         if self.scale is not self._ones:
             self.backend.run(scale_columns, len(out), out, self.scale)
 
-    def add_product(self, left: Array, right: Array) -> None:
-        """Add a matrix product to the gradient."""
-        self.backend.multiply(left, right, self._gradient, self._has_gradient)
+    def add_product(self, left: Array, right: Array, sparse: bool = False) -> None:
+        """Add a matrix product to the gradient; `sparse` if `left` may be mostly zeros."""
+        multiply = self.backend.multiply_sparse if sparse else self.backend.multiply
+        multiply(left, right, self._gradient, self._has_gradient)
         self._has_gradient = True
 
     def add_sums(self, values: Array, first: int = 0, weight: float = 1.0) -> None:
@@ -72,14 +73,20 @@ class Weights:
         else:
             self.add_product(*term.product())
 
-    def take_gradient(self) -> Array:
-        """The gradient so far, which then starts again from zero."""
+    @property
+    def gradient(self) -> Array:
+        """The gradient so far, which may be changed in place."""
         if self._deferred is not None:
             self.add_product(*self._deferred.product())
         if not self._has_gradient:
             self._gradient.fill(0)
-        self._has_gradient, self._deferred = False, None
+        self._has_gradient, self._deferred = True, None
         return self._gradient
+
+    def take_gradient(self) -> Array:
+        """The gradient so far, which then starts again from zero."""
+        gradient, self._has_gradient = self.gradient, False
+        return gradient
 
     def update(
         self, moments: Array, settings: Array, pace: float, cost: float, norms: Array | None

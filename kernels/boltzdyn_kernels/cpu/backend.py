@@ -10,19 +10,20 @@ from typing import Any
 import numba
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from scipy import linalg
+from scipy import linalg, special
 from threadpoolctl import ThreadpoolController
 
 from boltzdyn_kernels.backend import Backend
-from boltzdyn_kernels.cpu import blas, small_products
+from boltzdyn_kernels.cpu import blas, small_products, sparse_products
 from boltzdyn_kernels.cpu.compiler import compiled_for
 from boltzdyn_kernels.cpu.sparse import SparseFrames, find_background
+from boltzdyn_kernels.cpu.tiles import TILE
 from boltzdyn_kernels.portable import Array, Function
 from boltzdyn_kernels.rows import DenseFrames, Frames
 
 CACHE_LINE = 64
 WORST_PIVOT = 1e-2  # a root whose diagonal spans more than this loses too many float32 digits
-STRIDED = (blas.multiply, small_products.multiply)
+STRIDED = (blas.multiply, small_products.multiply, sparse_products.compress)
 
 thread_pools = cache(ThreadpoolController)
 
@@ -58,10 +59,10 @@ class CpuBackend(Backend):
     def empty(self, *shape: int) -> Array:
         return np.empty(shape, self.dtype)
 
-    def scratch(self, *name_and_shape: Any) -> Array:
+    def scratch(self, *name_and_shape: Any, dtype: DTypeLike | None = None) -> Array:
         """An array that a kernel may overwrite, the same one for the same name and shape."""
         if name_and_shape not in self._scratch:
-            self._scratch[name_and_shape] = self.zeros(*name_and_shape[1:])
+            self._scratch[name_and_shape] = self.zeros(*name_and_shape[1:], dtype=dtype)
         return self._scratch[name_and_shape]
 
     def write(self, out: Array, values: ArrayLike) -> None:
@@ -85,6 +86,25 @@ class CpuBackend(Backend):
         else:
             parts = self.threads
             self.run(blas.multiply, parts, parts, self._gemm, left, right, out, accumulate)
+
+    def multiply_sparse(
+        self, left: Array, right: Array, out: Array, accumulate: bool = False
+    ) -> None:
+        if sparse_products.suits(left, right, out):
+            counts = self.scratch("counts", len(left), dtype=np.uint32)
+            places = self.scratch("places", *left.shape, dtype=np.uint32)
+            listed = counts, places, self.scratch("amounts", *left.shape)
+            self.run(sparse_products.compress, len(left), *listed, left)
+            if counts.sum() <= sparse_products.DENSEST * left.size:
+                spares = self.scratch("spares", self.threads, TILE)
+                self.run(
+                    sparse_products.multiply, self.threads, spares, *listed, right, out, accumulate
+                )
+                return
+        self.multiply(left, right, out, accumulate)
+
+    def normal_cdf(self, scores: Array) -> Array:
+        return special.ndtr(scores)  # type: ignore[no-any-return]
 
     def _multiply_small(self, *arguments: Any) -> None:
         self.run(small_products.multiply, self.threads, self._panels, *arguments)

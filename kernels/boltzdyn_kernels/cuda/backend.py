@@ -13,6 +13,7 @@ from boltzdyn_kernels.backend import Backend, DeviceError
 from boltzdyn_kernels.cuda import compiler
 from boltzdyn_kernels.portable import Array, Function
 
+MOST_VIEWS = 10_000
 ADVICE = (
     "Shrink what sets that size (frames, batch_size, history, hidden units or factors), or choose "
     "the device 'cpu'."
@@ -62,6 +63,8 @@ class CudaBackend(Backend):
         """Views are slow to make, and hold no memory: one is good for any array in its place."""
         key = array.data.ptr, array.shape, array.strides, array.dtype
         if key not in self._views:
+            if len(self._views) >= MOST_VIEWS:
+                self._views.clear()
             self._views[key] = compiler.as_argument(array)
         return self._views[key]
 
@@ -76,6 +79,11 @@ class CudaBackend(Backend):
             out += product
         else:
             out[...] = product
+
+    def normal_cdf(self, scores: Array) -> Array:
+        from cupyx.scipy.special import ndtr
+
+        return ndtr(scores)  # type: ignore[no-any-return]
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -102,6 +110,11 @@ class SimulatedBackend(CudaBackend):
 
     def download(self, array: Array) -> Array:
         return array.copy()
+
+    def normal_cdf(self, scores: Array) -> Array:
+        from scipy.special import ndtr
+
+        return ndtr(scores)  # type: ignore[no-any-return]
 
     def _view(self, array: Any) -> Any:
         return array

@@ -1,0 +1,1 @@
+"""Public data sets: fetching their files, and cutting them into splits."""

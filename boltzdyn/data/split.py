@@ -1,0 +1,62 @@
+"""One split of a data set, and its file in the store."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from boltzdyn import storage
+from boltzdyn.data.trajectories import Trajectories
+
+SPLITS = "train", "validation", "test"
+
+
+@dataclass(frozen=True)
+class Split:
+    """Independent cases are the rows of one trajectory. `labels` has one for each row."""
+
+    data: Trajectories
+    labels: np.ndarray | None = None
+
+    @property
+    def cases(self) -> np.ndarray:
+        """All rows, shaped as images if they are."""
+        rows = np.concatenate(self.data.states)
+        return rows.reshape(-1, *self.data.frame_shape) if self.data.frame_shape else rows
+
+    def thinned(self, every: int, limit: int | None) -> "Split":
+        """Every so-manyth row, and of those the first `limit`."""
+        data = self.data
+        lengths = np.array([len(piece[::every]) for piece in data.states])
+        kept = (np.cumsum(lengths).clip(max=limit) - np.cumsum(lengths) + lengths).clip(0)
+
+        def cut(pieces: list[np.ndarray]) -> list[np.ndarray]:
+            return [piece[::every][:n] for piece, n in zip(pieces, kept, strict=True) if n]
+
+        shorter = Trajectories(
+            cut(data.states),
+            data.actions and cut(data.actions),
+            dt=data.dt and data.dt * every,
+            names=data.names,
+            frame_shape=data.frame_shape,
+        )
+        return Split(shorter, None if self.labels is None else self.labels[::every][:limit])
+
+    def write(self, path: Path) -> None:
+        data = self.data
+        arrays = {"states": np.concatenate(data.states), "lengths": [*map(len, data.states)]}
+        arrays |= {"actions": np.concatenate(data.actions)} if data.actions else {}
+        arrays |= {} if self.labels is None else {"labels": self.labels}
+        metadata = {"dt": data.dt, "names": data.names, "frame_shape": data.frame_shape}
+        storage.write_arrays(path, "split", metadata, arrays, compress=True)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        metadata, arrays = storage.read_arrays(path, "split")
+        cuts = np.cumsum(arrays["lengths"])[:-1]
+        actions = np.split(arrays["actions"], cuts) if "actions" in arrays else None
+        return cls(
+            Trajectories(np.split(arrays["states"], cuts), actions, **metadata),
+            arrays.get("labels"),
+        )

@@ -1,0 +1,1 @@
+"""Models of independent cases, one file a family."""

@@ -1,0 +1,102 @@
+"""Stacks of RBMs that are trained one at a time (the review's sections 3.1.1 and 4.3)."""
+
+from abc import abstractmethod
+
+from boltzdyn.data.cases import Cases
+from boltzdyn.energy.noisy import NoisySigmoid
+from boltzdyn.energy.stack import Stack
+from boltzdyn.energy.store import Store
+from boltzdyn.energy.units import Binary
+from boltzdyn.errors import InputError
+from boltzdyn.inference import scoring
+from boltzdyn.inference.belief import Belief
+from boltzdyn.models.static.base import StaticModel
+from boltzdyn.models.static.course import Course
+from boltzdyn.models.static.shallow import restricted
+from boltzdyn.options.static import LikelihoodOptions
+from boltzdyn_kernels.draws import Draws
+from boltzdyn_kernels.portable import Array
+
+
+class GreedyStack(StaticModel):
+    """Each RBM learns, for all the epochs, from the features of the one below."""
+
+    @abstractmethod
+    def _layer(self, store: Store, index: int, below: Stack | None) -> Stack:
+        """One of the RBMs."""
+
+    def _start(self, course: Course, index: int) -> dict[str, Array]:
+        """Where an RBM's parameters begin, if not at random."""
+        return {}
+
+    def _build(self, store: Store) -> Belief:
+        machines: list[Stack] = []
+        for index in range(len(self._options.hidden)):
+            below = machines[-1] if machines else None
+            machines.append(self._layer(store.within(f"layer{index + 1}_"), index, below))
+        return Belief(machines)
+
+    def _learn(self, course: Course) -> None:
+        below = None
+        for index in range(len(self._options.hidden)):
+            if below:
+                course.ascend(below, grey=below.layers[1].is_binary)
+            store = course.store(self._start(course, index)).within(f"layer{index + 1}_")
+            below = self._layer(store, index, below)
+            course.train(below, phase=f"layer{index + 1}")
+
+    def _draw(self, machine: Belief, cases: Array, draws: Draws, sweeps: int) -> Array:
+        return machine.sample(len(cases), draws, sweeps)
+
+    def _fill(self, machine: Belief, cases: Array, draws: Draws, sweeps: int) -> Array:
+        return machine.fill(cases, draws, sweeps)
+
+
+class Dbn(GreedyStack):
+    """The deep belief network (Hinton, Osindero and Teh 2006)."""
+
+    def _layer(self, store: Store, index: int, below: Stack | None) -> Stack:
+        visible = (
+            Binary(store, "visible", below.layers[1].size) if below else self._visible_units(store)
+        )
+        return restricted(store, visible, Binary(store, "hidden", self._options.hidden[index]))
+
+    def _start(self, course: Course, index: int) -> dict[str, Array]:
+        """The RBM below upside down, if it fits: the bound then starts at that RBM's likelihood."""
+        sizes = self._layout.size, *self._options.hidden
+        if (
+            not index
+            or sizes[index + 1] != sizes[index - 1]
+            or (index == 1 and self._layout.units != "binary")
+        ):
+            return {}
+        lower, upper = f"layer{index}_", f"layer{index + 1}_"
+        return {
+            f"{upper}weights": course.arrays[f"{lower}weights"].T,
+            f"{upper}visible_bias": course.arrays[f"{lower}hidden_bias"],
+            f"{upper}hidden_bias": course.arrays[f"{lower}visible_bias"],
+        }
+
+    def _scores(self, machine: Belief, cases: Cases, options: LikelihoodOptions) -> scoring.Scores:
+        *lower, top = machine.machines
+        if not lower:
+            return scoring.score(top, cases, options)
+        if options.method == "pseudo":
+            raise InputError("A pseudo-likelihood needs hidden units that sum out; a DBN's do not.")
+        draws = Draws.seeded(top.backend, options.seed)
+        starts, _ = next(machine.ascents(cases.spread(options.chains), draws))
+        partitions = scoring.log_partitions(top, starts, draws, options)
+        values = scoring.over(cases, lambda chunk: machine.log_weight(chunk, draws))
+        return scoring.Scores(values, partitions, is_bound=True)
+
+
+class DnRbm(GreedyStack):
+    """The continuous RBM (Chen and Murray 2003): Eq. 40, 47 and 48. More layers make it a DBN."""
+
+    _units = "bounded"
+    _no_likelihood = "its two conditional distributions belong to no joint density"
+
+    def _layer(self, store: Store, index: int, below: Stack | None) -> Stack:
+        sizes, noise = (self._layout.size, *self._options.hidden), self._options.noise
+        visible = NoisySigmoid(store, "visible", sizes[index], noise)
+        return restricted(store, visible, NoisySigmoid(store, "hidden", sizes[index + 1], noise))

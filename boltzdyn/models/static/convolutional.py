@@ -1,0 +1,63 @@
+"""Convolutional RBMs with probabilistic max-pooling (Lee and others 2009): Eq. 21–23, mended."""
+
+import math
+
+from boltzdyn.data.cases import Layout, Series
+from boltzdyn.energy.links import Convolution, Grid
+from boltzdyn.energy.stack import Stack
+from boltzdyn.energy.store import Store
+from boltzdyn.energy.units import Binary, Blocks, Units
+from boltzdyn.errors import InputError
+from boltzdyn.models.static.base import StaticModel
+from boltzdyn.models.static.belief import GreedyStack
+
+RESTING_BIAS = -3.0  # a map has many units to each pixel, so few should be on
+
+
+class Convolutional(StaticModel):
+    """Cases are images; or, along one axis, windows of a series or plain rows."""
+
+    def _grid(self, shape: tuple[int, ...]) -> Grid:
+        window, given = self._options.window, self._options.frame_shape
+        if given and (len(given) > 3 or math.prod(given) != window * math.prod(shape)):
+            raise InputError(
+                f"frame_shape {given} must be rows, columns and channels, or fewer, and hold the "
+                f"{window * math.prod(shape)} values of a case."
+            )
+        grid = *(given or (shape if window == 1 else (window, 1, math.prod(shape)))), 1, 1
+        return grid[0], grid[1], grid[2]
+
+    def _fit_layout(self, series: Series, channels: int | None = None) -> Layout:
+        shared = math.gcd(self._grid(series.shape)[2], math.prod(series.shape))
+        return super()._fit_layout(series, shared)
+
+    def _pooled(
+        self, store: Store, grid: Grid, filters: int, first: bool = True
+    ) -> tuple[Convolution, Blocks]:
+        """Filters over a grid, and the units that they drive. Upper layers size their own."""
+        size = self._options.filter_size if first else 0
+        link = Convolution(store, "filters", grid, filters, size, self._options.pool)
+        blocks = math.prod(link.pooled_grid)
+        return link, Blocks(store, "hidden", blocks, link.choices, filters, RESTING_BIAS)
+
+    def _rbm(self, store: Store, filters: int, below: Stack | None = None) -> Stack:
+        if below and isinstance(lower := below.links[0], Convolution):
+            grid = lower.pooled_grid
+            visible: Units = Binary(store, "visible", math.prod(grid), grid[2])
+        else:
+            grid = self._grid(self._layout.shape)
+            visible = self._visible_units(store, grid[2])
+        link, hidden = self._pooled(store, grid, filters, first=below is None)
+        return Stack(store, [visible, hidden], [link])
+
+
+class ConvRbm(Convolutional):
+    def _build(self, store: Store) -> Stack:
+        return self._rbm(store, self._options.hidden)
+
+
+class ConvDbn(Convolutional, GreedyStack):
+    _no_likelihood = "its pools give a downward step that cannot be normalised"
+
+    def _layer(self, store: Store, index: int, below: Stack | None) -> Stack:
+        return self._rbm(store, self._options.hidden[index], below)

@@ -1,0 +1,62 @@
+"""Models of how real visible units vary together (the review's sections 3.3.2 and 3.3.3).
+
+Their energy is in `energy.experts`. They differ in their gates and in their Gaussian part.
+"""
+
+from boltzdyn.energy.experts import BinaryGates, Experts, GammaGates
+from boltzdyn.energy.stack import Stack
+from boltzdyn.energy.store import Store
+from boltzdyn.energy.units import Binary, Gaussian
+from boltzdyn.errors import InputError
+from boltzdyn.models.static.base import StaticModel
+from boltzdyn.models.static.shallow import restricted
+
+WIDE = 4.0  # the first variance of the Gaussian part, which gates can only narrow
+
+
+class Gated(StaticModel):
+    _units = "gaussian"
+
+    @property
+    def _factors(self) -> int:
+        return self._options.factors or self._layout.size
+
+    def _mean_part(self, store: Store) -> Stack:
+        visible = Gaussian(store, "visible", self._layout.size, variance=WIDE)
+        return restricted(store, visible, Binary(store, "hidden", self._options.hidden))
+
+
+class McRbm(Gated):
+    """Eq. 26: binary gates, and a Gaussian RBM for the mean."""
+
+    def _build(self, store: Store) -> Experts:
+        gates = BinaryGates(store, self._factors, self._options.gates or self._factors)
+        return Experts(store, self._layout.size, self._factors, gates, self._mean_part(store))
+
+
+class CovRbm(McRbm):
+    """Eq. 27: binary gates, and a Gaussian of mean zero that makes the density proper."""
+
+    def _mean_part(self, store: Store) -> Stack:
+        visible = Gaussian(store, "visible", self._layout.size, bias=None, variance=WIDE)
+        return Stack(store, [visible], [])
+
+
+class Pot(Gated):
+    """Eq. 29: Gamma gates alone. It is proper as their shapes exceed ½ and R spans the space."""
+
+    def _build(self, store: Store) -> Experts:
+        if self._factors < (size := self._layout.size):
+            raise InputError(
+                f"factors cannot be {self._factors}: a pot needs one for each value of a case. "
+                f"The nearest valid value is {size}."
+            )
+        return Experts(store, size, self._factors, GammaGates(store, self._factors, 0.5), None)
+
+
+class MeanPot(Gated):
+    """Eq. 28: Gamma gates, and a Gaussian RBM for the mean."""
+
+    def _build(self, store: Store) -> Experts:
+        gates = GammaGates(store, self._factors, 0.0)
+        return Experts(store, self._layout.size, self._factors, gates, self._mean_part(store))

@@ -1,0 +1,51 @@
+"""Machines with one layer of hidden units (the review's sections 2 and 3.3.1)."""
+
+from boltzdyn.energy.lateral import Lateral
+from boltzdyn.energy.links import Dense
+from boltzdyn.energy.noisy import NoisyRelu
+from boltzdyn.energy.stack import Stack
+from boltzdyn.energy.store import Store
+from boltzdyn.energy.units import Binary, Units
+from boltzdyn.models.static.base import StaticModel
+
+
+def restricted(store: Store, visible: Units, hidden: Units, bounded: bool = False) -> Stack:
+    """Two layers, with a weight between each visible and each hidden unit."""
+    spread = 0.01 if visible.is_binary else 0.1  # real data leaves the origin slowly
+    link = Dense(store, "weights", (visible.size, hidden.size), visible.is_binary, spread)
+    return Stack(store, [visible, hidden], [link], bounded)
+
+
+class Bm(StaticModel):
+    """Eq. 2 on zeros and ones: every pair of units is joined."""
+
+    _units = "binary"
+
+    def _build(self, store: Store) -> Lateral:
+        return Lateral(store, self._layout.size, self._options.hidden)
+
+
+class Rbm(StaticModel):
+    """Eq. 9: E = −vᵀWh − vᵀ visible_bias − hᵀ hidden_bias."""
+
+    _units = "binary"
+
+    def _build(self, store: Store) -> Stack:
+        visible = self._visible_units(store)
+        return restricted(store, visible, Binary(store, "hidden", self._options.hidden))
+
+
+class GaussianRbm(Rbm):
+    """Eq. 25: E = Σ (v − visible_bias)² / 2σ² − (v / σ²)ᵀWh − hᵀ hidden_bias."""
+
+    _units = "gaussian"
+
+
+class ReluRbm(StaticModel):
+    """An RBM whose hidden units are noisy and rectified."""
+
+    _no_likelihood = "its noisy rectified units belong to no energy"
+
+    def _build(self, store: Store) -> Stack:
+        visible = self._visible_units(store)
+        return restricted(store, visible, NoisyRelu(store, "hidden", self._options.hidden), True)

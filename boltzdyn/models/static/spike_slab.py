@@ -1,0 +1,59 @@
+"""Spike-and-slab models (the review's section 3.3.4)."""
+
+from boltzdyn.energy.links import Convolution, Dense, Link
+from boltzdyn.energy.spike_slab import Contractive, SpikeSlab, SpikeSlabStack
+from boltzdyn.energy.stack import Stack
+from boltzdyn.energy.store import Store
+from boltzdyn.energy.units import Binary, Gaussian, Units
+from boltzdyn.learning.static.chains import Contrastive
+from boltzdyn.models.static.base import StaticModel
+from boltzdyn.models.static.convolutional import Convolutional
+from boltzdyn.models.static.course import Course
+from boltzdyn.models.static.deep import DEEP_SPREAD, pretraining
+
+
+class SpikeSlabRbm(StaticModel):
+    """Eq. 30, with its slab term's sign mended (Courville, Bergstra and Bengio 2011)."""
+
+    _units = "gaussian"
+
+    def _build(self, store: Store) -> SpikeSlabStack:
+        size, options = self._layout.size, self._options
+        visible = Gaussian(store, "visible", size, bias=None, variance=0.5)
+        hidden = SpikeSlab(Binary(store, "hidden", options.hidden, bias=-1.0), options.slabs)
+        link = Dense(store, "weights", (size, options.slabs * options.hidden), False, 0.05)
+        return SpikeSlabStack(store, visible, hidden, link)
+
+
+class ContractiveDbm(Convolutional):
+    """A reconstruction: pooled convolutional spikes and slabs, under dense binary layers.
+
+    The first layer is pretrained with a contractive penalty, and then all learn as a DBM.
+    """
+
+    _units = "gaussian"
+
+    def _first_layer(self, store: Store) -> tuple[Gaussian, SpikeSlab, Convolution]:
+        grid = self._grid(self._layout.shape)
+        visible = Gaussian(store, "visible", self._layout.size, grid[2], bias=None, variance=0.5)
+        link, spikes = self._pooled(store, grid, self._options.hidden[0])
+        return visible, SpikeSlab(spikes, 1), link
+
+    def _build(self, store: Store) -> Stack:
+        visible, hidden, first = self._first_layer(store)
+        layers: list[Units] = [visible, hidden]
+        links: list[Link] = [first]
+        below = hidden.size // first.choices
+        for number, size in enumerate(self._options.hidden[1:], start=2):
+            layers.append(Binary(store, f"hidden{number}", size))
+            links.append(Dense(store, f"weights{number}", (below, size), False, DEEP_SPREAD))
+            below = size
+        return Stack(store, layers, links, bounded=True)
+
+    def _learn(self, course: Course) -> None:
+        if epochs := self._options.pretraining_epochs:
+            machine = Contractive(store := course.store(), *self._first_layer(store))
+            machine.contraction = self._options.contraction
+            rule = Contrastive(pretraining(course.options, epochs), machine)
+            course.train(machine, rule, "pretraining")
+        super()._learn(course)
