@@ -6,8 +6,7 @@ import boltzdyn as bd
 from boltzdyn.data.scaling import Scaled, Scaler
 from boltzdyn.data.windows import Batch, Transitions
 from boltzdyn.energy.transition import transition_parameters
-from boltzdyn.options.base import TrainingOptions
-from boltzdyn.options.transition import FrbmOptions
+from boltzdyn.options.transition import FactorTrainingOptions, FrbmOptions
 from boltzdyn_kernels.rows import DenseRows
 
 SMALL = {"hidden": 8, "action_factors": 6, "state_factors": 10}
@@ -16,7 +15,7 @@ SMALL = {"hidden": 8, "action_factors": 6, "state_factors": 10}
 def random_frbm(seed, states=2, actions=1, history=2, state_factors=3, scale=0.6):
     options = FrbmOptions(history=history, hidden=3, action_factors=2, state_factors=state_factors)
     random = np.random.default_rng(seed)
-    parameters = transition_parameters(options, TrainingOptions(), states, actions)
+    parameters = transition_parameters(options, FactorTrainingOptions(), states, actions)
     return {name: scale * random.normal(size=p.shape) for name, p in parameters.items()}
 
 

@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from boltzdyn.energy.parameters import Parameter
 from boltzdyn.learning.optimiser import Optimiser
-from boltzdyn.options.base import TrainingOptions
+from boltzdyn.options.transition import FactorTrainingOptions
 from boltzdyn_kernels import gibbs, philox, updates
 from boltzdyn_kernels.cpu import small_products
 from boltzdyn_kernels.cpu.backend import CpuBackend
@@ -173,7 +173,7 @@ def test_sparse_windows_act_like_dense_ones(threads, columns, moments):
     ],
 )
 def test_optimisers_follow_their_formulas(exact, given):
-    options = TrainingOptions(learning_rate=0.05, weight_cost=0.1, epochs=3, **given)
+    options = FactorTrainingOptions(learning_rate=0.05, weight_cost=0.1, epochs=3, **given)
     random, norms = np.random.default_rng(2), np.array([2.0, 0.5, 1.0])
     parameters = {
         "matrix": Parameter((40, 3), norms, normalised=2, pace=0.5),

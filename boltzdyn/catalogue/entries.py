@@ -44,3 +44,8 @@ class ModelEntry(Entry):
     can: tuple[str, ...]
     profile: Profile | None = None
     rule_defaults: dict[str, Any] = field(default_factory=dict)  # for the rules that have them
+
+    @property
+    def is_static(self) -> bool:
+        """Whether its cases are independent."""
+        return "window" in self.options.names()

@@ -4,6 +4,7 @@ from typing import Any
 
 from boltzdyn.catalogue.entries import ModelEntry, Profile, RuleEntry
 from boltzdyn.options import static as options
+from boltzdyn.options.base import Options
 
 CHAIN = "a Markov chain over independent cases"
 ENERGY = "an energy"
@@ -11,6 +12,7 @@ FREE_ENERGY = "a free energy of the visible units"
 BITS = "a free energy of binary visible units"
 BINARY = "an energy of binary units"
 LABELS = "labels alone to predict"
+SOLVED = "a closed form over independent cases"
 BINARY_ONLY = (BITS, BINARY)  # not offered once a model has Gaussian visible units
 
 
@@ -30,6 +32,7 @@ RULES = {
     "variational": _rule("variational", "Variational", options.VariationalOptions, BINARY),
     "beam": _rule("critics", "Beam", options.BeamOptions, ENERGY),
     "discriminative": _rule("rule", "Discriminative", options.MachineTrainingOptions, LABELS),
+    "closed-form": RuleEntry("boltzdyn.learning.rule", "Rule", Options, SOLVED),
 }
 
 _MARGINAL = CHAIN, ENERGY, FREE_ENERGY
@@ -51,6 +54,11 @@ def _model(
     module, class_name = place.split(".")
     home = f"boltzdyn.models.static.{module}"
     return ModelEntry(home, class_name, settings, "static", offers, rule, can, profile)
+
+
+def _baseline(class_name: str, settings: Any, *can: str) -> ModelEntry:
+    module, calls = "boltzdyn.evaluation.static_baselines", ("log_likelihood", *can)
+    return ModelEntry(module, class_name, settings, "baseline", (SOLVED,), "closed-form", calls)
 
 
 def _generative(title: str, year: int, visible: str, hidden: str, *parents: str) -> Profile:
@@ -183,4 +191,7 @@ MODELS = {
         rule="cd",
         can=_SAMPLES,
     ),
+    "independent": _baseline("Independent", options.EitherOptions),
+    "gaussian": _baseline("Normal", options.StaticOptions),
+    "logistic": _baseline("Logistic", options.EitherOptions, "classify"),
 }

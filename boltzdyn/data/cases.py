@@ -111,7 +111,8 @@ class Layout:
 
     def inverse(self, cases: Array) -> Array:
         """(cases, window, columns), in the user's units."""
-        return cases[:, : self.size].reshape(len(cases), self.window, -1) * self.scale + self.centre
+        rows = cases[:, : self.size].reshape(len(cases), self.window, -1)
+        return np.asarray(rows * self.scale + self.centre)
 
 
 class Cases:

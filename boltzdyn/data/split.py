@@ -25,11 +25,18 @@ class Split:
         rows = np.concatenate(self.data.states)
         return rows.reshape(-1, *self.data.frame_shape) if self.data.frame_shape else rows
 
+    @property
+    def static_form(self) -> np.ndarray | Trajectories:
+        """As a static model takes it, so that no window crosses between trajectories."""
+        return self.cases if len(self.data) == 1 else self.data
+
     def thinned(self, every: int, limit: int | None) -> "Split":
         """Every so-manyth row, and of those the first `limit`."""
         data = self.data
         lengths = np.array([len(piece[::every]) for piece in data.states])
-        kept = (np.cumsum(lengths).clip(max=limit) - np.cumsum(lengths) + lengths).clip(0)
+        kept = (
+            np.cumsum(lengths).clip(max=limit or lengths.sum()) - np.cumsum(lengths) + lengths
+        ).clip(0)
 
         def cut(pieces: list[np.ndarray]) -> list[np.ndarray]:
             return [piece[::every][:n] for piece, n in zip(pieces, kept, strict=True) if n]

@@ -115,7 +115,7 @@ class Experts(Machine):
         super().__init__(store)
         self.visible = self.width = size
         self.gates, self.means = gates, means
-        parameter = matrix(size, factors, 1 / math.sqrt(size))
+        parameter = matrix(size, factors, 1.0)
         if means is None:  # the filters must span the space from the start
             parameter = replace(parameter, norms=0.1, start=np.eye(size, factors))
         self.filters = store.declare("filters", parameter)

@@ -21,8 +21,8 @@ class Labelled(Stack):
         self, store: Store, inputs: Units, hidden: int, classes: int, generative: float
     ) -> None:
         self.hidden, self.label = Binary(store, "hidden", hidden), Label(store, "label", classes)
-        self.input_link = Dense(store, "weights", (inputs.size, hidden), inputs.is_binary, 0.05)
-        self.label_link = Dense(store, "label_weights", (hidden, classes), False, 0.1)
+        self.input_link = Dense(store, "weights", (inputs.size, hidden), inputs.is_binary, 1.5)
+        self.label_link = Dense(store, "label_weights", (hidden, classes), False, 1.5)
         layers = inputs, self.hidden, self.label
         super().__init__(store, layers, (self.input_link, self.label_link))
         self.visible, self.generative = self.width, generative

@@ -22,7 +22,7 @@ class Lateral(Machine):
         super().__init__(store)
         self.visible, self.width = visible, visible + hidden
         self.units = Binary(store, "unit", self.width)
-        self.couplings = store.declare("weights", matrix(self.width, self.width, 0.05))
+        self.couplings = store.declare("weights", matrix(self.width, self.width, 0.5))
         self._off_diagonal = self.backend.upload(1 - np.eye(self.width))
         self._is_hidden = self.backend.upload(np.arange(self.width) >= visible, bool)
 

@@ -18,10 +18,10 @@ Grid = tuple[int, int, int]  # rows, columns and channels; a time series has one
 FULL_PACE_INPUTS = 100  # a unit with more inputs takes smaller steps in each weight
 
 
-def matrix(inputs: int, outputs: int, spread: float) -> Parameter:
-    """Weights that start with this standard deviation."""
+def matrix(inputs: int, outputs: int, length: float) -> Parameter:
+    """Weights whose columns start with this length."""
     pace = min(1.0, math.sqrt(FULL_PACE_INPUTS / inputs))
-    return Parameter((inputs, outputs), spread * math.sqrt(inputs), pace=pace)
+    return Parameter((inputs, outputs), length, pace=pace)
 
 
 class Link(ABC):
@@ -46,10 +46,10 @@ class Dense(Link):
     """`sparse` says that the lower layer's states are mostly zeros, or may be."""
 
     def __init__(
-        self, store: Store, name: str, shape: tuple[int, int], sparse: bool, spread: float = 0.01
+        self, store: Store, name: str, shape: tuple[int, int], sparse: bool, length: float = 0.5
     ) -> None:
         self.backend, self.sparse = store.backend, sparse
-        self.weights = store.declare(name, matrix(*shape, spread))
+        self.weights = store.declare(name, matrix(*shape, length))
 
     @property
     def matrix(self) -> Array:
@@ -124,7 +124,7 @@ class Convolution(Link):
         )
         self._unfolding = self.backend.upload(patches.reshape(1, -1), np.int32)
         self._folding = self.backend.upload(uses, np.int32)
-        self.weights = store.declare(name, matrix(self._taps, filters, 0.05))
+        self.weights = store.declare(name, matrix(self._taps, filters, 0.4))
 
     def up(self, lower: Array) -> Array:
         return self.backend.product(self._patches(lower), self.weights.values).reshape(

@@ -130,6 +130,8 @@ class Stack(Machine):
     def log_partition(self) -> float:
         parity = min((EVEN, ODD), key=self._enumeration_cost)
         radices = {index: self.layers[index].radices or [] for index in self._indices(parity)}
+        if not radices:  # a lone layer
+            return float(self.layers[0].log_normaliser(self.backend.zeros(1, self.width))[0, 0])
         cuts, total = np.cumsum([len(own) for own in radices.values()])[:-1], -np.inf
         for digits in all_digits([radix for own in radices.values() for radix in own]):
             parts = zip(radices, np.split(digits, cuts, axis=1), strict=True)
@@ -139,8 +141,7 @@ class Stack(Machine):
         return float(total)
 
     def flip_gaps(self, states: Array) -> Array:
-        link = self.links[0]
-        if len(self.layers) != 2 or not isinstance(link, Dense):
+        if len(self.links) != 1 or not isinstance(link := self.links[0], Dense):
             return super().flip_gaps(states)
         # A flip moves the hidden units' inputs by one row of the weights.
         (visible, hidden), signs, inputs = self.layers, 1 - 2 * states, link.up(states)

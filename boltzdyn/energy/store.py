@@ -13,7 +13,7 @@ from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
 
-MOST_WEIGHTS = 2**30  # in one array; with its gradient and moments, that is 16 GiB
+MOST_WEIGHTS = 2**29  # in one array; with its gradient and moments, that is 8 GiB
 
 
 class Store:

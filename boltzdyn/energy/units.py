@@ -23,6 +23,7 @@ from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
 
 LOG_TWO_PI = math.log(2 * math.pi)
+NARROW = 0.3  # a first variance below the data's, so that hidden units have something to explain
 
 
 class Units(ABC):
@@ -245,7 +246,7 @@ class Gaussian(Units):
         size: int,
         channels: int | None = None,
         bias: float | None = 0.0,
-        variance: float = 1.0,
+        variance: float = NARROW,
         least_variance: float = 1e-4,
     ) -> None:
         super().__init__(store, name, size, channels, bias)

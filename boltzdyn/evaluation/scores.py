@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from boltzdyn import storage
 from boltzdyn.evaluation import metrics
 
 ERRORS = (
@@ -35,6 +37,10 @@ class Scores:
         """A mean of one value a trajectory: steps within a trajectory are not independent."""
         stderr = float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else None
         self.add(split, metric, values.mean(), stderr=stderr, **{"horizon": 1, **columns})
+
+    def write(self, folder: Path, curves: list[dict[str, float]]) -> None:
+        metadata = {"rows": self.rows, "curves": curves}
+        storage.write_arrays(folder / "evaluation.npz", "evaluation", metadata, self.arrays, True)
 
     def summarise(self, split: str, cases: Mapping[str, np.ndarray]) -> None:
         """`cases` holds arrays of shape (trajectories, steps, …)."""

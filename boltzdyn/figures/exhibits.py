@@ -48,4 +48,9 @@ EXHIBITS = {
     "horizon": Exhibit("free_runs", "horizon", PICTURE, "The error of free runs, step by step."),
     "free-run": Exhibit("free_runs", "film", FILM, "Free runs beside the truth."),
     "denoising": Exhibit("examples", "denoising", PICTURE, "Frames reconstructed from noise."),
+    "likelihoods": Exhibit("densities", "table", TABLE, "Static models' scores and cost."),
+    "settling": Exhibit("densities", "settling", PICTURE, "AIS and its reverse, by their steps."),
+    "likelihood-cost": Exhibit("densities", "cost", PICTURE, "Likelihood against training time."),
+    "filters": Exhibit("galleries", "filters", PICTURE, "The strongest first-layer weights."),
+    "samples": Exhibit("galleries", "samples", PICTURE, "Samples, under cases of the data."),
 }

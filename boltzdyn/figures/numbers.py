@@ -45,16 +45,18 @@ class Cell:
         details = [form.format(self[n]) for n, form in words.items() if others[n].nunique() > 1]
         return ", ".join([self["model"], *filter(None, details)])
 
-    def select(self, metric: str, method: str | None = None) -> pd.DataFrame:
-        """The rows of a metric on the reported split, from the runs that finished."""
+    def select(
+        self, metric: str, method: str | None = None, split: str | None = None
+    ) -> pd.DataFrame:
+        """A metric's rows from the runs that finished, by default on the reported split."""
         rows = self.rows
-        chosen = (rows["metric"] == metric) & rows["split"].isin(["", self.numbers.split])
+        chosen = (rows["metric"] == metric) & rows["split"].isin(["", split or self.numbers.split])
         chosen &= (rows["status"] == "ok") & (True if method is None else rows["method"] == method)
         return rows[chosen]
 
-    def mean(self, metric: str, method: str | None = None) -> float:
+    def mean(self, metric: str, method: str | None = None, split: str | None = None) -> float:
         """Over seeds; NaN if no run has the metric."""
-        return float(self.select(metric, method)["value"].mean())
+        return float(self.select(metric, method, split)["value"].mean())
 
     def by_trajectory(self, metric: str) -> np.ndarray:
         """(seeds, trajectories)."""
@@ -134,4 +136,4 @@ class Numbers:
         return list(first.values())
 
     def _split_up(self, rows: pd.DataFrame) -> Iterator[Cell]:
-        return (Cell(self, group) for _, group in rows.groupby(SETTING, sort=False))
+        return (Cell(self, group) for _, group in rows.groupby(SETTING, sort=False, dropna=False))

@@ -24,6 +24,7 @@ class Likelihood:
     method: str
     stderr: float
     optimistic: "Likelihood | None" = None
+    _noise: float = 0.0
 
     @classmethod
     def of(
@@ -34,7 +35,7 @@ class Likelihood:
         flat = flat[~np.isnan(flat)]
         spread = flat.var(ddof=1) / len(flat) if len(flat) > 1 else 0.0
         stderr = float(np.sqrt(spread + noise**2))
-        return cls(float(flat.mean()), values, method, stderr, optimistic)
+        return cls(float(flat.mean()), values, method, stderr, optimistic, noise)
 
     def __repr__(self) -> str:
         estimates = filter(None, (self, self.optimistic))

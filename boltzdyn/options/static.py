@@ -82,7 +82,7 @@ class DnRbmOptions(LayersOptions):
 @dataclass(frozen=True, kw_only=True)
 class ConvolutionOptions(StaticOptions):
     frame_shape: tuple[int, ...] = counts()  # of a flat case: rows, columns, channels
-    filter_size: int = within(0, 0)  # 0 chooses one of about 7 that suits the pools
+    filter_size: tuple[int, ...] = counts()  # by layer; the rest get one that suits their pools
     pool: int = within(2, 1)
 
 

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from boltzdyn.catalogue.datasets import DATASETS
 from boltzdyn.errors import InputError, unknown
 from boltzdyn.figures.exhibits import EXHIBITS
 
@@ -75,6 +76,30 @@ class Pendulum(Section):
         return self
 
 
+class Public(Section):
+    """A data set from the catalogue."""
+
+    source: Literal[tuple(DATASETS)]  # type: ignore[valid-type]
+    every: Count = Field(1, description="Keeps every so-manyth row.")
+    limit: Count | None = Field(None, description="Keeps so many rows of each split.")
+    exact: bool = Field(False, description="Enumerates for a likelihood even where that is slow.")
+    annealing_steps: Count = Field(2000, description="Of AIS and of its reverse.")
+    annealing_chains: int = Field(100, ge=2)
+
+
+def _by_source(given: Any) -> Any:
+    """Checks a data set as its own kind, so that an error names one cause."""
+    if not isinstance(given, dict):
+        raise InputError("A data set must be a mapping, such as { source: pendulum }.")
+    kinds: dict[str, type[Section]] = {"pendulum": Pendulum} | dict.fromkeys(DATASETS, Public)
+    if not isinstance(source := given.get("source"), str) or source not in kinds:
+        raise unknown("source", source, kinds)
+    return kinds[source].model_validate(given)
+
+
+Dataset = Annotated[Pendulum | Public, BeforeValidator(_by_source)]
+
+
 class Runs(Section):
     """A block of the matrix: one run for every combination of the values."""
 
@@ -103,7 +128,7 @@ class Study(Section):
 
     title: str
     shortened: bool = Field(False, description="Labels every figure and table as shortened.")
-    datasets: dict[str, Pendulum] = Field(min_length=1)
+    datasets: dict[str, Dataset] = Field(min_length=1)
     options: dict[str, Any] = Field({}, description="For every run that has these options.")
     runs: list[Runs] = Field(min_length=1)
     evaluation: Evaluation = Evaluation()
@@ -115,7 +140,8 @@ class Study(Section):
             if name not in EXHIBITS:
                 raise unknown("exhibit", name, EXHIBITS)
         self.evaluation.splits = sorted(set(self.evaluation.splits), reverse=True)  # test last
-        steps = min(dataset.steps for dataset in self.datasets.values())
+        rendered = (d.steps for d in self.datasets.values() if isinstance(d, Pendulum))
+        steps = min(rendered, default=math.inf)
         if self.evaluation.free_run_steps > steps:
             raise InputError(f"free_run_steps is too long. The nearest valid value is {steps}.")
         if not self.evaluation.free_run_steps and {"horizon", "free-run"} & set(self.exhibits):

@@ -25,6 +25,7 @@ OUTPUTS = {
     "downscale": ("small.npz",),
     "statistics": ("statistics.npz",),
     "standardise": ("data.npz",),
+    "prepare": ("train.npz", "validation.npz", "test.npz"),
     "train": ("model.npz", "training.json"),
     "evaluate": ("evaluation.npz",),
     "collect": (*NUMBERS, LINEAGE),
@@ -36,6 +37,7 @@ class Job:
     """`inputs` holds, for each role, paths as records write them.
 
     A job with a `study` writes in that study's folder, and any other in the store, under its key.
+    The parameter `form` chooses among the modules of a stage.
     """
 
     stage: str
@@ -50,7 +52,10 @@ class Job:
     @property
     def modules(self) -> tuple[str, ...]:
         """The modules that it runs; they import the rest."""
-        found = [f"boltzdyn.studies.stages.{self.stage}"]
+        form = f"_{self.parameters['form']}" if "form" in self.parameters else ""
+        found = [f"boltzdyn.studies.stages.{self.stage}{form}"]
+        if self.stage == "prepare":
+            found.append(self.parameters["module"])
         if self.stage == "draw":
             found.append(EXHIBITS[self.name].module)
         if self.stage in ("train", "evaluate"):

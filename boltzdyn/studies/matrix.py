@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from boltzdyn import catalogue
+from boltzdyn.catalogue.datasets import DATASETS
 from boltzdyn.errors import InputError, unknown
 
 AXES = ("history", "gain", "seed", "epochs")  # options that a block sets by keys of their own
@@ -28,8 +29,8 @@ class Run:
             "model": self.model,
             "variant": self.variant,
             "rule": self.rule,
-            "history": self.model_options["history"],
-            "gain": self.model_options["gain"],
+            "history": self.model_options.get("history"),
+            "gain": self.model_options.get("gain"),
             "seed": self.rule_options.get("seed"),
         }
 
@@ -68,8 +69,10 @@ def _block_runs(block: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[
                 model_options = asdict(entry.options(**given))
                 rule_options = asdict(catalogue.rule_options(rule, model, for_rule))
                 resolved = model_options | rule_options
-                _check_fit(resolved, dataset, datasets[dataset])
-                variant = " ".join(f"{name}={resolved[name]}" for name in sorted(block["options"]))
+                _check_kind(model, dataset, datasets[dataset])
+                if datasets[dataset]["source"] == "pendulum":
+                    _check_fit(resolved, dataset, datasets[dataset])
+                variant = " ".join(f"{n}={_shown(resolved[n])}" for n in sorted(block["options"]))
                 yield Run(dataset, model, rule, variant, model_options, rule_options)
 
 
@@ -85,6 +88,19 @@ def _axes(
     axes = {name: [value] for name, value in common.items()}
     axes |= {n: block[n] if n != "epochs" else [block[n]] for n in AXES if block[n]}
     return {name: values for name, values in (axes | block["options"]).items() if name in known}
+
+
+def _shown(value: object) -> str:
+    return "-".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+
+def _check_kind(model: str, name: str, dataset: Mapping[str, Any]) -> None:
+    """Whether a data set has what a model learns from."""
+    entry, public = catalogue.find_model(model), DATASETS.get(dataset["source"])
+    if entry.is_static != (public is not None):
+        raise InputError(f"{model!r} cannot learn from {name!r}: it takes another kind of data.")
+    if public and "classify" in entry.can and not public.has_labels:
+        raise InputError(f"{model!r} needs labels, and {name!r} has none.")
 
 
 def _check_fit(options: Mapping[str, Any], name: str, dataset: Mapping[str, Any]) -> None:

@@ -1,9 +1,11 @@
 """All the jobs of a study. Planning reads source files, but no data, and imports no Numba."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from boltzdyn.catalogue.datasets import DATASETS
+from boltzdyn.catalogue.files import FILES
 from boltzdyn.figures.exhibits import EXHIBITS
 from boltzdyn.studies.jobs import NUMBERS, Job
 from boltzdyn.studies.matrix import Run, expand
@@ -22,9 +24,12 @@ class Plan:
         runs, data = expand(self.study), dict[str, Shards]()
         listed, trainings, evaluations = [], dict[str, str](), dict[str, str]()
         for run in runs:
+            source = self.study["datasets"][run.dataset]
             if run.dataset not in data:
-                data[run.dataset] = self._data(self.study["datasets"][run.dataset])
-            train, evaluate = self._run(run, data[run.dataset])
+                make = self._rendered if source["source"] == "pendulum" else self._prepared
+                data[run.dataset] = make(source)
+            plan_run = self._pendulum_run if source["source"] == "pendulum" else self._prepared_run
+            train, evaluate = plan_run(run, data[run.dataset])
             trainings[train.key], evaluations[train.key] = train.path(1), evaluate.path()
             listed.append({"run": train.key, **run.labels})
         inputs = {"training": list(trainings.values()), "evaluation": list(evaluations.values())}
@@ -39,7 +44,7 @@ class Plan:
         job = Job(stage, parameters, inputs)
         return self.stored.setdefault(job.key, job)
 
-    def _data(self, dataset: Mapping[str, Any]) -> Shards:
+    def _rendered(self, dataset: Mapping[str, Any]) -> Shards:
         small: Shards = {}
         for split in dict.fromkeys(["train", "validation", *self.study["evaluation"]["splits"]]):
             count, frames = dataset[split], dataset["lead_in"] + dataset["steps"] + 1
@@ -58,7 +63,33 @@ class Plan:
             for split, paths in small.items()
         }
 
-    def _run(self, run: Run, data: Shards) -> tuple[Job, Job]:
+    def _prepared(self, dataset: Mapping[str, Any]) -> Shards:
+        entry = DATASETS[dataset["source"]]
+        module, function = entry.loader.split(".")
+        parameters = {
+            "source": dataset["source"],
+            "module": f"boltzdyn.data.public.{module}",
+            "function": function,
+            "files": {name: asdict(FILES[name]) for name in entry.files},
+            "every": dataset["every"],
+            "limit": dataset["limit"],
+        }
+        job = self._store("prepare", parameters)
+        return {name.removesuffix(".npz"): [job.path(i)] for i, name in enumerate(job.outputs)}
+
+    def _prepared_run(self, run: Run, data: Shards) -> tuple[Job, Job]:
+        dataset = self.study["datasets"][run.dataset]
+        view = {"form": "static", "model": run.model, "rule": run.rule}
+        options = {"model_options": run.model_options, "rule_options": run.rule_options}
+        train = self._store(
+            "train", view | options, train=data["train"], validation=data["validation"]
+        )
+        scoring = {name: dataset[name] for name in ("exact", "annealing_steps", "annealing_chains")}
+        scored = {split: data[split] for split in self.study["evaluation"]["splits"]}
+        trained = {"model": [train.path(0)], "training": [train.path(1)]}
+        return train, self._store("evaluate", view | scoring, **trained, **scored)
+
+    def _pendulum_run(self, run: Run, data: Shards) -> tuple[Job, Job]:
         dataset, evaluation = self.study["datasets"][run.dataset], self.study["evaluation"]
         view = {
             "model": run.model,

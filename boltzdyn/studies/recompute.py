@@ -98,6 +98,7 @@ def _numbers(path: Path, stage: str) -> dict[str, Any]:
     kinds = {
         "downscale": "shard",
         "standardise": "shard",
+        "prepare": "split",
         "train": "model",
         "evaluate": "evaluation",
     }

@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from boltzdyn.catalogue.datasets import DATASETS
 from boltzdyn.studies.jobs import Job
 
 BASE_MB, BASE_SECONDS = 700, 60  # Python, the two Snakemakes around it on a cluster, compiling
@@ -74,6 +75,33 @@ def group(job: Job, jobs: Mapping[str, Job], device: str) -> str | None:
     return "gpu_scores" if gpus(job, device) else name
 
 
+def _values(prepare: Job) -> tuple[int, int]:
+    """The values and the columns of a prepared data set."""
+    entry, given = DATASETS[prepare.parameters["source"]], prepare.parameters
+    rows = min(entry.rows // given["every"], 3 * (given["limit"] or entry.rows))
+    return rows * entry.columns, entry.columns
+
+
+def _prepared_needs(job: Job, train: Job, values: int, columns: int) -> Needs:
+    options: dict[str, Any] = train.parameters["model_options"] | train.parameters["rule_options"]
+    hidden = options.get("hidden", columns)
+    units = (hidden if isinstance(hidden, int) else 4 * sum(hidden)) * (
+        30 if "pool" in options else 1
+    )
+    span = options.get("window", options.get("history", 1))
+    work = span * (units + 200) * (8 if "factors" in options else 1)  # for each value, in one sweep
+    if job.stage == "train":
+        repeats = options.get("k", 1) * options.get("rungs", 1) * options.get("flips", 1)
+        sweeps = options.get("epochs", 1) * (2 + repeats) * values
+    else:
+        annealing = job.parameters["annealing_steps"] * job.parameters["annealing_chains"]
+        sweeps = 3 * annealing * columns + 20 * values
+    return Needs(
+        400 + (values * 24 + columns * span * units * 48) / 1e6,
+        4 * sweeps * work / WEIGHTS_A_SECOND,
+    )
+
+
 def needs(job: Job, jobs: Mapping[str, Job]) -> Needs:
     """`jobs` are the plan's, by key."""
 
@@ -91,6 +119,11 @@ def needs(job: Job, jobs: Mapping[str, Job]) -> Needs:
     if job.stage in ("generate", "downscale", "standardise"):
         frames, pixels = size(job)
         return Needs(frames * max(FRAME_MB, pixels * 32e-6), frames * FRAME_SECONDS)
+    if job.stage == "prepare":
+        return Needs(_values(job)[0] * 16e-6, 60)
+    if "form" in job.parameters:
+        train = job if job.stage == "train" else makers(job, "model")[0]
+        return _prepared_needs(job, train, *_values(makers(train, "train")[0]))
     if job.stage not in USES_DEVICE:
         count = sum(map(len, job.inputs.values()))
         return Needs(200 + count, count / 5)

@@ -84,3 +84,22 @@ rule standardise:
         command=command,
     shell:
         RUN
+
+
+rule prepare:
+    """Fetch a data set and cut it into splits."""
+    input:
+        flow.stored_inputs,
+    output:
+        flow.pattern("prepare"),
+    log:
+        flow.log("prepare/{key}"),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        command=command,
+    shell:
+        RUN

@@ -24,7 +24,7 @@ def _cases(values: np.ndarray, labels: np.ndarray | None = None) -> Split:
 
 def _digits(files: Files, levels: np.ndarray) -> list[Split]:
     """`levels` holds the value for each of the 256 greys."""
-    parts = []
+    parts: list[tuple[np.ndarray, np.ndarray]] = []
     for name, cuts in (("train", [MNIST_TRAINING]), ("t10k", [])):
         images = np.frombuffer(files[f"{name}-images-idx3-ubyte.gz"], np.uint8, offset=16)
         labels = np.frombuffer(files[f"{name}-labels-idx1-ubyte.gz"], np.uint8, offset=8)

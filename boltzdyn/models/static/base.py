@@ -103,7 +103,8 @@ class StaticModel(Model):
                     f"The rule {self._training['rule']!r} needs {entry.needs}, and this "
                     f"{self.name} has Gaussian ones. Use 'cd' or 'pcd', or binary data."
                 )
-            if settings.patience and validation is None:
+            patience = getattr(settings, "patience", 0)
+            if patience and validation is None:
                 raise InputError("patience needs validation data, on which to stop.")
             cases = self._cases(backend, data, labels)
             held_out = (
@@ -111,7 +112,7 @@ class StaticModel(Model):
             )
             known = self._settings
             if checkpoint is not None:
-                read = [cases, held_out] if settings.patience else [cases]
+                read = [cases, held_out] if patience else [cases]
                 known["data"] = fingerprint(a for own in read if own for a in own.on_host())
             course = Course(
                 cases,

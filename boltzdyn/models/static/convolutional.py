@@ -32,22 +32,22 @@ class Convolutional(StaticModel):
         return super()._fit_layout(series, shared)
 
     def _pooled(
-        self, store: Store, grid: Grid, filters: int, first: bool = True
+        self, store: Store, grid: Grid, filters: int, layer: int = 0
     ) -> tuple[Convolution, Blocks]:
-        """Filters over a grid, and the units that they drive. Upper layers size their own."""
-        size = self._options.filter_size if first else 0
+        """Filters over a grid, and the units that they drive."""
+        size = (*self._options.filter_size[layer:], 0)[0]
         link = Convolution(store, "filters", grid, filters, size, self._options.pool)
         blocks = math.prod(link.pooled_grid)
         return link, Blocks(store, "hidden", blocks, link.choices, filters, RESTING_BIAS)
 
-    def _rbm(self, store: Store, filters: int, below: Stack | None = None) -> Stack:
+    def _rbm(self, store: Store, filters: int, layer: int = 0, below: Stack | None = None) -> Stack:
         if below and isinstance(lower := below.links[0], Convolution):
             grid = lower.pooled_grid
             visible: Units = Binary(store, "visible", math.prod(grid), grid[2])
         else:
             grid = self._grid(self._layout.shape)
             visible = self._visible_units(store, grid[2])
-        link, hidden = self._pooled(store, grid, filters, first=below is None)
+        link, hidden = self._pooled(store, grid, filters, layer)
         return Stack(store, [visible, hidden], [link])
 
 
@@ -60,4 +60,4 @@ class ConvDbn(Convolutional, GreedyStack):
     _no_likelihood = "its pools give a downward step that cannot be normalised"
 
     def _layer(self, store: Store, index: int, below: Stack | None) -> Stack:
-        return self._rbm(store, self._options.hidden[index], below)
+        return self._rbm(store, self._options.hidden[index], index, below)

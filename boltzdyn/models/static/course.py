@@ -49,7 +49,7 @@ class Course:
     def store(self, start: Mapping[str, Array] | None = None) -> Store:
         """For a new phase. It holds what earlier ones learned, and draws the rest."""
         self._phases += 1
-        random = host_random(self.options.seed, INITIAL_WEIGHTS, self._phases)
+        random = host_random(getattr(self.options, "seed", 0), INITIAL_WEIGHTS, self._phases)
         return Store(self.data.backend, {**self.arrays, **(start or {})}, random)
 
     def rule(self, machine: Machine) -> Any:

@@ -11,7 +11,7 @@ from boltzdyn.errors import InputError
 from boltzdyn.models.static.base import StaticModel
 from boltzdyn.models.static.shallow import restricted
 
-WIDE = 4.0  # the first variance of the Gaussian part, which gates can only narrow
+WIDE = 4.0  # the first variance of a Gaussian part that gates can only narrow
 
 
 class Gated(StaticModel):
@@ -22,7 +22,7 @@ class Gated(StaticModel):
         return self._options.factors or self._layout.size
 
     def _mean_part(self, store: Store) -> Stack:
-        visible = Gaussian(store, "visible", self._layout.size, variance=WIDE)
+        visible = Gaussian(store, "visible", self._layout.size)
         return restricted(store, visible, Binary(store, "hidden", self._options.hidden))
 
 

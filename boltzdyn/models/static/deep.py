@@ -14,13 +14,11 @@ from boltzdyn.models.static.course import Course
 from boltzdyn.options.static import ChainOptions, MachineTrainingOptions
 from boltzdyn_kernels.portable import Array
 
-DEEP_SPREAD = 0.05
-
 
 def pretraining(options: Any, epochs: int) -> ChainOptions:
     """CD-1, with the optimiser of the main phase."""
     shared = {name: asdict(options)[name] for name in MachineTrainingOptions.names()}
-    return ChainOptions(**shared | {"epochs": epochs, "patience": 0})
+    return replace(ChainOptions(**shared), epochs=epochs, patience=0)
 
 
 class Dbm(StaticModel):
@@ -37,9 +35,7 @@ class Dbm(StaticModel):
 
     def _link(self, store: Store, index: int, lower: Units, upper: Units) -> Dense:
         shape = lower.size, upper.size
-        return Dense(
-            store, f"weights{index + 1}", shape, lower.is_binary, DEEP_SPREAD if index else 0.01
-        )
+        return Dense(store, f"weights{index + 1}", shape, lower.is_binary)
 
     def _learn(self, course: Course) -> None:
         start = self._pretrain(course) if self._options.pretraining_epochs else {}

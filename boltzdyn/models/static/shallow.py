@@ -11,8 +11,7 @@ from boltzdyn.models.static.base import StaticModel
 
 def restricted(store: Store, visible: Units, hidden: Units, bounded: bool = False) -> Stack:
     """Two layers, with a weight between each visible and each hidden unit."""
-    spread = 0.01 if visible.is_binary else 0.1  # real data leaves the origin slowly
-    link = Dense(store, "weights", (visible.size, hidden.size), visible.is_binary, spread)
+    link = Dense(store, "weights", (visible.size, hidden.size), visible.is_binary)
     return Stack(store, [visible, hidden], [link], bounded)
 
 

@@ -9,7 +9,7 @@ from boltzdyn.learning.static.chains import Contrastive
 from boltzdyn.models.static.base import StaticModel
 from boltzdyn.models.static.convolutional import Convolutional
 from boltzdyn.models.static.course import Course
-from boltzdyn.models.static.deep import DEEP_SPREAD, pretraining
+from boltzdyn.models.static.deep import pretraining
 
 
 class SpikeSlabRbm(StaticModel):
@@ -19,9 +19,9 @@ class SpikeSlabRbm(StaticModel):
 
     def _build(self, store: Store) -> SpikeSlabStack:
         size, options = self._layout.size, self._options
-        visible = Gaussian(store, "visible", size, bias=None, variance=0.5)
+        visible = Gaussian(store, "visible", size, bias=None)
         hidden = SpikeSlab(Binary(store, "hidden", options.hidden, bias=-1.0), options.slabs)
-        link = Dense(store, "weights", (size, options.slabs * options.hidden), False, 0.05)
+        link = Dense(store, "weights", (size, options.slabs * options.hidden), False, 0.3)
         return SpikeSlabStack(store, visible, hidden, link)
 
 
@@ -35,7 +35,7 @@ class ContractiveDbm(Convolutional):
 
     def _first_layer(self, store: Store) -> tuple[Gaussian, SpikeSlab, Convolution]:
         grid = self._grid(self._layout.shape)
-        visible = Gaussian(store, "visible", self._layout.size, grid[2], bias=None, variance=0.5)
+        visible = Gaussian(store, "visible", self._layout.size, grid[2], bias=None)
         link, spikes = self._pooled(store, grid, self._options.hidden[0])
         return visible, SpikeSlab(spikes, 1), link
 
@@ -46,13 +46,14 @@ class ContractiveDbm(Convolutional):
         below = hidden.size // first.choices
         for number, size in enumerate(self._options.hidden[1:], start=2):
             layers.append(Binary(store, f"hidden{number}", size))
-            links.append(Dense(store, f"weights{number}", (below, size), False, DEEP_SPREAD))
+            links.append(Dense(store, f"weights{number}", (below, size), False))
             below = size
         return Stack(store, layers, links, bounded=True)
 
     def _learn(self, course: Course) -> None:
         if epochs := self._options.pretraining_epochs:
-            machine = Contractive(store := course.store(), *self._first_layer(store))
+            store = course.store()
+            machine = Contractive(store, *self._first_layer(store))
             machine.contraction = self._options.contraction
             rule = Contrastive(pretraining(course.options, epochs), machine)
             course.train(machine, rule, "pretraining")

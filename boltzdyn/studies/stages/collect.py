@@ -19,7 +19,7 @@ METRICS = [*LABELS, "split", "horizon", "metric", "method", "value", "stderr", "
 def run(task: Task) -> None:
     study = task.parameters["study"]
     rows: list[dict[str, Any]] = []
-    curves, trajectories, examples, messages = [], [], {}, {}
+    curves, trajectories, examples, messages, doubts = [], [], {}, {}, {}
     files = zip(task.inputs["training"], task.inputs["evaluation"], strict=True)
     outcomes = {training.parent.name: (training, evaluation) for training, evaluation in files}
     for labels in task.parameters["runs"]:
@@ -31,11 +31,16 @@ def run(task: Task) -> None:
             own.append({"metric": "epochs", "value": len(metadata["curves"])})
         if training["status"] != "ok":
             messages[key] = training["message"]
+            missed = (
+                ["log_likelihood"] if labels["history"] is None else ["state_sse", "action_sse"]
+            )
             own += [
                 {"split": split, "horizon": 1, "metric": metric}
                 for split in study["evaluation"]["splits"]
-                for metric in ("state_sse", "action_sse")
+                for metric in missed
             ]
+        if training.get("warnings"):
+            doubts[key] = training["warnings"]
         rows += [{**labels, **row, "status": training["status"]} for row in own]
         curves += [
             (key, numbers["epoch"], metric, value)
@@ -50,7 +55,9 @@ def run(task: Task) -> None:
             else:
                 examples[f"{key}/{rest[0]}"] = array
 
-    metrics = pd.DataFrame(rows, columns=METRICS).astype({"seed": "Int64", "horizon": "Int64"})
+    metrics = pd.DataFrame(rows, columns=METRICS).astype(
+        {"history": "Int64", "gain": float, "seed": "Int64", "horizon": "Int64"}
+    )
     metrics[["split", "method"]] = metrics[["split", "method"]].fillna("")
     tables = {
         "metrics": metrics,
@@ -65,7 +72,9 @@ def run(task: Task) -> None:
         task.folder / "metrics.csv", metrics.to_csv(index=False, float_format="%.7g")
     )
     storage.write_arrays(task.folder / "examples.npz", "examples", {}, examples, compress=True)
-    storage.write_json(task.folder / "study.json", "study", {**study, "diverged": messages})
+    storage.write_json(
+        task.folder / "study.json", "study", {**study, "diverged": messages, "warnings": doubts}
+    )
     storage.write_json(
         task.folder / LINEAGE, "lineage", _lineage(task.inputs["evaluation"], task.results)
     )

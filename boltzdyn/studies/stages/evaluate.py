@@ -31,10 +31,7 @@ def run(task: Task) -> None:
             if split in task.inputs:
                 Evaluation(task, model, split, scores).run()
         task.used_device, task.threads = model._computed_on
-    metadata = {"rows": scores.rows, "curves": model.curves}
-    storage.write_arrays(
-        task.folder / "evaluation.npz", "evaluation", metadata, scores.arrays, True
-    )
+    scores.write(task.folder, model.curves)
 
 
 class Evaluation:

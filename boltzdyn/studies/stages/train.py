@@ -1,13 +1,9 @@
-"""Train one run, resuming from its checkpoint. A divergence is a result, not a failure."""
-
-import sys
+"""Train one run on the rendered pendulum."""
 
 import numpy as np
 
-from boltzdyn import storage
 from boltzdyn.data.trajectories import Trajectories
-from boltzdyn.errors import DivergenceError
-from boltzdyn.models.registry import create
+from boltzdyn.studies.stages.outcome import train
 from boltzdyn.studies.stages.shards import Shards
 from boltzdyn.studies.stages.task import Task
 
@@ -20,28 +16,13 @@ def run(task: Task) -> None:
         shards = Shards.read(task.inputs[role], given["lead_in"], options)
         return shards.trajectories(given["leave_out"])
 
-    model = create(given["model"], device=task.device, threads=task.threads, **options)
-    label = f"{given['model']} {given['rule']} t_N={options['history']} g={options['gain']:g}"
-    outcome = {"status": "ok", "message": ""}
-    try:
-        model.fit(
-            read("train"),
-            given["rule"],
-            validation=read("validation"),
-            monitor=_monitor(task) if "monitor" in given else None,
-            checkpoint=task.folder / "checkpoint.npz",
-            progress=label,
-            **given["rule_options"],
-        )
-    except DivergenceError as error:
-        print(f"{label}: {error}", file=sys.stderr)
-        outcome = {"status": "diverged", "message": str(error)}
-    model.save(task.folder / "model.npz")
-    task.used_device, task.threads = model._computed_on
-    storage.write_json(
-        task.folder / "training.json", "training", outcome | {"seconds": model._result.seconds}
+    train(
+        task,
+        f"{given['model']} {given['rule']} t_N={options['history']} g={options['gain']:g}",
+        read("train"),
+        validation=read("validation"),
+        monitor=_monitor(task) if "monitor" in given else None,
     )
-    task.leftovers = list(task.folder.glob("checkpoint*.npz"))
 
 
 def _monitor(task: Task) -> Trajectories:

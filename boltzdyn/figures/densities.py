@@ -1,0 +1,136 @@
+"""Static models' likelihoods, errors and cost."""
+
+import math
+
+import numpy as np
+
+from boltzdyn.figures.numbers import Cell, Numbers
+from boltzdyn.figures.pictures import BLUE, GREY, RED, Picture, typeset
+from boltzdyn.figures.tables import Entry, Table, measured, plain
+
+OPTIMISTIC = "ais", "ais-bound"
+COLUMNS = 3
+
+
+def estimator(cell: Cell) -> str | None:
+    """The one to trust among a setting's estimates of the likelihood."""
+    methods = cell.select("log_likelihood")["method"]
+    return next((method for method in methods if method not in OPTIMISTIC), None)
+
+
+def merit(cell: Cell) -> float:
+    """On validation data; higher is better."""
+    for metric, sign in (("log_likelihood", 1), ("label_error_percent", -1), ("fill_error", -1)):
+        method = estimator(cell) if metric == "log_likelihood" else None
+        if math.isfinite(value := cell.mean(metric, method, "validation")):
+            return sign * value
+    return -math.inf
+
+
+def chosen(numbers: Numbers) -> list[Cell]:
+    """For each data set and model, the setting that does best on validation data."""
+    groups: dict[tuple[str, str], list[Cell]] = {}
+    for cell in numbers.cells(every_dataset=True):
+        groups.setdefault((cell["dataset"], cell["model"]), []).append(cell)
+    return [max(cells, key=merit) for cells in groups.values()]
+
+
+def table(numbers: Numbers) -> Table:
+    keys = ["dataset", "model", "rule", "variant"]
+    columns = ["chosen", "estimator", "validation", "log-likelihood", "by AIS", "pseudo-likelihood"]
+    columns += ["label error %", "fill error", "weights", "training seconds"]
+    note = (
+        "Nats a case, ± the standard error over cases and chains. Reverse AIS tends to err low and "
+        "AIS high; a bound is variational. The chosen setting of each model is its best on "
+        "validation data. The fill error is the mean square on a hidden quarter of the values."
+    )
+    result, best = Table("Static models", keys + columns, len(keys), note=note), chosen(numbers)
+    for cell in numbers.cells(every_dataset=True):
+        method = estimator(cell)
+        flattering = next(
+            (m for m in OPTIMISTIC if not cell.select("log_likelihood", m).empty), "none"
+        )
+        held_out = cell.mean("log_likelihood", method, "validation") if method else None
+        held_out = (
+            cell.mean("label_error_percent", None, "validation") if held_out is None else held_out
+        )
+        result.rows.append(
+            [
+                *(plain(cell[key]) for key in keys),
+                plain("yes" if any(cell.runs == other.runs for other in best) else "", cell),
+                plain(method or "", cell),
+                plain(f"{held_out:.2f}" if math.isfinite(held_out) else "", cell),
+                _with_error(cell, "log_likelihood", method),
+                _with_error(cell, "log_likelihood", flattering),
+                measured(cell, "pseudo_likelihood", 2),
+                _with_error(cell, "label_error_percent", None),
+                measured(cell, "fill_error", 4),
+                plain(measured(cell, "parameters", 0).value, cell),
+                plain(measured(cell, "train_seconds", 0).value, cell),
+            ]
+        )
+    return result
+
+
+def _with_error(cell: Cell, metric: str, method: str | None) -> Entry:
+    entry, errors = measured(cell, metric, 2, method), cell.select(metric, method)["stderr"]
+    if len(errors) != 1 or not np.isfinite(errors.iloc[0]):
+        return entry
+    return Entry(entry.value, f"{entry.text} ± {errors.iloc[0]:.2f}", entry.runs)
+
+
+def _panels(count: int, width: float, height: float, columns: int = COLUMNS) -> Picture:
+    columns = max(min(count, columns), 1)
+    rows = max(-(-count // columns), 1)
+    picture = Picture((width * columns + 0.3, height * rows + 0.4), rows, columns)
+    for axes in picture.axes[count:]:
+        axes.set_axis_off()
+    return picture
+
+
+def settling(numbers: Numbers) -> Picture:
+    cells = [cell for cell in chosen(numbers) if not cell.select("annealed_likelihood").empty]
+    picture = _panels(len(cells), 2.7, 2.2, 4)
+    for axes, cell in zip(picture.axes, cells, strict=False):
+        for method, rows in cell.select("annealed_likelihood").groupby("method"):
+            means = rows.groupby("horizon")[["value", "stderr"]].mean()
+            style = {"color": RED if method in OPTIMISTIC else BLUE, "marker": "o", "markersize": 3}
+            axes.errorbar(
+                means.index.astype(int), means["value"], means["stderr"], label=method, **style
+            )
+        axes.set(xscale="log", xlabel="annealing steps", ylabel="log-likelihood")
+        axes.set_title(typeset(f"{cell['model']} on {cell['dataset']}"))
+        axes.legend(fontsize=7)
+    return picture
+
+
+def cost(numbers: Numbers) -> Picture:
+    by_dataset: dict[str, list[Cell]] = {}
+    for cell in numbers.cells(every_dataset=True):
+        if estimator(cell):
+            by_dataset.setdefault(cell["dataset"], []).append(cell)
+    picture = _panels(len(by_dataset), 5.6, 3.7, 2)
+    for axes, (dataset, cells) in zip(picture.axes, by_dataset.items(), strict=False):
+        cells.sort(key=lambda cell: -cell.mean("log_likelihood", estimator(cell)))
+        for rank, cell in enumerate(cells, start=1):
+            value, seconds = (
+                cell.mean("log_likelihood", estimator(cell)),
+                cell.mean("train_seconds"),
+            )
+            label = typeset(f"{rank} {cell.title} ({estimator(cell)})")
+            if seconds:
+                axes.plot(seconds, value, "o", color=BLUE, markersize=3, label=label)
+                axes.annotate(
+                    str(rank), (seconds, value), (3, 2), textcoords="offset points", fontsize=7
+                )
+            else:
+                axes.axhline(value, color=GREY, linestyle="--", linewidth=1, label=label)
+                axes.annotate(
+                    str(rank), (0.01, value), xycoords=("axes fraction", "data"), fontsize=7
+                )
+        axes.set(xscale="log", xlabel="training seconds", ylabel="log-likelihood, nats a case")
+        axes.set_title(typeset(dataset))
+        axes.legend(
+            fontsize=6, handlelength=0, markerscale=0, loc="upper left", bbox_to_anchor=(1, 1)
+        )
+    return picture
