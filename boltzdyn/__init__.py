@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from boltzdyn.data.readers.read import read
     from boltzdyn.data.trajectories import Trajectories
     from boltzdyn.errors import BoltzdynError, DivergenceError
     from boltzdyn.models.registry import create, load
 
-__all__ = ["BoltzdynError", "DivergenceError", "Trajectories", "create", "load"]
+__all__ = ["BoltzdynError", "DivergenceError", "Trajectories", "create", "load", "read"]
 
 # Imported on first use, so that planning a study and `--help` load neither NumPy nor Numba.
 _HOMES = {
@@ -17,6 +18,7 @@ _HOMES = {
     "Trajectories": "data.trajectories",
     "create": "models.registry",
     "load": "models.registry",
+    "read": "data.readers.read",
 }
 
 

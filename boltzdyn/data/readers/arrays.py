@@ -1,0 +1,209 @@
+"""Making a table of named arrays, whose axes do not say what they are.
+
+An array's axes are spelled with a letter each: e for episodes, t for time, h and w for an image,
+c for its colours or for columns. Arrays belong together if they agree in their steps.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from boltzdyn.data.readers import limits
+from boltzdyn.data.readers.names import fold, matches, numbered
+from boltzdyn.data.readers.options import Reading, option
+from boltzdyn.data.readers.roles import STEP_NAMES
+from boltzdyn.data.readers.sheet import Column, Sheet
+from boltzdyn.errors import InputError
+from boltzdyn_kernels.portable import Array
+
+Variable: TypeAlias = Sequence[Array]  # one array, or one for each trajectory
+Steps: TypeAlias = tuple[int, ...]  # of each trajectory
+
+LAYOUTS = {
+    1: ["t"],
+    2: ["tc", "ct", "et"],
+    3: ["thw", "etc", "hwt"],
+    4: ["thwc", "ethw", "tchw"],
+    5: ["ethwc"],
+}
+COLOURS = (1, 3, 4)
+SMALLEST_IMAGE = 8
+IMAGE_NAME = re.compile(r"frame|image|img|pixel|video")
+
+
+def _steps(variable: Variable, axes: str) -> Steps:
+    return tuple(
+        steps
+        for array in variable
+        for steps in [array.shape[axes.index("t")]]
+        * (array.shape[axes.index("e")] if "e" in axes else 1)
+    )
+
+
+def _suggests_images(name: str, array: Array) -> bool:
+    is_square = array.shape[-2] == array.shape[-1]
+    return bool(IMAGE_NAME.search(fold(name))) or array.dtype in (np.uint8, np.bool_) or is_square
+
+
+def _layouts(name: str, variable: Variable, given: str | None) -> dict[str, Steps]:
+    """The ways in which a variable can be read, the most usual first."""
+    shape = variable[0].shape
+    if given and len(given) == len(shape):
+        candidates = [given]
+    elif len(shape) == 2 and all(array.shape[1] == 1 for array in variable):
+        candidates = ["tc"]
+    elif len(shape) == 2 and all(array.shape[0] == 1 for array in variable):
+        candidates = ["ct"]
+    elif len(shape) == 3 and len(variable) == 1 and shape[2] < SMALLEST_IMAGE:
+        candidates = ["thw", "etc"] if _suggests_images(name, variable[0]) else ["etc"]
+    else:
+        candidates = [
+            axes
+            for axes in LAYOUTS.get(len(shape), [])
+            if not ("e" in axes and len(variable) > 1)
+            and not ({"h", "c"} <= set(axes) and shape[axes.index("c")] not in COLOURS)
+        ]
+
+    def is_alike(axes: str) -> bool:
+        rests = {
+            tuple(size for size, axis in zip(array.shape, axes, strict=True) if axis not in "et")
+            for array in variable
+        }
+        return len(rests) == 1
+
+    if any(array.ndim != len(shape) for array in variable):
+        return {}
+    return {axes: _steps(variable, axes) for axes in candidates if is_alike(axes)}
+
+
+def _evident(name: str, array: Array, candidates: Sequence[str]) -> str | None:
+    """The one of several layouts that an array's name, type or shape leaves little doubt of."""
+    if len(candidates) == 1:
+        return candidates[0]
+    if array.ndim == 2:
+        return "tc" if "tc" in candidates and array.shape[0] >= array.shape[1] else None
+    if array.ndim == 4:
+        return "thwc" if "thwc" in candidates else None
+    if array.shape[0] == array.shape[1] != array.shape[2] and "hwt" in candidates:
+        return None  # MATLAB stacks images along the last axis
+    return "thw" if "thw" in candidates and _suggests_images(name, array) else None
+
+
+def _described(name: str, variable: Variable) -> str:
+    several = f"{len(variable)} arrays, the first of " if len(variable) > 1 else ""
+    return f"{name!r} has {several}the shape {variable[0].shape}"
+
+
+def _arranged(variable: Variable, axes: str) -> Array:
+    """All steps of a variable along the first axis."""
+    order = [axes.index(axis) for axis in "ethwc" if axis in axes]
+    arrays = [array.transpose(order) for array in variable]
+    if "e" in axes:
+        arrays = [array.reshape(-1, *array.shape[2:]) for array in arrays]
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _column(values: Array) -> Column:
+    if values.dtype.kind == "m":
+        return values / np.timedelta64(1, "s")
+    if values.dtype.kind in "MSU":
+        return pa.array(values.astype(str).tolist(), pa.large_string())
+    return values
+
+
+def tabulate_arrays(
+    path: Path,
+    variables: Mapping[str, Variable],
+    left_out: Mapping[str, str],
+    wanted: Sequence[str],
+    reading: Reading,
+) -> Sheet:
+    """A sheet of the wanted variables, and of all others that have the same steps."""
+    sheet = Sheet(str(path), {}, left_out=dict(left_out))
+    limits.check_values(path, sum(array.size for arrays in variables.values() for array in arrays))
+    layouts: dict[str, dict[str, Steps]] = {}
+    for name, variable in variables.items():
+        first = variable[0]
+        if any(array.dtype.kind not in "biufmMSU" or not array.size for array in variable):
+            sheet.left_out[name] = f"{name!r} is empty, or does not hold real numbers."
+        elif len(variable) == 1 and first.size == 1:
+            sheet.left_out[name] = f"{name!r} is a single value."
+            if fold(name) in STEP_NAMES and first.dtype.kind in "iuf" and first.item() > 0:
+                sheet.dt = float(first.item())
+        else:
+            limits.check(path, max(max(array.shape) for array in variable), limits.ROWS, "rows")
+            if found := _layouts(name, variable, reading.axes):
+                layouts[name] = found
+            else:
+                sheet.left_out[name] = f"{_described(name, variable)}, which makes no table."
+    if not layouts:
+        raise InputError(" ".join([f"{path} has no rows of numbers.", *sheet.left_out.values()]))
+
+    steps = _common_steps(sheet, variables, layouts, wanted)
+    for name, found in layouts.items():
+        fitting = [axes for axes in found if found[axes] == steps]
+        if not fitting:
+            sheet.left_out[name] = f"{_described(name, variables[name])}, unlike the other arrays."
+            continue
+        values = _arranged(variables[name], fitting[0])
+        if {"h", "w"} <= set(fitting[0]):
+            limits.check(path, math.prod(values.shape[1:3]), limits.PIXELS, "pixels in an image")
+            sheet.columns[name] = values
+            continue
+        values = values.reshape(len(values), -1)
+        limits.check_table(path, len(values), len(sheet.columns) + values.shape[1])
+        names = [name] if values.shape[1] == 1 else numbered(name, values.shape[1])
+        if len(names) > 1:
+            if taken := set(names) & set(variables):
+                raise InputError(f"{path}: {min(taken)!r} is an array and a column of {name!r}.")
+            sheet.matrices[name] = names
+        sheet.columns.update(zip(names, map(_column, values.T), strict=True))
+    if len(steps) > 1:
+        sheet.pieces = np.repeat(np.arange(len(steps)), steps)
+    return sheet
+
+
+def _common_steps(
+    sheet: Sheet,
+    variables: Mapping[str, Variable],
+    layouts: Mapping[str, Mapping[str, Steps]],
+    wanted: Sequence[str],
+) -> Steps:
+    """The steps that the wanted arrays share, and with them as many other values as can."""
+    chosen = [
+        found
+        for name in wanted
+        for found in matches(name, layouts) or matches(re.sub(r"_\d+$", "", name), layouts)
+    ]
+    shared: Counter[Steps] = Counter()
+    for name, possible in layouts.items():
+        for steps in dict.fromkeys(possible.values()):
+            if all(steps in layouts[other].values() for other in chosen):
+                shared[steps] += sum(array.size for array in variables[name])
+    if not shared:
+        shapes = "; ".join(_described(name, variables[name]) for name in dict.fromkeys(chosen))
+        raise InputError(f"{sheet.source}: the arrays need a row for each step, but {shapes}.")
+    # An array that can be read in one way only settles the others.
+    sure = {steps for found in layouts.values() if len(found) == 1 for steps in found.values()}
+    merits = {steps: (count, steps in sure) for steps, count in shared.items()}
+    best = [steps for steps in shared if merits[steps] == max(merits.values())]
+    if len(best) == 1 or best[0] in sure:
+        return max(best, key=sum)
+
+    name = next(name for name in chosen or layouts if set(best) & set(layouts[name].values()))
+    candidates = [axes for axes, steps in layouts[name].items() if steps in best]
+    axes = _evident(name, variables[name][0], candidates)
+    found = f"{sheet.source}: {_described(name, variables[name])}"
+    legend = "e is for episodes, t for time, h and w for images, and c for columns or colours"
+    if axes is None:
+        choices = " or ".join(option("axes", axes) for axes in candidates)
+        raise InputError(f"{found}. Say what its axes are, with {choices}: {legend}.")
+    if len(axes) == 3 and len(candidates) > 1 and not IMAGE_NAME.search(fold(name)):
+        sheet.notes.append(f"{found}, and is read with {option('axes', axes)}: {legend}.")
+    return layouts[name][axes]

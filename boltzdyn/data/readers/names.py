@@ -1,0 +1,75 @@
+"""Finding a column by the name that a person types."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from boltzdyn.data.readers.sheet import Sheet
+from boltzdyn.errors import InputError
+
+LISTED = 20  # names in a message
+
+
+def fold(name: str) -> str:
+    """A name whatever its case, spacing and Unicode form, or an apostrophe that guards it."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removeprefix("'")
+
+
+def without_unit(name: str) -> str:
+    """`Level [m]`, `level (m)` and `Level, m` all give `level`."""
+    return re.split(r"(?<=.)[\[(,]", fold(name), maxsplit=1)[0].strip()
+
+
+def matches(name: str, known: Iterable[str]) -> list[str]:
+    """The known names that `name` may mean, by the strictest comparison that finds any."""
+    known, folded = list(known), fold(name)
+    if name in known:
+        return [name]
+    return [other for other in known if fold(other) == folded] or [
+        other for other in known if without_unit(other) == folded
+    ]
+
+
+def find(sheet: Sheet, name: str) -> list[str]:
+    """The column of this name, or all columns of the matrix of this name."""
+    if name in sheet.columns:
+        return [name]
+    known = [*sheet.matrices, *sheet.columns]
+    found = matches(name, [*known, *sheet.left_out])
+    if len(found) > 1:
+        raise InputError(f"{sheet.source}: {name!r} could be any of {listed(found)}. Say which.")
+    if not found:
+        nearest = get_close_matches(name, known, n=1)
+        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+        raise InputError(f"{sheet.source} has no column {name!r}.{hint} It has {listed(known)}.")
+    if found[0] in sheet.left_out:
+        raise InputError(f"{sheet.source}: {sheet.left_out[found[0]]}")
+    return sheet.matrices.get(found[0], found)
+
+
+def find_one(sheet: Sheet, name: str) -> str:
+    found = find(sheet, name)
+    if len(found) > 1:
+        raise InputError(f"{sheet.source}: {name!r} has the columns {listed(found)}. Name one.")
+    return found[0]
+
+
+def distinct(header: Sequence[str]) -> list[str]:
+    """A name for each column. One that has none is called by its position, from 1."""
+    names = [" ".join(name.split()) or str(place) for place, name in enumerate(header, 1)]
+    counts = Counter(names)
+    return [
+        name if counts[name] == 1 else f"{name} (column {place})"
+        for place, name in enumerate(names, 1)
+    ]
+
+
+def numbered(name: str, count: int) -> list[str]:
+    return [f"{name}_{place}" for place in range(1, count + 1)]
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - LISTED:,} more" if len(names) > LISTED else ""
+    return ", ".join(map(repr, names[:LISTED])) + more
