@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import boltzdyn as bd
-from boltzdyn.data.readers import layout
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.read import ReadingWarning
 from boltzdyn.data.readers.summary import summarise
@@ -196,8 +196,7 @@ def test_a_plan_has_states_only_at_its_start(saved, separator, order):
     assert_array_equal(data.actions[0][:, 0], range(500))
 
 
-def test_rows_and_lines_survive_the_seams_between_chunks(saved, monkeypatch):
-    monkeypatch.setattr(layout, "CHUNK_CELLS", 64)
+def test_rows_and_lines_survive_the_seams_between_chunks(saved):
     text = "y,u\n" + "".join(f"{row}.5,{-row}\n" for row in range(1000))
     assert_array_equal(bd.read(saved(text), "u").states[0][:, 0], -np.arange(1000))
     with pytest.raises(InputError, match="line 779, column 'y'"):
@@ -262,8 +261,8 @@ def test_any_numbers_in_any_dialect_come_back_exactly(
     ),
     timing=st.sampled_from(["even", "grid", "uneven"]),
 )
-@pytest.mark.filterwarnings("ignore::boltzdyn.data.readers.read.ReadingWarning")
 def test_a_damaged_table_is_read_or_refused_by_name(saved, content, edits, timing):
+    warnings.simplefilter("ignore", ReadingWarning)  # pytest restores the filters
     for start, length, text in edits:
         content = content[:start] + text + content[start + length :]
     path, refusals = saved(content), []

@@ -1,5 +1,6 @@
 """Dates, episodes, and times that are not what they should be."""
 
+import warnings
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -124,6 +125,11 @@ def test_a_grid_has_nan_in_gaps_and_the_first_of_duplicates(timed):
     assert_array_equal(data.times[0], range(10, 21, 2))
 
 
+def test_a_step_that_most_rows_keep_is_the_grids(timed):
+    data = bd.read(timed([0, 1, 2, 3.4]), timing="grid")
+    assert (states(data), data.times[0].tolist()) == ([[0, 1, 2, 3]], [0, 1, 2, 3])
+
+
 def test_a_grid_too_large_is_refused(timed):
     with pytest.raises(InputError, match=r"line 5.*the limit"):
         bd.read(timed([0, 1, 2, 1e15]), timing="grid")
@@ -219,8 +225,8 @@ def test_a_grid_puts_jittered_rows_back_where_they_belong(timed, seed, step, jit
     hours=st.sampled_from([1, 7, 24, 24 * 7]),
     form=st.sampled_from(["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%m/%d/%y", "%y.%m.%d"]),
 )
-@pytest.mark.filterwarnings("ignore::boltzdyn.data.readers.read.ReadingWarning")
 def test_dates_are_read_rightly_or_their_order_is_asked(timed, start, hours, form):
+    warnings.simplefilter("ignore", ReadingWarning)  # pytest restores the filters
     path = timed([f"{start + timedelta(hours=hours * row):{form} %H:%M}" for row in range(8)])
     order = "".join(filter(str.isalpha, form.lower()))
     assert bd.read(path, date_order=order).dt == 3600 * hours

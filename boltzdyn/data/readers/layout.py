@@ -23,7 +23,7 @@ from boltzdyn.errors import InputError
 Row: TypeAlias = tuple[int, list[str]]  # a line's number and its cells
 
 HEAD_ROWS, HEAD_CELLS = 400, 50_000  # the header is looked for in no more than these
-CHUNK_CELLS = 50_000  # held as Python strings at a time
+CHUNK_ROWS = 300  # held as Python objects at a time; more keep the garbage collector busy
 FOOTER_ROWS = 10
 
 UNIT = re.compile(
@@ -222,10 +222,10 @@ def _gather(
 ) -> tuple[list[Text], np.ndarray]:
     """The rows without their footer as `width` columns, and the line of each row."""
     chunks: list[list[Text]] = [[] for _ in range(width)]
-    lines, count, size = [], 0, max(CHUNK_CELLS // width, 2 * FOOTER_ROWS)
+    lines, count = [], 0
     held = list(islice(rows, FOOTER_ROWS + 1))
     while held:
-        more = list(islice(rows, size))
+        more = list(islice(rows, CHUNK_ROWS))
         if more:
             held += more
             chunk, held = held[: -FOOTER_ROWS - 1], held[-FOOTER_ROWS - 1 :]
@@ -239,9 +239,9 @@ def _gather(
         lines.append(np.array(numbers))
         columns = zip_longest(*cells, fillvalue="")
         for pieces in chunks:
-            column = pa.array(next(columns, [""] * len(chunk)), pa.large_string())
-            pieces.append(pc.utf8_trim_whitespace(column))
-    return [pa.concat_arrays(pieces) for pieces in chunks], np.concatenate(lines)
+            pieces.append(pa.array(next(columns, None) or [""] * len(chunk), pa.large_string()))
+    joined = [pc.utf8_trim_whitespace(pa.concat_arrays(chunks.pop(0))) for _ in range(width)]
+    return joined, np.concatenate(lines)
 
 
 def _without_footer(sheet: Sheet, rows: list[Row], valued: Sequence[int]) -> list[Row]:

@@ -15,7 +15,7 @@ from boltzdyn_kernels.portable import Array
 
 ROUNDING = 0.6  # of the last digit: a half, and a little for the error of the fitted line
 FINE = 0.1  # rounding explains uneven steps only if the last digit is below this part of a step
-CLEARLY = 0.1  # by how much, out of 1, one grid must fit the times better than another
+CLOSE_FIT = 0.95  # that a grid needs, to overrule a step which most rows keep exactly
 
 IGNORE = f"take the rows as equal steps with {option('timing', 'ignore')}"
 GRID = f"Put the rows on a grid, with NaN in the gaps, with {option('timing', 'grid')}"
@@ -95,9 +95,13 @@ def usual_step(series: Sequence[Array]) -> float | None:
     spanning = _mean_step(steps, rough, len(series))
     elapsed = np.concatenate([times - times[0] for times in series])
     elapsed = elapsed[~np.isnan(elapsed)]
-    candidates = [exact, spanning] if 2 * len(alike) >= len(steps) else [spanning, exact]
-    fits = [abs(np.exp(2j * np.pi * elapsed / step).mean()) for step in candidates]
-    return candidates[1] if fits[1] > fits[0] + CLEARLY else candidates[0]
+
+    def fit(step: float) -> float:
+        """1 if all rows lie on a grid of this step, and near 0 if they fall anywhere."""
+        return float(abs(np.exp(2j * np.pi * elapsed / step).mean()))
+
+    needed = CLOSE_FIT if 2 * len(alike) >= len(steps) else 0
+    return spanning if fit(spanning) > max(fit(exact), needed) else exact
 
 
 def _mean_step(steps: Array, rough: float, stretches: int) -> float:
