@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from boltzdyn.cli.inspect import inspect
 from boltzdyn.errors import BoltzdynError, InputError
 
 app = typer.Typer(
@@ -14,6 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(inspect)
 
 
 @app.command()
