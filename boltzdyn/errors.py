@@ -16,6 +16,10 @@ class UnsupportedCallError(BoltzdynError, AttributeError):
     """A model was asked what only other models can answer."""
 
 
+class ReadingWarning(UserWarning):
+    """A file was read, but on a decision that its owner should check."""
+
+
 class TrainingWarning(UserWarning):
     """Training or an estimate ran to its end, but its result is in doubt."""
 

@@ -26,6 +26,13 @@ class DatasetEntry:
 
 
 _MNIST = "LeCun, Cortes and Burges"
+_MUSIC = "Boulanger-Lewandowski, Bengio and Vincent 2012"
+INDEPENDENT = "static."  # how the loaders of sets without an order begin
+
+
+def _plant(function: str, prefix: str, rows: int, credit: str) -> DatasetEntry:
+    return DatasetEntry(f"recordings.{function}", prefix, rows, 2, credit, has_actions=True)
+
 
 DATASETS = {
     "mnist": DatasetEntry("static.mnist", "mnist/", 70_000, 784, _MNIST, has_labels=True),
@@ -47,4 +54,20 @@ DATASETS = {
     "ecg": DatasetEntry(
         "recordings.ecg", "ecg/", 108_000, 1, "MIT-BIH record 208, Moody and Mark 2001"
     ),
+    "tanks": _plant("tanks", "cascaded_tanks/", 2_048, "Schoukens, Mattsson, Wigren and Noël 2016"),
+    "silverbox": _plant("silverbox", "silverbox/", 87_000, "Wigren and Schoukens 2013"),
+    "actuator": _plant("actuator", "sysid_small/actuator", 1_024, "Sjöberg 1995"),
+    "ball-and-beam": _plant("ball_and_beam", "sysid_small/ballbeam", 1_000, "DaISy"),
+    "drive": _plant("drive", "sysid_small/drive", 500, "Wigren 2010"),
+    "gas-furnace": _plant("gas_furnace", "sysid_small/gas", 296, "Box and Jenkins"),
+    "motion": DatasetEntry(
+        "recordings.motion",
+        "mocap/",
+        3_826,
+        49,
+        "Hsu, Pulli and Popović 2005; Taylor, Hinton and Roweis 2006",
+    ),
+    "chorales": DatasetEntry("recordings.music", "music/JSB", 23_000, 88, _MUSIC),
+    "nottingham": DatasetEntry("recordings.music", "music/Nottingham", 266_000, 88, _MUSIC),
+    "balls": DatasetEntry("balls.balls", None, 21_600, 256, "Generated"),
 }

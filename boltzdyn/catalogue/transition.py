@@ -6,7 +6,7 @@ from boltzdyn.options.base import Options
 
 GIBBS = "Gibbs conditionals of a state and an action"
 UNROLLED, SOLVED = "an unrolled prediction", "a closed form"
-CALLS = ("predict", "simulate", "infer_actions")
+CALLS = ("predict", "simulate", "infer_actions", "log_likelihood")
 
 _CONTRASTIVE = "boltzdyn.learning.contrastive"
 RULES = {

@@ -6,7 +6,10 @@ from typing import Annotated
 
 import typer
 
+from boltzdyn.cli import apply, pipeline
+from boltzdyn.cli.fit import fit
 from boltzdyn.cli.inspect import inspect
+from boltzdyn.cli.output import plain_warnings
 from boltzdyn.errors import BoltzdynError, InputError
 
 app = typer.Typer(
@@ -15,7 +18,13 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(inspect)
+for command in (inspect, fit, apply.predict, apply.simulate, apply.infer_actions):
+    app.command()(command)
+for command in (apply.score, apply.fill, apply.evaluate, pipeline.models):
+    app.command()(command)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
+    pipeline.run
+)
 
 
 @app.command()
@@ -104,7 +113,8 @@ def export(
 
 def main() -> None:
     try:
-        app()
+        with plain_warnings():
+            app()
     except BoltzdynError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,8 +1,9 @@
 """One split of a data set, and its file in the store."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from boltzdyn import storage
 from boltzdyn.data.trajectories import Trajectories
 
 SPLITS = "train", "validation", "test"
+MANY_TRAJECTORIES = 10
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Split:
             cut(data.states),
             data.actions and cut(data.actions),
             dt=data.dt and data.dt * every,
+            times=None if data.dt or not data.times else cut(data.times),
             names=data.names,
             frame_shape=data.frame_shape,
         )
@@ -54,6 +57,7 @@ class Split:
         data = self.data
         arrays = {"states": np.concatenate(data.states), "lengths": [*map(len, data.states)]}
         arrays |= {"actions": np.concatenate(data.actions)} if data.actions else {}
+        arrays |= {"times": np.concatenate(data.times)} if data.times and not data.dt else {}
         arrays |= {} if self.labels is None else {"labels": self.labels}
         metadata = {"dt": data.dt, "names": data.names, "frame_shape": data.frame_shape}
         storage.write_arrays(path, "split", metadata, arrays, compress=True)
@@ -62,8 +66,30 @@ class Split:
     def read(cls, path: Path) -> Self:
         metadata, arrays = storage.read_arrays(path, "split")
         cuts = np.cumsum(arrays["lengths"])[:-1]
-        actions = np.split(arrays["actions"], cuts) if "actions" in arrays else None
-        return cls(
-            Trajectories(np.split(arrays["states"], cuts), actions, **metadata),
-            arrays.get("labels"),
+        parts: dict[str, Any] = {
+            n: np.split(arrays[n], cuts) for n in ("states", "actions", "times") if n in arrays
+        }
+        return cls(Trajectories(**parts, **metadata), arrays.get("labels"))
+
+
+def in_turn(data: Trajectories, validation: float = 0.2, test: float = 0.2) -> list[Split]:
+    """The three splits in their order: of many trajectories, or else of each one's rows."""
+    edges = 0, 1 - validation - test, 1 - test, 1
+
+    def cut(pieces: Any, start: float, stop: float) -> Any:
+        if not pieces:
+            return None
+        if len(pieces) >= MANY_TRAJECTORIES:
+            return pieces[round(start * len(pieces)) : round(stop * len(pieces))]
+        return [piece[round(start * len(piece)) : round(stop * len(piece))] for piece in pieces]
+
+    facts: dict[str, Any] = {"dt": data.dt, "names": data.names, "frame_shape": data.frame_shape}
+    times = None if data.dt else data.times
+    return [
+        Split(
+            Trajectories(
+                cut(data.states, *own), cut(data.actions, *own), times=cut(times, *own), **facts
+            )
         )
+        for own in pairwise(edges)
+    ]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
@@ -32,6 +33,13 @@ class SpikeSlab(Units):
     @property
     def width(self) -> int:
         return self._cut + self.size
+
+    def shifted(self, shift: Array | None) -> Self:
+        return type(self)(self.spikes.shifted(shift), self.slabs)
+
+    @property
+    def binary_part(self) -> Units:
+        return self.spikes
 
     def mean(self, inputs: Array, beta: Beta = None) -> Array:
         spikes = self.spikes.mean(self._spike_inputs(inputs, beta), beta)

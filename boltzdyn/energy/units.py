@@ -11,6 +11,8 @@ independent units with the means of the training data.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -32,6 +34,7 @@ class Units(ABC):
     Attributes:
         centre: their mean on the training data; it is measured, not trained.
         shift: a further bias for each case, by which a model is conditioned on the past.
+        local_centre: a centre for each case, for the base of such a model.
         shift_slope: the gradient by that shift.
         radices: for each part of a state, how many values it can take; None if it is continuous.
     """
@@ -56,6 +59,18 @@ class Units(ABC):
         self.centre = store.declare(f"{name}_centre", Parameter((1, size), trained=False))
         self.shift: Array | None = None
         self.shift_slope: Array | None = None
+        self.local_centre: Array | None = None
+
+    def shifted(self, shift: Array | None) -> Self:
+        """The same units with the same parameters, for one batch of cases."""
+        other = copy(self)
+        other.shift = shift
+        return other
+
+    @property
+    def binary_part(self) -> "Units":
+        """The units that hold the bias: themselves, or their spikes."""
+        return self
 
     @property
     def width(self) -> int:
@@ -161,7 +176,7 @@ class Binary(Units):
         self.biases.values[...] = arrays.logit(self.biases.values)
 
     def _base_logits(self) -> Array:
-        return arrays.logit(self.centre.values)
+        return arrays.logit(self.centre.values if self.local_centre is None else self.local_centre)
 
 
 class Blocks(Binary):

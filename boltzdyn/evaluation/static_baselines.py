@@ -104,7 +104,7 @@ class Logistic(Solved, DiscriminativeRbm):
     def _build(self, store: Store) -> Any:
         return Linear(store, self._layout.size, len(self.classes))
 
-    def _fill(self, machine: Any, cases: Array, *rest: Any) -> Array:  # type: ignore[override]
+    def _fill(self, machine: Any, cases: Array, *rest: Any) -> Array:
         raise InputError("A baseline cannot classify data with missing values.")
 
     def _learn(self, course: Course) -> None:

@@ -1,15 +1,15 @@
 """Static models' likelihoods, errors and cost."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from boltzdyn.figures.numbers import Cell, Numbers
-from boltzdyn.figures.pictures import BLUE, GREY, RED, Picture, typeset
+from boltzdyn.figures.pictures import BLUE, GREY, RED, Picture, panels, typeset
 from boltzdyn.figures.tables import Entry, Table, measured, plain
 
 OPTIMISTIC = "ais", "ais-bound"
-COLUMNS = 3
 
 
 def estimator(cell: Cell) -> str | None:
@@ -79,22 +79,17 @@ def _with_error(cell: Cell, metric: str, method: str | None) -> Entry:
     return Entry(entry.value, f"{entry.text} ± {errors.iloc[0]:.2f}", entry.runs)
 
 
-def _panels(count: int, width: float, height: float, columns: int = COLUMNS) -> Picture:
-    columns = max(min(count, columns), 1)
-    rows = max(-(-count // columns), 1)
-    picture = Picture((width * columns + 0.3, height * rows + 0.4), rows, columns)
-    for axes in picture.axes[count:]:
-        axes.set_axis_off()
-    return picture
-
-
 def settling(numbers: Numbers) -> Picture:
     cells = [cell for cell in chosen(numbers) if not cell.select("annealed_likelihood").empty]
-    picture = _panels(len(cells), 2.7, 2.2, 4)
+    picture = panels(len(cells), 2.7, 2.2, 4)
     for axes, cell in zip(picture.axes, cells, strict=False):
         for method, rows in cell.select("annealed_likelihood").groupby("method"):
             means = rows.groupby("horizon")[["value", "stderr"]].mean()
-            style = {"color": RED if method in OPTIMISTIC else BLUE, "marker": "o", "markersize": 3}
+            style: dict[str, Any] = {
+                "color": RED if method in OPTIMISTIC else BLUE,
+                "marker": "o",
+                "markersize": 3,
+            }
             axes.errorbar(
                 means.index.astype(int), means["value"], means["stderr"], label=method, **style
             )
@@ -109,7 +104,7 @@ def cost(numbers: Numbers) -> Picture:
     for cell in numbers.cells(every_dataset=True):
         if estimator(cell):
             by_dataset.setdefault(cell["dataset"], []).append(cell)
-    picture = _panels(len(by_dataset), 5.6, 3.7, 2)
+    picture = panels(len(by_dataset), 5.6, 3.7, 2)
     for axes, (dataset, cells) in zip(picture.axes, by_dataset.items(), strict=False):
         cells.sort(key=lambda cell: -cell.mean("log_likelihood", estimator(cell)))
         for rank, cell in enumerate(cells, start=1):

@@ -53,4 +53,7 @@ EXHIBITS = {
     "likelihood-cost": Exhibit("densities", "cost", PICTURE, "Likelihood against training time."),
     "filters": Exhibit("galleries", "filters", PICTURE, "The strongest first-layer weights."),
     "samples": Exhibit("galleries", "samples", PICTURE, "Samples, under cases of the data."),
+    "leaderboard": Exhibit("leaderboard", "table", TABLE, "Forecasting models, best first."),
+    "error-cost": Exhibit("leaderboard", "cost", PICTURE, "Quality against training time."),
+    "forecasts": Exhibit("leaderboard", "forecasts", PICTURE, "Free runs, with 90 % bands."),
 }

@@ -4,6 +4,7 @@ import re
 import sys
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from boltzdyn import catalogue, storage
 from boltzdyn.figures.pictures import GREY, Picture
@@ -51,16 +52,21 @@ def tree() -> Picture:
     (axes,) = picture.axes
     for name, (generation, height) in where.items():
         for rank, parent in enumerate(PROFILES[name].parents):
-            line = {"color": GREY, "linewidth": 0.9, "linestyle": ":" if rank else "-", "zorder": 0}
+            line: dict[str, Any] = {
+                "color": GREY,
+                "linewidth": 0.9,
+                "linestyle": ":" if rank else "-",
+                "zorder": 0,
+            }
             across, level = where[parent]
             if rank:
-                axes.plot([across, generation], [level, height], **line)  # type: ignore[arg-type]
+                axes.plot([across, generation], [level, height], **line)
             else:
                 axes.plot(
                     [across, across + 0.5, across + 0.5, generation],
                     [level, level, height, height],
                     **line,
-                )  # type: ignore[arg-type]
+                )
         box = {
             "boxstyle": "round",
             "facecolor": FILLS[catalogue.MODELS[name].family],

@@ -58,6 +58,16 @@ class Picture:
         return {}
 
 
+def panels(count: int, width: float, height: float, columns: int) -> Picture:
+    """Room for so many axes of this size, in rows of at most `columns`."""
+    columns = max(min(count, columns), 1)
+    rows = max(-(-count // columns), 1)
+    picture = Picture((width * columns + 0.3, height * rows + 0.4), rows, columns)
+    for axes in picture.axes[count:]:
+        axes.set_axis_off()
+    return picture
+
+
 @dataclass
 class Film:
     frames: list[Image.Image]

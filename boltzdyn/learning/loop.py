@@ -33,12 +33,14 @@ class Supervision:
             `validation_score`, and where there is one the best epoch's weights are the result.
         find_fault: names a parameter that has gone wrong although it is finite, as normalised
             weights always are.
+        restored: is called once the weights have been set from a checkpoint.
         report: takes a line of progress, now and then.
     """
 
     measure: Callable[[], dict[str, float]] = dict
     find_fault: Callable[[], str | None] = lambda: None
     report: Callable[[str], object] = lambda line: None
+    restored: Callable[[], object] = lambda: None
     checkpoints: Checkpoints | None = None
     checkpoint_seconds: float = 30.0
 
@@ -53,9 +55,10 @@ class Trainer:
         self.backend = data.backend
         self.weights: Mapping[str, Weights] = model.weights
         self.positions = data.training_positions(rule.steps_ahead)
-        self._starts = np.arange(0, len(self.positions), self.options.batch_size)
-        self._sizes = np.diff(self._starts, append=len(self.positions))
-        self._order = self.backend.zeros(len(self.positions), dtype=np.int64)
+        cases = getattr(data, "each_epoch", len(self.positions))
+        self._starts = np.arange(0, cases, self.options.batch_size)
+        self._sizes = np.diff(self._starts, append=cases)
+        self._order = self.backend.zeros(cases, dtype=np.int64)
         self._schedule = self.backend.zeros(len(self._sizes), updates.SETTINGS)
         clock = self.backend.upload(philox.new_clock(self.options.seed), np.uint32)
         self.state = TrainingState(
@@ -68,6 +71,7 @@ class Trainer:
         checkpoints = supervision.checkpoints
         if checkpoints and (stored := checkpoints.load()):
             self._restore(*stored)
+            supervision.restored()
             supervision.report(f"resuming after epoch {self.progress.epoch}")
         saved = reported = time.monotonic()
         with deferred_termination(enabled=checkpoints is not None) as termination:
@@ -91,7 +95,7 @@ class Trainer:
         backend, state, epoch = self.backend, self.state, self.progress.epoch
         began = time.perf_counter()
         random = host_random(self.options.seed, BATCH_ORDER, epoch)
-        backend.write(self._order, random.permutation(self.positions))
+        backend.write(self._order, random.permutation(self.positions)[: len(self._order)])
         backend.write(self._schedule, state.optimiser.schedule(epoch, self._sizes))
         for start in self._starts.tolist():
             backend.run(updates.advance, 1, state.clock, state.optimiser.settings, self._schedule)

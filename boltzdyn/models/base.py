@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from boltzdyn import catalogue, storage
+from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import BoltzdynError, UnsupportedCallError
 from boltzdyn.options.base import checked, checked_threads
 from boltzdyn_kernels.backend import Backend, DeviceError
@@ -48,6 +49,7 @@ class Model(ABC):
         self._options = options
         self._result = Result({})
         self._training: dict[str, Any] = {}  # the rule's name and options
+        self._columns: dict[str, Any] = {}  # their names, and the actions' range, for commands
         self._computed_on = "cpu", 1  # the device and threads of the last call, for records
 
     @abstractmethod
@@ -87,6 +89,7 @@ class Model(ABC):
             "name": self.name,
             "options": asdict(self._options),
             "training": self._training,
+            "columns": self._columns,
             **own,
             "curves": self.curves,
         }
@@ -103,8 +106,14 @@ class Model(ABC):
             group, name = key.split("/")
             groups.setdefault(group, {})[name] = array
         self._result = Result(groups.pop("parameters"), metadata["curves"])
-        self._training = metadata["training"]
+        self._training, self._columns = (
+            dict(metadata["training"]),
+            dict(metadata.get("columns", {})),
+        )
         self._recall(metadata, groups)
+
+    def _adopt_spreads(self, other: Self) -> None:  # noqa: B027
+        """Take the calibration of a like model, where that can be done."""
 
     def _refusal(self, call: str, reason: str = "") -> UnsupportedCallError:
         able = ", ".join(catalogue.models_that_can(call))
@@ -129,7 +138,7 @@ class Model(ABC):
 
     @contextmanager
     def _learning(
-        self, rule: str | None, options: Mapping[str, Any], checkpoint_seconds: float
+        self, data: Any, rule: str | None, options: Mapping[str, Any], checkpoint_seconds: float
     ) -> Iterator[Any]:
         """Begin a fit, and yield the rule's options. A refused fit costs no trained model."""
         rule = rule or catalogue.find_model(self.name).default_rule
@@ -137,6 +146,7 @@ class Model(ABC):
         checked("checkpoint_seconds", float, {"least": 0, "most": np.inf}, checkpoint_seconds)
         before = dict(vars(self))
         self._training, self._result = {"rule": rule, **asdict(settings)}, Result({})
+        self._columns = _described(data) if isinstance(data, Trajectories) else {}
         try:
             yield settings
         finally:
@@ -147,6 +157,16 @@ class Model(ABC):
     def _settings(self) -> dict[str, Any]:
         """All that a checkpoint must agree on, besides the data."""
         return {"model": self.name, **asdict(self._options), **self._training}
+
+
+def _described(data: Trajectories) -> dict[str, Any]:
+    cut, found = data.states[0].shape[1], dict[str, Any]()
+    if data.names and not data.frame_shape:
+        found |= {"states": data.names[:cut], "actions": data.names[cut:]}
+    for name, extreme in (("low", np.fmin), ("high", np.fmax)) if data.actions else ():
+        ends = extreme.reduce([extreme.reduce(piece) for piece in data.actions or ()])
+        found[name] = np.nan_to_num(ends).tolist()
+    return found
 
 
 def report(progress: bool | str, line: str) -> None:

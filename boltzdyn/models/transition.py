@@ -17,6 +17,7 @@ from boltzdyn.errors import BoltzdynError, InputError, unknown
 from boltzdyn.inference.calibration import Spread
 from boltzdyn.inference.forecast import Forecast
 from boltzdyn.inference.free_run import FreeRun
+from boltzdyn.inference.likelihood import Likelihood
 from boltzdyn.inference.predictor import TARGETS, Network, Predictor, Target
 from boltzdyn.models.base import Groups, Model, report
 from boltzdyn.models.fitting import Fitting
@@ -67,7 +68,7 @@ class TransitionModel(Model):
             progress: whether to report on standard error every ten seconds; or a label to do
                 so under.
         """
-        with self._learning(rule, options, checkpoint_seconds) as settings:
+        with self._learning(data, rule, options, checkpoint_seconds) as settings:
             self._fit_scalers(data)
             self._spreads = {}
             with self._computing() as backend:
@@ -96,6 +97,10 @@ class TransitionModel(Model):
     def infer_actions(self, data: Trajectories) -> Forecast:
         """Each action from the states on both sides of it and the earlier actions."""
         return self._one_step(data, "action")
+
+    def log_likelihood(self, data: Trajectories) -> Likelihood:
+        """Of each state, as independent Gaussians around `predict`; a low value is an anomaly."""
+        return self.predict(data)._log_likelihood(data.states)
 
     def reconstruct(self, data: Trajectories, target: Target = "state") -> list[Array]:
         """Each state, or action, by mean field that starts from its true value."""

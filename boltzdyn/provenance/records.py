@@ -100,3 +100,12 @@ def record_of(path: Path) -> Record | None:
 def locate(path: str, folder: Path, results: Path) -> Path:
     """Where a path from a record in `folder` leads."""
     return results / path if "/" in path else folder / path
+
+
+def content_hash(path: Path) -> str:
+    """Of a user's file, or of the names and contents of all files in a folder."""
+    if not path.is_dir():
+        return file_hash(path)
+    members = sorted(member for member in path.rglob("*") if member.is_file())
+    listing = [(member.relative_to(path).as_posix(), file_hash(member)) for member in members]
+    return hashlib.sha256(repr(listing).encode()).hexdigest()

@@ -2,9 +2,11 @@
 
 import json
 import math
+import os
 import re
 import sys
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -12,6 +14,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from boltzdyn.catalogue.datasets import DATASETS
+from boltzdyn.data.readers.options import Reading
 from boltzdyn.errors import InputError, unknown
 from boltzdyn.figures.exhibits import EXHIBITS
 
@@ -76,28 +79,76 @@ class Pendulum(Section):
         return self
 
 
-class Public(Section):
-    """A data set from the catalogue."""
+class Prepared(Section):
+    """How any data set but the pendulum is thinned and scored."""
 
-    source: Literal[tuple(DATASETS)]  # type: ignore[valid-type]
     every: Count = Field(1, description="Keeps every so-manyth row.")
     limit: Count | None = Field(None, description="Keeps so many rows of each split.")
     exact: bool = Field(False, description="Enumerates for a likelihood even where that is slow.")
     annealing_steps: Count = Field(2000, description="Of AIS and of its reverse.")
-    annealing_chains: int = Field(100, ge=2)
+    annealing_chains: int = Field(100, ge=2, description="For a static model.")
+    warmup: Count = Field(10, description="Rows before the first that is scored.")
+    horizon: int = Field(0, ge=0, description="Steps of a free run; 0 runs to the end.")
+    scored_rows: Count | None = Field(None, description="Roughly, for one-step scores.")
+    rank_by: Literal["free_run_rmse", "log_likelihood"] = "free_run_rmse"
+
+
+class Public(Prepared):
+    """A data set from the catalogue."""
+
+    source: Literal[tuple(DATASETS)]  # type: ignore[valid-type]
+
+
+class Logs(Prepared):
+    """A user's files."""
+
+    source: Literal["files"]
+    paths: Several[str] = Field(description="Relative to the study's own file.")
+    states: Several[str] | None = None
+    actions: Several[str] | None = None
+    reading: dict[str, Any] = Field({}, description="The other options of boltzdyn.read.")
+    validation: float = Field(0.2, gt=0, lt=0.5, description="A share, as is the next.")
+    test: float = Field(0.2, gt=0, lt=0.5)
+
+    @model_validator(mode="after")
+    def _check_reading(self) -> Self:
+        known = [option.name for option in fields(Reading)]
+        for name in self.reading.keys() - known:
+            raise unknown("option of reading", name, known)
+        return self
+
+
+class Environment(Prepared):
+    """Episodes of a Gymnasium environment under random actions."""
+
+    source: Literal["gymnasium"]
+    id: str
+    observe: Literal["vector", "pixels"] = "vector"
+    size: int = Field(32, ge=2, le=500, description="Pixels along a side of a frame.")
+    train: Count = Field(200, description="Episodes, as in the next two.")
+    validation: Count = 50
+    test: Count = 50
+    steps: Count = Field(100, description="At most, in an episode.")
+    seed: Seed = 0
+    warmup: Count = Field(3, description="Rows before the first that is scored.")
 
 
 def _by_source(given: Any) -> Any:
     """Checks a data set as its own kind, so that an error names one cause."""
     if not isinstance(given, dict):
         raise InputError("A data set must be a mapping, such as { source: pendulum }.")
-    kinds: dict[str, type[Section]] = {"pendulum": Pendulum} | dict.fromkeys(DATASETS, Public)
+    kinds: dict[str, type[Section]] = {
+        "pendulum": Pendulum,
+        "files": Logs,
+        "gymnasium": Environment,
+    }
+    kinds |= dict.fromkeys(DATASETS, Public)
     if not isinstance(source := given.get("source"), str) or source not in kinds:
         raise unknown("source", source, kinds)
     return kinds[source].model_validate(given)
 
 
-Dataset = Annotated[Pendulum | Public, BeforeValidator(_by_source)]
+Dataset = Annotated[Pendulum | Public | Logs | Environment, BeforeValidator(_by_source)]
 
 
 class Runs(Section):
@@ -136,6 +187,9 @@ class Study(Section):
 
     @model_validator(mode="after")
     def _check_as_a_whole(self) -> Self:
+        for name in self.datasets:  # names go into file names, cells and commands
+            if not re.fullmatch(r"\w[\w .-]*", name):
+                raise InputError(f"Rename the data set {name!r}: use letters, digits, '.' and '-'.")
         for name in self.exhibits:
             if name not in EXHIBITS:
                 raise unknown("exhibit", name, EXHIBITS)
@@ -216,6 +270,11 @@ def load_study(settings: Settings, studies: Path) -> dict[str, Any]:
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     study = validate(Study, content, path.name)
+    for dataset in study.datasets.values():
+        if isinstance(dataset, Logs):
+            dataset.paths = [
+                os.path.relpath(path.parent / Path(p).expanduser()) for p in dataset.paths
+            ]
     for runs in study.runs if settings.seeds else ():
         runs.seed = list(settings.seeds or ())
     return {"name": path.stem, **study.model_dump()}

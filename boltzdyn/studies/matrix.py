@@ -6,7 +6,9 @@ from itertools import product
 from typing import Any
 
 from boltzdyn import catalogue
-from boltzdyn.catalogue.datasets import DATASETS
+from boltzdyn.catalogue import transition
+from boltzdyn.catalogue.datasets import DATASETS, INDEPENDENT
+from boltzdyn.catalogue.sequence import ON_RECORDINGS
 from boltzdyn.errors import InputError, unknown
 
 AXES = ("history", "gain", "seed", "epochs")  # options that a block sets by keys of their own
@@ -15,6 +17,7 @@ AXES = ("history", "gain", "seed", "epochs")  # options that a block sets by key
 @dataclass(frozen=True)
 class Run:
     dataset: str
+    label: str  # the model as the study names it
     model: str
     rule: str
     variant: str
@@ -26,7 +29,7 @@ class Run:
         """What tells this run from the study's others, as in metrics.csv."""
         return {
             "dataset": self.dataset,
-            "model": self.model,
+            "model": self.label,
             "variant": self.variant,
             "rule": self.rule,
             "history": self.model_options.get("history"),
@@ -55,9 +58,11 @@ def expand(study: Mapping[str, Any]) -> list[Run]:
 
 def _block_runs(block: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[Run]:
     datasets = study["datasets"]
-    for dataset, model in product(block["dataset"] or list(datasets)[:1], block["model"]):
+    for dataset, label in product(block["dataset"] or list(datasets)[:1], block["model"]):
         if dataset not in datasets:
             raise unknown("dataset", dataset, datasets)
+        rendered = datasets[dataset]["source"] == "pendulum"
+        model = label if rendered else ON_RECORDINGS.get(label, label)
         entry = catalogue.find_model(model)
         for rule in block["rule"] or [entry.default_rule]:
             of_model = entry.options.names()
@@ -69,11 +74,11 @@ def _block_runs(block: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[
                 model_options = asdict(entry.options(**given))
                 rule_options = asdict(catalogue.rule_options(rule, model, for_rule))
                 resolved = model_options | rule_options
-                _check_kind(model, dataset, datasets[dataset])
-                if datasets[dataset]["source"] == "pendulum":
+                _check_kind(model, resolved, dataset, datasets[dataset])
+                if rendered:
                     _check_fit(resolved, dataset, datasets[dataset])
                 variant = " ".join(f"{n}={_shown(resolved[n])}" for n in sorted(block["options"]))
-                yield Run(dataset, model, rule, variant, model_options, rule_options)
+                yield Run(dataset, label, model, rule, variant, model_options, rule_options)
 
 
 def _axes(
@@ -94,13 +99,29 @@ def _shown(value: object) -> str:
     return "-".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
-def _check_kind(model: str, name: str, dataset: Mapping[str, Any]) -> None:
+def _check_kind(
+    model: str, options: Mapping[str, Any], name: str, dataset: Mapping[str, Any]
+) -> None:
     """Whether a data set has what a model learns from."""
-    entry, public = catalogue.find_model(model), DATASETS.get(dataset["source"])
-    if entry.is_static != (public is not None):
+    entry, source = catalogue.find_model(model), dataset["source"]
+    public = DATASETS.get(source)
+    if entry.is_static:
+        suits = source != "pendulum"
+    else:
+        suits = "predict" in entry.can and not (public and public.loader.startswith(INDEPENDENT))
+    if not suits:
         raise InputError(f"{model!r} cannot learn from {name!r}: it takes another kind of data.")
-    if public and "classify" in entry.can and not public.has_labels:
+    if entry.is_static and "classify" in entry.can and not (public and public.has_labels):
         raise InputError(f"{model!r} needs labels, and {name!r} has none.")
+    has_actions = public.has_actions if public else source != "files" or dataset["actions"]
+    if (model in transition.MODELS or model == "io-trbm") and not has_actions:
+        raise InputError(f"{model!r} needs actions, and {name!r} has none.")
+    if source == "pendulum" and model == "var":
+        raise InputError("'var' reads no actions, and the pendulum's study infers them. Use 'arx'.")
+    history = options.get("history", 0)
+    moves = options.get("input_history", max(history, 1)) - 1 + options.get("input_delay", 0)
+    if (lead := max(history, moves if has_actions else 0)) > dataset.get("warmup", lead):
+        raise InputError(f"{model!r} reads {lead} rows back. Raise the warmup of {name!r} to that.")
 
 
 def _check_fit(options: Mapping[str, Any], name: str, dataset: Mapping[str, Any]) -> None:

@@ -1,16 +1,24 @@
-"""All the jobs of a study. Planning reads source files, but no data, and imports no Numba."""
+"""All the jobs of a study. Planning hashes source and users' files, and imports no Numba."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
+from boltzdyn import catalogue
 from boltzdyn.catalogue.datasets import DATASETS
 from boltzdyn.catalogue.files import FILES
 from boltzdyn.figures.exhibits import EXHIBITS
+from boltzdyn.provenance.records import content_hash
 from boltzdyn.studies.jobs import NUMBERS, Job
 from boltzdyn.studies.matrix import Run, expand
 
 Shards = dict[str, list[str]]  # split → paths
+
+SCORING = {
+    "static": ("exact", "annealing_steps", "annealing_chains"),
+    "recordings": ("annealing_steps", "warmup", "horizon", "scored_rows"),
+}
 
 
 @dataclass
@@ -64,27 +72,19 @@ class Plan:
         }
 
     def _prepared(self, dataset: Mapping[str, Any]) -> Shards:
-        entry = DATASETS[dataset["source"]]
-        module, function = entry.loader.split(".")
-        parameters = {
-            "source": dataset["source"],
-            "module": f"boltzdyn.data.public.{module}",
-            "function": function,
-            "files": {name: asdict(FILES[name]) for name in entry.files},
-            "every": dataset["every"],
-            "limit": dataset["limit"],
-        }
-        job = self._store("prepare", parameters)
+        thinning = {name: dataset[name] for name in ("source", "every", "limit")}
+        job = self._store("prepare", thinning | _loading(dataset))
         return {name.removesuffix(".npz"): [job.path(i)] for i, name in enumerate(job.outputs)}
 
     def _prepared_run(self, run: Run, data: Shards) -> tuple[Job, Job]:
         dataset = self.study["datasets"][run.dataset]
-        view = {"form": "static", "model": run.model, "rule": run.rule}
+        form = "static" if catalogue.find_model(run.model).is_static else "recordings"
+        view = {"form": form, "model": run.model, "rule": run.rule}
         options = {"model_options": run.model_options, "rule_options": run.rule_options}
         train = self._store(
             "train", view | options, train=data["train"], validation=data["validation"]
         )
-        scoring = {name: dataset[name] for name in ("exact", "annealing_steps", "annealing_chains")}
+        scoring = {name: dataset[name] for name in SCORING[form]}
         scored = {split: data[split] for split in self.study["evaluation"]["splits"]}
         trained = {"model": [train.path(0)], "training": [train.path(1)]}
         return train, self._store("evaluate", view | scoring, **trained, **scored)
@@ -112,6 +112,26 @@ class Plan:
         parameters = view | {"rule": run.rule, "free_run_steps": evaluation["free_run_steps"]}
         trained = {"model": [train.path(0)], "training": [train.path(1)]}
         return train, self._store("evaluate", parameters, **trained, **scored)
+
+
+def _loading(dataset: Mapping[str, Any]) -> dict[str, Any]:
+    """The function that loads a data set, the public files that it reads, and its arguments."""
+    arguments: dict[str, Any] = {}
+    if entry := DATASETS.get(dataset["source"]):
+        loader = f"public.{entry.loader}"
+    elif dataset["source"] == "files":
+        loader, columns = "logs.logs", {name: dataset[name] for name in ("states", "actions")}
+        arguments["paths"] = {name: content_hash(Path(name)) for name in dataset["paths"]}
+        arguments["reading"] = columns | dataset["reading"]
+        arguments["shares"] = [dataset["validation"], dataset["test"]]
+    else:
+        loader = "environments.episodes"
+        arguments = {name: dataset[name] for name in ("observe", "size", "steps", "seed")}
+        arguments["counts"] = {name: dataset[name] for name in ("train", "validation", "test")}
+        arguments["environment"] = dataset["id"]
+    module, function = f"boltzdyn.data.{loader}".rsplit(".", 1)
+    files = {name: asdict(FILES[name]) for name in (entry.files if entry else ())}
+    return {"module": module, "function": function, "files": files, "arguments": arguments}
 
 
 def drawing(exhibit: str, folder: str, numbers_key: str) -> Job:

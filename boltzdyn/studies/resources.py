@@ -77,9 +77,18 @@ def group(job: Job, jobs: Mapping[str, Job], device: str) -> str | None:
 
 def _values(prepare: Job) -> tuple[int, int]:
     """The values and the columns of a prepared data set."""
-    entry, given = DATASETS[prepare.parameters["source"]], prepare.parameters
-    rows = min(entry.rows // given["every"], 3 * (given["limit"] or entry.rows))
-    return rows * entry.columns, entry.columns
+    given, arguments = prepare.parameters, prepare.parameters["arguments"]
+    if entry := DATASETS.get(given["source"]):
+        rows, columns = entry.rows, entry.columns
+    elif "paths" in arguments:  # a packed value takes about two bytes
+        files = [
+            f for p in map(Path, arguments["paths"]) for f in (p, *p.rglob("*")) if f.is_file()
+        ]
+        rows, columns = sum(file.stat().st_size for file in files) // 16 + 1, 8
+    else:
+        rows = sum(arguments["counts"].values()) * arguments["steps"]
+        columns = arguments["size"] ** 2 if arguments["observe"] == "pixels" else 16
+    return min(rows // given["every"], 3 * (given["limit"] or rows)) * columns, columns
 
 
 def _prepared_needs(job: Job, train: Job, values: int, columns: int) -> Needs:
@@ -92,9 +101,10 @@ def _prepared_needs(job: Job, train: Job, values: int, columns: int) -> Needs:
     work = span * (units + 200) * (8 if "factors" in options else 1)  # for each value, in one sweep
     if job.stage == "train":
         repeats = options.get("k", 1) * options.get("rungs", 1) * options.get("flips", 1)
-        sweeps = options.get("epochs", 1) * (2 + repeats) * values
+        steps = options.get("updates", 0) * max(500, 16 * options.get("horizon", 1))
+        sweeps = (2 + repeats) * (options.get("epochs", 1) * values or 100 * steps * columns)
     else:
-        annealing = job.parameters["annealing_steps"] * job.parameters["annealing_chains"]
+        annealing = job.parameters["annealing_steps"] * job.parameters.get("annealing_chains", 5000)
         sweeps = 3 * annealing * columns + 20 * values
     return Needs(
         400 + (values * 24 + columns * span * units * 48) / 1e6,
@@ -120,7 +130,7 @@ def needs(job: Job, jobs: Mapping[str, Job]) -> Needs:
         frames, pixels = size(job)
         return Needs(frames * max(FRAME_MB, pixels * 32e-6), frames * FRAME_SECONDS)
     if job.stage == "prepare":
-        return Needs(_values(job)[0] * 16e-6, 60)
+        return Needs(_values(job)[0] * 16e-6, 60 + _values(job)[0] * 1e-5)
     if "form" in job.parameters:
         train = job if job.stage == "train" else makers(job, "model")[0]
         return _prepared_needs(job, train, *_values(makers(train, "train")[0]))

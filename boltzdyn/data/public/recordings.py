@@ -3,20 +3,90 @@
 import io
 
 import numpy as np
+from scipy.io import loadmat
 
 from boltzdyn.data.public.static import Files
-from boltzdyn.data.split import Split
+from boltzdyn.data.split import Split, in_turn
 from boltzdyn.data.trajectories import Trajectories
 
+WARMUP = 50  # the rows that set a plant's state before a free run
+VALIDATION = 0.2  # of a plant's estimation record, from its end
+JOINTS = np.r_[
+    0:9, 13, 18:21, 25, 30:33, 37, 42:45, 49, 54:57, 60:63, 66:69, 72:75, 78:81, 84:87, 90:93,
+    96:99, 102:105,
+]  # fmt: skip
 
-def _in_turn(states: np.ndarray, dt: float, name: str) -> list[Split]:
-    """The first 60 % of one recording, the next 20 %, and the last."""
-    parts = np.split(states, [len(states) * 3 // 5, len(states) * 4 // 5])
-    return [Split(Trajectories([part], dt=dt, names=[name])) for part in parts]
+
+def _matlab(files: Files) -> dict[str, np.ndarray]:
+    return dict(loadmat(io.BytesIO(*files.values())))
+
+
+def _plant(estimation: np.ndarray, test: np.ndarray, dt: float | None, *names: str) -> list[Split]:
+    """From (rows, 2) arrays of output and input. Validation warms up on the last training rows."""
+    cut = round(len(estimation) * (1 - VALIDATION))
+    parts = estimation[:cut], estimation[cut - WARMUP :], test
+    return [Split(Trajectories([p[:, 0]], [p[:, 1]], dt=dt, names=names)) for p in parts]
+
+
+def _halves(output: np.ndarray, action: np.ndarray, *names: str) -> list[Split]:
+    rows = np.c_[output.ravel(), action.ravel()].astype(float)
+    return _plant(rows[: len(rows) // 2], rows[len(rows) // 2 :], None, *names)
+
+
+def tanks(files: Files) -> list[Split]:
+    table = np.genfromtxt(io.BytesIO(*files.values()), delimiter=",", names=True)
+    parts = (np.c_[table[f"y{part}"], table[f"u{part}"]] for part in ("Est", "Val"))
+    return _plant(next(parts), next(parts), 4.0, "level, V", "pump, V")
+
+
+def silverbox(files: Files) -> list[Split]:
+    """In millivolts. The test is the multisine."""
+    content = _matlab(files)
+    rows = 1000 * np.c_[content["V2"].ravel(), content["V1"].ravel()]
+    return _plant(rows[40650:105712], rows[105712:127400], 1 / 610.35, "output, mV", "input, mV")
+
+
+def actuator(files: Files) -> list[Split]:
+    content = _matlab(files)
+    return _halves(content["p"], content["u"], "pressure", "valve")
+
+
+def ball_and_beam(files: Files) -> list[Split]:
+    angle, position = np.loadtxt(io.BytesIO(*files.values())).T
+    return _halves(position, angle, "position", "angle")
+
+
+def drive(files: Files) -> list[Split]:
+    content = _matlab(files)
+    return _halves(content["z1"], content["u1"], "speed", "voltage")
+
+
+def gas_furnace(files: Files) -> list[Split]:
+    gas, carbon_dioxide = np.loadtxt(io.BytesIO(*files.values()), delimiter=",", skiprows=1).T
+    return _halves(carbon_dioxide, gas, "carbon dioxide", "gas rate")
+
+
+def music(files: Files) -> list[Split]:
+    content = _matlab(files)
+    rolls = (content[f"{name}data"].ravel() for name in ("train", "valid", "test"))
+    return [Split(Trajectories([piece.astype(np.float32) for piece in own])) for own in rolls]
+
+
+def motion(files: Files) -> list[Split]:
+    """The usual 49 columns of three walks. The root's travel over the floor is taken by steps.
+
+    Every walk is cut in turn, and all columns are scaled by the training rows' deviation.
+    """
+    walks = [walk[:, JOINTS].astype(float) for walk in _matlab(files)["Motion"].ravel()]
+    for walk in walks:
+        walk[1:, [3, 5]] = np.diff(walk[:, [3, 5]], axis=0)
+    walks = [walk[1:] for walk in walks]
+    seen = np.concatenate(in_turn(Trajectories(walks))[0].data.states)
+    return in_turn(Trajectories([(walk - seen.mean(axis=0)) / seen.std(axis=0) for walk in walks]))
 
 
 def ecg(files: Files) -> list[Split]:
     """In millivolts, spread evenly over each step of the converter."""
     counts = np.load(io.BytesIO(files["ecg.dat"]))["ecg"]
     dither = np.random.Generator(np.random.Philox(0)).random(len(counts)) - 0.5
-    return _in_turn((counts + dither - 1024) / 200, 1 / 360, "millivolts")
+    return in_turn(Trajectories([(counts + dither - 1024) / 200], dt=1 / 360, names=["ECG, mV"]))

@@ -9,12 +9,9 @@ from typing import Any, TypeAlias
 from boltzdyn.data.readers.options import DateOrder, DecimalMark, Reading, Timing
 from boltzdyn.data.readers.table import read_table
 from boltzdyn.data.trajectories import Trajectories
+from boltzdyn.errors import ReadingWarning
 
 Names: TypeAlias = str | int | Iterable[str | int]
-
-
-class ReadingWarning(UserWarning):
-    """A file was read, but on a decision that its owner should check."""
 
 
 def read(

@@ -49,7 +49,7 @@ class Table:
         rows[is_placed] = joined[starts[self.trajectory[is_placed]] + self.step[is_placed]]
         return rows
 
-    def write(self, path: Path, columns: Mapping[str, Array]) -> None:
+    def write(self, path: Path | None, columns: Mapping[str, Array]) -> None:
         """Write the keys and these (rows,) arrays as CSV, but never over a file that was read."""
         keys = {
             f"{name} (input)" if name in columns else name: text for name, text in self.keys.items()

@@ -1,8 +1,11 @@
 """Writing results as CSV that is safe to open in a spreadsheet."""
 
 import csv
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -44,12 +47,23 @@ def _inert(text: Text) -> list[str]:
     return list(pc.if_else(is_formula, guarded, text).to_pylist())
 
 
-def write_csv(path: Path, columns: Mapping[str, Column], inputs: Iterable[Path] = ()) -> None:
-    """Write columns of equal length, unless that would overwrite one of the `inputs`."""
+@contextmanager
+def _opened(path: Path | None, inputs: Iterable[Path]) -> Iterator[TextIO]:
+    if path is None:
+        yield sys.stdout
+        return
     refuse_overwriting(path, inputs)
+    with storage.atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        yield file
+
+
+def write_csv(
+    path: Path | None, columns: Mapping[str, Column], inputs: Iterable[Path] = ()
+) -> None:
+    """Write columns of equal length to standard output, or a file that is none of the `inputs`."""
     (rows,) = {len(column) for column in columns.values()}
     size = max(CHUNK_CELLS // len(columns), 1)
-    with storage.atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with _opened(path, inputs) as file:
         plain = csv.writer(file, lineterminator="\n")
         # Where lists are parted by semicolons, an unquoted `a;=b` would open as two cells.
         quoted = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)

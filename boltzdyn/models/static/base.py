@@ -89,7 +89,7 @@ class StaticModel(Model):
             checkpoint: a file in which to save the run as it goes, and from which to resume.
         """
         with (
-            self._learning(rule, options, checkpoint_seconds) as settings,
+            self._learning(data, rule, options, checkpoint_seconds) as settings,
             self._computing() as backend,
         ):
             series, entry = (

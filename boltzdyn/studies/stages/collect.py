@@ -27,13 +27,14 @@ def run(task: Task) -> None:
         training = storage.read_json(outcomes[key][0], "training")
         metadata, arrays = storage.read_arrays(outcomes[key][1], "evaluation")
         own = [*metadata["rows"], {"metric": "train_seconds", "value": training["seconds"]}]
+        if "step_seconds" in training:
+            own.append({"metric": "step_seconds", "value": training["step_seconds"]})
         if metadata["curves"]:
             own.append({"metric": "epochs", "value": len(metadata["curves"])})
         if training["status"] != "ok":
             messages[key] = training["message"]
-            missed = (
-                ["log_likelihood"] if labels["history"] is None else ["state_sse", "action_sse"]
-            )
+            rendered = study["datasets"][labels["dataset"]]["source"] == "pendulum"
+            missed = ["state_sse", "action_sse"] if rendered else ["log_likelihood"]
             own += [
                 {"split": split, "horizon": 1, "metric": metric}
                 for split in study["evaluation"]["splits"]

@@ -11,6 +11,7 @@ from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation import metrics
 from boltzdyn.evaluation.scores import Scores
 from boltzdyn.models.registry import load
+from boltzdyn.models.sequence.base import SequenceModel
 from boltzdyn.models.transition import TransitionModel
 from boltzdyn.studies.stages.shards import Shards
 from boltzdyn.studies.stages.task import Task
@@ -23,7 +24,7 @@ NEIGHBOUR_STRIDE = 3  # every so many transitions enter the comparison of novelt
 
 def run(task: Task) -> None:
     model = load(task.inputs["model"][0], device=task.device, threads=task.threads)
-    assert isinstance(model, TransitionModel)
+    assert isinstance(model, TransitionModel | SequenceModel)
     scores = Scores()
     scores.add("", "parameters", sum(array.size for array in model.parameters.values()))
     if storage.read_json(task.inputs["training"][0], "training")["status"] == "ok":
@@ -37,7 +38,9 @@ def run(task: Task) -> None:
 class Evaluation:
     """One model on one split. `cases` gathers arrays of shape (trajectories, steps, …)."""
 
-    def __init__(self, task: Task, model: TransitionModel, split: str, scores: Scores) -> None:
+    def __init__(
+        self, task: Task, model: TransitionModel | SequenceModel, split: str, scores: Scores
+    ) -> None:
         self.task, self.model, self.split, self.scores = task, model, split, scores
         self.given = task.parameters
         self.reconstructs = catalogue.find_rule(self.given["rule"], model.name).needs == GIBBS

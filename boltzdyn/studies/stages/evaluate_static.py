@@ -29,7 +29,7 @@ def run(task: Task) -> None:
     scores, entry = Scores(), catalogue.find_model(model.name)
     scores.add("", "parameters", sum(array.size for array in model.parameters.values()))
     if storage.read_json(task.inputs["training"][0], "training")["status"] == "ok":
-        splits = {
+        splits: dict[str, Split] = {
             n: Split.read(*task.inputs[n]) for n in ("validation", "test") if n in task.inputs
         }
         if isinstance(model, DiscriminativeRbm):

@@ -2,15 +2,23 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from boltzdyn import storage
 from boltzdyn.errors import DivergenceError, TrainingWarning
+from boltzdyn.models.base import Model
 from boltzdyn.models.registry import create
 from boltzdyn.studies.stages.task import Task
 
 
-def train(task: Task, label: str, data: Any, **arguments: Any) -> None:
+def train(
+    task: Task,
+    label: str,
+    data: Any,
+    timings: Callable[[Model], dict[str, float]] = lambda _: {},
+    **arguments: Any,
+) -> None:
     """Fit, resuming from the checkpoint, and store. A divergence is a result, not a failure."""
     given = task.parameters
     model = create(
@@ -30,5 +38,6 @@ def train(task: Task, label: str, data: Any, **arguments: Any) -> None:
     model.save(task.folder / "model.npz")
     task.used_device, task.threads = model._computed_on
     content = {**outcome, "seconds": model._result.seconds, "warnings": doubts}
+    content |= timings(model) if outcome["status"] == "ok" else {}
     storage.write_json(task.folder / "training.json", "training", content)
     task.leftovers = list(task.folder.glob("checkpoint*.npz"))

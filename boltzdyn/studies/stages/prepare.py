@@ -12,5 +12,5 @@ def run(task: Task) -> None:
     given = task.parameters
     files = {PurePath(n).name: fetch(n, **source) for n, source in given["files"].items()}
     load = getattr(import_module(given["module"]), given["function"])
-    for name, split in zip(SPLITS, load(files), strict=True):
+    for name, split in zip(SPLITS, load(files, **given["arguments"]), strict=True):
         split.thinned(given["every"], given["limit"]).write(task.folder / f"{name}.npz")

@@ -1,5 +1,7 @@
 """Train one static model on a data set's cases."""
 
+from typing import Any
+
 from boltzdyn import catalogue
 from boltzdyn.data.split import Split
 from boltzdyn.studies.stages.outcome import train
@@ -9,7 +11,7 @@ from boltzdyn.studies.stages.task import Task
 def run(task: Task) -> None:
     given = task.parameters
     training, validation = (Split.read(*task.inputs[role]) for role in ("train", "validation"))
-    labels = {"labels": training.labels, "validation_labels": validation.labels}
+    labels: dict[str, Any] = {"labels": training.labels, "validation_labels": validation.labels}
     train(
         task,
         f"{given['model']} {given['rule']}",

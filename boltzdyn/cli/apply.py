@@ -1,0 +1,187 @@
+"""The commands that apply a stored model to files. Each writes a row for each row that it read."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from boltzdyn.cli.files import Files, reads_files
+from boltzdyn.cli.output import Device, Json, Plot, print_json, print_table, say
+from boltzdyn.data.readers.options import Reading
+from boltzdyn.errors import InputError
+
+if TYPE_CHECKING:
+    from boltzdyn.cli.job import Job
+
+Warmup = Annotated[
+    int | None, typer.Option(help="Rows whose states are read. By default, as few as will do.")
+]
+Seed = Annotated[int, typer.Option(help="Of the random draws.")]
+Renamed = Annotated[
+    list[str] | None, typer.Option(metavar="A,B", help="If these files name the columns otherwise.")
+]
+MOST_LISTED = 10
+
+
+def _shared(
+    model: Annotated[Path, typer.Argument(help="A file that `boltzdyn fit` wrote.")],
+    files: Files,
+    reading: Reading,
+    out: Annotated[
+        Path | None, typer.Option(help="A CSV file; by default, standard output.")
+    ] = None,
+    states: Renamed = None,
+    actions: Renamed = None,
+    device: Device = "cpu",
+    as_json: Json = False,
+    plot: Plot = None,
+    *,
+    call: str,
+) -> "Job":
+    from boltzdyn.cli.job import Job
+
+    return Job.open(call, model, files, (states, actions), reading, (out, plot, as_json), device)
+
+
+def applies(call: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Show Typer the shared arguments in place of a command's parameter `job`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        shared = [p for p in inspect.signature(_shared).parameters.values() if p.name != "call"]
+        _, *own = inspect.signature(command).parameters.values()
+
+        @functools.wraps(command)
+        def with_job(**given: Any) -> None:
+            command(_shared(**{p.name: given.pop(p.name) for p in shared}, call=call), **given)
+
+        with_job.__signature__ = inspect.Signature([*shared, *own])  # type: ignore[attr-defined]
+        return reads_files(with_job)
+
+    return decorate
+
+
+@applies("predict")
+def predict(job: "Job") -> None:
+    """Forecast each row's states from the rows before it, with standard deviations."""
+    forecast = job.model.predict(job.table.data)
+    job.deliver(job.with_spreads(job.state_names, forecast))
+    job.draw("one step ahead", job.state_names, job.table.data.states, forecast)
+
+
+@applies("simulate")
+def simulate(
+    job: "Job",
+    warmup: Warmup = None,
+    samples: Annotated[int, typer.Option(help="Noisy runs that give the spread.")] = 32,
+    seed: Seed = 0,
+) -> None:
+    """Run freely under the files' actions. States after the warm-up may be blank."""
+    import numpy as np
+
+    data = job.table.data
+    if warmup is None and np.isnan(data.states[0][-1]).all():  # a plan: all that is known warms up
+        warmup = min(len(p) - int(np.isnan(p[::-1]).all(axis=1).argmin()) for p in data.states)
+    forecast = job.model.simulate(data, warmup, samples, seed)
+    for mean, states in zip(forecast.mean, data.states, strict=True):
+        first = int(np.isnan(mean).all(axis=1).argmin())
+        if first and np.isnan(states[first - 1]).all():
+            say(f"Warning: row {first} of a warm-up has no state, so the model guessed it.")
+        if np.isnan(mean[-1]).all():
+            say("Warning: a run ends early: an action is missing, or there are too few rows.")
+    job.deliver(job.with_spreads(job.state_names, forecast))
+    job.draw("free run", job.state_names, data.states, forecast)
+
+
+@applies("infer_actions")
+def infer_actions(job: "Job") -> None:
+    """Infer the actions that led from each state to the next, with standard deviations."""
+    forecast = job.model.infer_actions(job.table.data)
+    job.deliver(job.with_spreads(job.action_names, forecast))
+    job.draw("inferred actions", job.action_names, job.table.data.actions, forecast)
+
+
+@applies("log_likelihood")
+def score(job: "Job") -> None:
+    """Score each row as an anomaly: its negative log-likelihood given the past. High is unusual."""
+    import numpy as np
+
+    found = job.model.log_likelihood(job.table.data)
+    scores = -job.table.per_row(found.values)
+    worst = np.argsort(np.nan_to_num(-scores, nan=np.inf), kind="stable")[:MOST_LISTED]
+    rows = [int(row) + 1 for row in worst if not np.isnan(scores[row])]
+    say(f"The most unusual data rows, counted from 1: {', '.join(map(str, rows))}")
+    job.deliver({"score": scores}, {"method": found.method, "most_unusual_rows": rows})
+    job.draw("anomaly scores", ["score"], None, [-own[:, None] for own in found.values])
+
+
+@applies("fill")
+def fill(job: "Job", seed: Seed = 0) -> None:
+    """Fill the gaps in the states. Known values, and the actions, are copied as they are."""
+    import numpy as np
+
+    data, per_row = job.table.data, job.table.per_row
+    filled = job.model.fill(data, seed=seed)
+    columns = dict(zip(job.state_names, per_row(filled).T, strict=True))
+    columns |= (
+        dict(zip(job.action_names, per_row(data.actions).T, strict=True)) if data.actions else {}
+    )
+    count = int(np.sum(np.isnan(per_row(data.states)) & ~np.isnan(per_row(filled))))
+    say(f"Filled {count} values.")
+    job.deliver(columns, {"filled": count})
+    job.draw("filled gaps", job.state_names, data.states, filled)
+
+
+@applies("simulate")
+def evaluate(job: "Job", warmup: Warmup = None) -> None:
+    """Measure a model's errors on recordings, beside those of repeating the last known state."""
+    import numpy as np
+
+    from boltzdyn.data.readers.writer import write_csv
+    from boltzdyn.evaluation.free_runs import coverage, rmse
+
+    model, data = job.model, job.table.data
+    step, run = model.predict(data), model.simulate(data, warmup)
+    if np.isnan(errors := rmse(run.mean, data.states)).all():
+        raise InputError("The files have no state after the warm-up to compare a forecast with.")
+    last = [
+        np.where(np.isnan(m), np.nan, np.roll(s, 1, axis=0))
+        for m, s in zip(step.mean, data.states, strict=True)
+    ]
+    starts = [
+        s[np.isnan(m).all(axis=1).argmin() - 1] + 0 * m
+        for m, s in zip(run.mean, data.states, strict=True)
+    ]
+    metrics = {
+        "one_step_rmse": rmse(step.mean, data.states),
+        "last_state_rmse": rmse(last, data.states),
+        "coverage_90": coverage(step, data.states),
+        "free_run_rmse": errors,
+        "held_state_rmse": rmse(starts, data.states),
+        "free_run_coverage_90": coverage(run, data.states),
+    }
+    columns = {
+        n: {m: float(v[i]) for m, v in metrics.items()} for i, n in enumerate(job.state_names)
+    }
+    likelihood = model.log_likelihood(data)
+    if job.out:
+        import pyarrow as pa
+
+        write_csv(job.out, {"column": pa.array(job.state_names), **metrics})
+    if job.as_json:
+        print_json(
+            {
+                "model": model.name,
+                "columns": columns,
+                "log_likelihood": likelihood.mean,
+                "method": likelihood.method,
+            }
+        )
+    else:
+        print_table(
+            ["", *metrics], ([name, *own.values()] for name, own in [*columns.items()][:50])
+        )
+        print(f"Log-likelihood: {likelihood.mean:.4g} nats a row, by {likelihood.method}.")
+    job.draw("free run", job.state_names, data.states, run)

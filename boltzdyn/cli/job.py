@@ -1,0 +1,131 @@
+"""A stored model and the files that a command applies it to."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from boltzdyn.cli.files import column_names, load_table
+from boltzdyn.cli.output import check_outputs, print_json, say
+from boltzdyn.data.readers.options import Reading
+from boltzdyn.data.readers.table import Table
+from boltzdyn.errors import InputError
+from boltzdyn.models.base import Model
+from boltzdyn.models.registry import load
+from boltzdyn_kernels.portable import Array
+
+SLACK = 0.05  # of an action's range in training, by which it may leave that range unremarked
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Model
+    table: Table
+    out: Path | None
+    plot: Path | None
+    as_json: bool
+
+    @classmethod
+    def open(
+        cls,
+        call: str,
+        path: Path,
+        files: Sequence[Path],
+        columns: tuple[Iterable[str] | None, Iterable[str] | None],
+        reading: Reading,
+        outputs: tuple[Path | None, Path | None, bool],
+        device: str,
+    ) -> Self:
+        """`columns` are the user's names for the states and actions, if not the model's own."""
+        out, plot, _ = outputs
+        check_outputs([out], plot, [path, *files])
+        model = load(path, device=device)
+        getattr(model, call)
+        states, actions = (
+            column_names(given) or model._columns.get(role) or ()
+            for role, given in zip(("states", "actions"), columns, strict=True)
+        )
+        if not states:
+            raise InputError(
+                f"{path} does not know its columns' names. Give --states and --actions."
+            )
+        table = _read(files, states, actions, reading, call == "infer_actions" and not columns[1])
+        check_outputs([out], plot, table.files)
+        job = cls(model, table, *outputs)
+        job._warn_of_new_actions(actions)
+        return job
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        return (self.table.data.names or ())[: self.table.data.states[0].shape[1]]
+
+    @property
+    def action_names(self) -> tuple[str, ...]:
+        return self.table.actions or tuple(self.model._columns.get("actions") or ())
+
+    def with_spreads(self, names: Sequence[str], forecast: Any) -> dict[str, Array]:
+        means, stds = (self.table.per_row(part).T for part in (forecast.mean, forecast.std))
+        if clash := {f"{name}_std" for name in names} & {*names}:
+            raise InputError(
+                f"The column {clash.pop()!r} has the name of another's spread. Rename it."
+            )
+        pairs = zip(names, means, stds, strict=True)
+        return {
+            key: a for name, mean, std in pairs for key, a in ((name, mean), (f"{name}_std", std))
+        }
+
+    def deliver(
+        self, columns: Mapping[str, Array], summary: Mapping[str, Any] | None = None
+    ) -> None:
+        """To `out` as CSV; and as JSON, or else without `out` as CSV, to standard output."""
+        if self.out:
+            self.table.write(self.out, columns)
+            say(f"Wrote {len(self.table)} rows to {self.out}")
+        if self.as_json:
+            keys = {name: text.to_pylist() for name, text in self.table.keys.items()}
+            content = {"out": str(self.out)} if self.out else {"columns": {**keys, **columns}}
+            print_json({"rows": len(self.table), **(summary or {}), **content})
+        elif not self.out:
+            self.table.write(None, columns)
+
+    def draw(
+        self, title: str, names: Sequence[str], truth: Sequence[Array] | None, result: Any
+    ) -> None:
+        if self.plot:
+            from boltzdyn.figures.series import draw_series
+
+            draw_series(self.plot, f"{self.model.name}: {title}", names, truth, result)
+
+    def _warn_of_new_actions(self, names: Sequence[str]) -> None:
+        known, actions = self.model._columns, self.table.data.actions
+        if not actions or len(known.get("low", ())) != actions[0].shape[1]:
+            return
+        for name, column, low, high in zip(
+            names, np.concatenate(actions).T, known["low"], known["high"], strict=True
+        ):
+            slack = SLACK * (high - low)
+            if count := np.sum((column < low - slack) | (column > high + slack)):
+                say(
+                    f"Warning: the action {name!r} is outside its training range, {low:.4g} to "
+                    f"{high:.4g}, in {count} rows. The model has not seen such inputs."
+                )
+
+
+def _read(
+    files: Sequence[Path],
+    states: Sequence[str],
+    actions: Sequence[str],
+    reading: Reading,
+    optional: bool,
+) -> Table:
+    """With `optional`, files that lack the actions are read without them."""
+    try:
+        return load_table(files, states, actions, reading)
+    except InputError as error:
+        if not (optional and actions):
+            raise
+        table = load_table(files, states, (), reading)
+        say(f"Note: no known action is used, and all are inferred in turn. {error}")
+        return table

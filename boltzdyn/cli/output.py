@@ -1,0 +1,85 @@
+"""How commands speak: JSON or tables on standard output, and all else on standard error."""
+
+import json
+import math
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Plot = Annotated[Path | None, typer.Option(help="Also draw it, in this .png, .pdf or .svg file.")]
+Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
+
+
+def say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Each warning once, as a line without its place in the source."""
+    said: set[str] = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            say(f"Warning: {message}")
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
+
+
+def print_json(content: object) -> None:
+    print(json.dumps(_plain(content), indent=1, ensure_ascii=False))
+
+
+def _plain(value: Any) -> Any:
+    """With NumPy's types as Python's, and null for NaN, which JSON lacks."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(value: object) -> Text:  # as Text, so that no name is taken for markup
+        if isinstance(value, float):
+            return Text(f"{value:.4g}" if math.isfinite(value) else "")
+        return Text(str(value))
+
+    table = Table(box=None, pad_edge=False)
+    for name in heading:
+        table.add_column(cell(name), overflow="fold")
+    for row in rows:
+        table.add_row(*map(cell, row))
+    Console(width=None if sys.stdout.isatty() else 160).print(table)
+
+
+def check_outputs(
+    outputs: Iterable[Path | None], plot: Path | None, inputs: Iterable[Path]
+) -> None:
+    """Before any work is done: that nothing would be overwritten, and that all can be written."""
+    from boltzdyn.data.readers.writer import refuse_overwriting
+    from boltzdyn.errors import InputError
+
+    paths, inputs = [path for path in (*outputs, plot) if path], list(inputs)
+    if plot and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"--plot must name a .png, .pdf or .svg file, not {plot}.")
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("--out and --plot name the same file.")
+    for path in paths:
+        refuse_overwriting(path, inputs)
+        if path.is_dir():
+            raise InputError(f"Cannot write {path}: it is a folder.")

@@ -1,0 +1,1 @@
+"""RBMs whose biases and weights follow the past."""

@@ -1,0 +1,125 @@
+"""Forecasting models side by side: their errors, their cost, and their free runs."""
+
+import math
+
+from boltzdyn.figures.densities import estimator
+from boltzdyn.figures.numbers import Cell, Numbers
+from boltzdyn.figures.pictures import BLUE, GREY, Picture, panels, typeset
+from boltzdyn.figures.series import draw_band
+from boltzdyn.figures.tables import Entry, Table, measured, plain
+
+BASELINES = "arx", "var", "mlp", "last-frame", "mean", "ridge", "linear-gaussian"
+
+
+def merit(cell: Cell, split: str | None = "validation") -> float:
+    """Higher is better: by default the free runs' error, negated; or else the likelihood."""
+    if cell.numbers.study["datasets"][cell["dataset"]].get("rank_by") == "log_likelihood":
+        value = cell.mean("log_likelihood", estimator(cell), split)
+    elif cell.select("free_run_rmse").empty:
+        value = -cell.mean("state_sse", None, split)
+    else:
+        value = -cell.mean("free_run_rmse", None, split)
+    return value if math.isfinite(value) else -math.inf
+
+
+def ranked(numbers: Numbers) -> dict[str, list[Cell]]:
+    """For each data set, each model's best setting on validation data, the best first."""
+    best: dict[str, dict[str, Cell]] = {name: {} for name in numbers.study["datasets"]}
+    for cell in sorted(numbers.cells(every_dataset=True), key=merit, reverse=True):
+        best[cell["dataset"]].setdefault(cell["model"], cell)
+    return {name: list(cells.values()) for name, cells in best.items() if cells}
+
+
+def table(numbers: Numbers) -> Table:
+    columns = ["dataset", "model", "setting", "free-run RMSE", "one-step RMSE", "state SSE"]
+    columns += [
+        "log-likelihood",
+        "estimator",
+        "90 % coverage",
+        "late motion",
+        "weights",
+        "training seconds",
+        "ms a step",
+    ]
+    note = (
+        "Each model's setting, and the order of the rows, are chosen on validation data. Errors "
+        "are in the data's units, and likelihoods in nats a step. Late motion is the spread of the "
+        "last 100 of 500 generated frames, over that of the data."
+    )
+    result = Table("Leaderboard", columns, 2, note=note)
+    for dataset, cells in ranked(numbers).items():
+        for cell in cells:
+            result.rows.append(
+                [
+                    plain(dataset),
+                    plain(cell["model"]),
+                    plain(cell.title.removeprefix(cell["model"]).strip(", "), cell),
+                    *(
+                        _figures(cell, metric)
+                        for metric in ("free_run_rmse", "one_step_rmse", "state_sse")
+                    ),
+                    measured(cell, "log_likelihood", 3, estimator(cell)),
+                    plain(estimator(cell) or "", cell),
+                    measured(cell, "coverage_90", 3),
+                    measured(cell, "late_motion", 2),
+                    plain(measured(cell, "parameters", 0).value, cell),
+                    plain(measured(cell, "train_seconds", 1).value, cell),
+                    _figures(cell, "step_seconds", 1000),
+                ]
+            )
+    return result
+
+
+def _figures(cell: Cell, metric: str, factor: float = 1) -> Entry:
+    """Three significant ones, as the data sets' units differ."""
+    value = factor * cell.mean(metric)
+    return plain(
+        f"{value:.3g}" if math.isfinite(value) else "" if cell.finished else "diverged", cell
+    )
+
+
+def cost(numbers: Numbers) -> Picture:
+    groups = ranked(numbers)
+    picture = panels(len(groups), 4.6, 3.2, 3)
+    for axes, (dataset, cells) in zip(picture.axes, groups.items(), strict=False):
+        by_likelihood = numbers.study["datasets"][dataset].get("rank_by") == "log_likelihood"
+        for rank, cell in enumerate(cells, start=1):
+            value, seconds = (
+                merit(cell, None) * (1 if by_likelihood else -1),
+                cell.mean("train_seconds"),
+            )
+            colour, label = GREY if cell["model"] in BASELINES else BLUE, f"{rank} {cell['model']}"
+            if not math.isfinite(value):
+                continue
+            if seconds:
+                axes.plot(seconds, value, "o", color=colour, markersize=3, label=label)
+                axes.annotate(
+                    str(rank), (seconds, value), (3, 2), textcoords="offset points", fontsize=7
+                )
+            else:
+                axes.axhline(value, color=GREY, linestyle="--", linewidth=1, label=label)
+                axes.annotate(
+                    str(rank), (0.01, value), xycoords=("axes fraction", "data"), fontsize=7
+                )
+        axes.set(xlabel="training seconds", ylabel="log-likelihood" if by_likelihood else "error")
+        axes.set_title(typeset(dataset))
+        axes.legend(
+            fontsize=6, handlelength=0, markerscale=0, loc="upper left", bbox_to_anchor=(1, 1)
+        )
+    return picture
+
+
+def forecasts(numbers: Numbers) -> Picture:
+    """Of each data set's best model that is no baseline, where its states are real."""
+    shown = []
+    for cells in ranked(numbers).values():
+        best = next((cell for cell in cells if cell["model"] not in BASELINES), cells[0])
+        if not best.select("coverage_90").empty and (lines := best.example("free_run")) is not None:
+            shown.append((best, lines))
+    picture = panels(len(shown), 5.5, 2.2, 2)
+    for axes, (cell, lines) in zip(picture.axes, shown, strict=False):
+        draw_band(axes, *lines)
+        axes.set(title=typeset(f"{cell['model']} on {cell['dataset']}"), xlabel="step")
+    if shown:
+        picture.legend()
+    return picture

@@ -1,0 +1,1 @@
+"""Forecasts, likelihoods and inferred actions of the sequence models."""

@@ -1,0 +1,1 @@
+"""Models of the next state given the past, one file a family."""

@@ -1,0 +1,215 @@
+"""Choosing a model for a user's recordings, by free runs on their held-back end."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from boltzdyn import catalogue
+from boltzdyn.catalogue.sequence import FED_BACK
+from boltzdyn.data.cases import Series
+from boltzdyn.data.scaling import Moments
+from boltzdyn.data.trajectories import Trajectories
+from boltzdyn.energy.temporal.frame import MOST_REGRESSED
+from boltzdyn.errors import DivergenceError, InputError
+from boltzdyn.evaluation import free_runs
+from boltzdyn.models.base import Model
+from boltzdyn.models.registry import create
+from boltzdyn_kernels.portable import Array
+
+HELD_BACK, MANY_TRAJECTORIES, FEWEST_ROWS = 0.25, 8, 20
+ORDERS, DELAYS = (1, 2, 3, 4, 6, 10), (1, 0, 2, 3)
+ROWS_A_WEIGHT = 4  # that an ARX order must have to be tried
+DRIVEN_STEPS, UNDRIVEN_STEPS, MOST_RUNS = 400, 20, 32
+MARGIN = 0.95  # of ARX's error, which a model must beat to be worth its risk
+HORIZON, FEWEST_UPDATES, MOST_UPDATES, TRIAL_UPDATES = 32, 60, 3000, 20
+FITS_IN_A_BUDGET = 4.5  # the candidates, the final fit, and a margin
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that repeats a fit. `options` are the model's and the rule's."""
+
+    model: str
+    rule: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def having(self, **defaults: Any) -> "Recipe":
+        """With those of the defaults that the model and its rule know, and that it lacks."""
+        entry = catalogue.find_model(self.model)
+        rule = self.rule or entry.default_rule
+        known = entry.options.names() + catalogue.find_rule(rule, self.model).options.names()
+        usable = {name: value for name, value in defaults.items() if name in known}
+        return Recipe(self.model, rule, {**usable, **self.options})
+
+    def fit(self, data: Trajectories, device: str, **arguments: Any) -> Model:
+        own = catalogue.find_model(self.model).options.names()
+        sizes = {name: value for name, value in self.options.items() if name in own}
+        rest = {name: value for name, value in self.options.items() if name not in own}
+        # One thread, so that a repeat gives the same bytes. These products are too small for more.
+        model = create(self.model, device=device, threads=1, **sizes)
+        return model.fit(data, self.rule, progress=False, **arguments, **rest)
+
+
+@dataclass
+class Trial:
+    recipe: Recipe
+    model: Model | None  # None if it diverged
+    errors: Array  # of the held-back free runs, for each column
+    score: float  # those relative to the columns' standard deviations
+    seconds: float
+
+
+class Search:
+    """`trials` holds what has been tried, the best ARX first if the data allows one."""
+
+    def __init__(
+        self,
+        data: Trajectories,
+        given: Mapping[str, Any],
+        device: str,
+        report: Callable[[str], object],
+    ) -> None:
+        self.data, self.given, self.device, self.report = data, dict(given), device, report
+        self.began, self.trials = time.monotonic(), list[Trial]()
+        rows, longest = sum(map(len, data.states)), max(map(len, data.states))
+        if rows < FEWEST_ROWS:
+            raise InputError(f"There are {rows} rows, and a fit needs at least {FEWEST_ROWS}.")
+        self.columns = sum(pieces[0].shape[1] for pieces in (data.states, data.actions) if pieces)
+        most = min(rows * (1 - HELD_BACK) / ROWS_A_WEIGHT / self.columns, longest / 8)
+        self.orders = [order for order in ORDERS if order <= max(most, 1)]
+        self.delays = DELAYS[: max(longest // 8, 1)] if data.actions else DELAYS[:1]
+        reach = max(self.orders[-1], given.get("history", 0), given.get("input_history", 0))
+        self.warmup = reach + max(*self.delays, given.get("input_delay", 0)) - 1
+        self.front, self.back = hold_back(data, self.warmup)
+        steps = DRIVEN_STEPS if data.actions else UNDRIVEN_STEPS
+        if (runs := free_runs.runs(self.back, self.warmup, steps, MOST_RUNS)) is None:
+            raise InputError("The last quarter of the data has no known state to test a model on.")
+        spread = np.sqrt(Moments.of(data.states, "states").variance)
+        self.runs, self.spread = runs, np.where(spread > 0, spread, np.nan)
+
+    @property
+    def baseline(self) -> Trial | None:
+        return next((trial for trial in self.trials if trial.recipe.model == "arx"), None)
+
+    def choose(self, model: str | None, rule: str | None, budget: float) -> Trial:
+        """Try ARX, and then the given model or some that suit the data."""
+        for recipe in self._linear_recipes():
+            self.trials = sorted([*self.trials, self._try(recipe)], key=lambda t: t.score)[:1]
+        if linear := self.baseline:
+            self.report(f"{describe(linear.recipe)}: {linear.score:.4g}")
+        start = dict(linear.recipe.options) if linear else {"history": 1}
+        recipes = (
+            [Recipe(model, rule, self.given)] if model else self._candidates(start["history"], rule)
+        )
+        tried: list[Trial] = []
+        for recipe in recipes:
+            left = budget - (time.monotonic() - self.began)
+            if tried and left < 2 * max(trial.seconds for trial in tried):
+                break
+            share = left / 2.5 if model else budget / FITS_IN_A_BUDGET
+            tried.append(self._try(self._completed(recipe, start, share), tolerant=not model))
+            self.report(f"{describe(tried[-1].recipe)}: {tried[-1].score:.4g}")
+        self.trials += tried
+        best = min(tried, key=lambda trial: trial.score)
+        return best if model or not linear or best.score < MARGIN * linear.score else linear
+
+    def finish(self, trial: Trial) -> tuple[Model, bool]:
+        """The model fitted again on all rows, unless it then does worse; and whether it was.
+
+        It keeps the first fit's spreads, as only those come from rows that it had not seen.
+        """
+        if trial.model is None:
+            raise InputError("Every model diverged. Give --option learning_rate=0.001, say.")
+        try:
+            whole = trial.recipe.fit(self.data, self.device, validation=self.back)
+        except DivergenceError:
+            return trial.model, False
+        if trial.recipe.model != "arx" and self._errors(whole)[1] > trial.score:
+            return trial.model, False
+        whole._adopt_spreads(trial.model)
+        return whole, True
+
+    def _linear_recipes(self) -> Iterator[Recipe]:
+        if self.data.dt is None and self.data.times:
+            return
+        for order, delay in product(
+            self.orders, self.delays[:1] if self.data.frame_shape else self.delays
+        ):
+            if order * self.columns <= MOST_REGRESSED:
+                yield Recipe("arx", "closed-form", {"history": order, "input_delay": delay})
+
+    def _candidates(self, order: int, rule: str | None) -> list[Recipe]:
+        short = min(max(order, 2), 3, self.orders[-1])
+        if self.data.dt is None and self.data.times:
+            chosen: list[tuple[str, dict[str, Any]]] = [("diffusion-network", {})]
+        elif self.data.frame_shape and self.data.actions:
+            chosen = [("latent-frbm", {"history": 1})]
+        else:
+            chosen = [
+                ("crbm", {"history": short}),
+                ("crbm", {"history": min(max(order, 2 * short), self.orders[-1]), "hidden": 16}),
+                ("rnn-rbm", {"history": short, "hidden": 16, "memory": 16}),
+            ]
+        return [Recipe(model, rule, options | self.given) for model, options in chosen]
+
+    def _completed(self, recipe: Recipe, start: Mapping[str, Any], seconds: float) -> Recipe:
+        """With all that was left open settled, so that it no longer depends on the clock."""
+        entry = catalogue.find_model(recipe.model)
+        if FED_BACK not in entry.offers:
+            return recipe.having(**start)
+        rule = recipe.rule or (
+            "cd" if Series.of(self.data, recipe.model).is_binary() else "prediction-error"
+        )
+        horizon = max(min(HORIZON, max(map(len, self.front.states)) // 4), 1)
+        recipe = replace(recipe, rule=rule).having(
+            **start, horizon=horizon if self.data.actions else min(horizon, 8)
+        )
+        if {"epochs", "updates"} & recipe.options.keys():
+            return recipe
+        # Two short fits tell the cost of an update from that of starting and calibrating.
+        costs = [
+            self._try(recipe.having(updates=n), tolerant=True).seconds
+            for n in (1, TRIAL_UPDATES + 1)
+        ]
+        each = max(costs[1] - costs[0], costs[1] / 4) / TRIAL_UPDATES
+        return recipe.having(
+            updates=int(np.clip(round(0.8 * seconds / each, -1), FEWEST_UPDATES, MOST_UPDATES))
+        )
+
+    def _try(self, recipe: Recipe, tolerant: bool = False) -> Trial:
+        began = time.monotonic()
+        try:
+            model = recipe.fit(self.front, self.device, validation=self.back)
+        except DivergenceError:
+            if not tolerant:
+                raise
+            return Trial(recipe, None, self.spread * np.nan, math.inf, time.monotonic() - began)
+        return Trial(recipe, model, *self._errors(model), time.monotonic() - began)
+
+    def _errors(self, model: Model) -> tuple[Array, float]:
+        noisy = model._training["rule"] == "cd" or model.name == "diffusion-network"
+        forecast = model.simulate(self.runs, self.warmup, 8 if noisy else 1)
+        errors = free_runs.rmse(forecast.mean, self.runs.states)
+        score = free_runs.overall(errors / self.spread)
+        return errors, score if math.isfinite(score) else math.inf
+
+
+def hold_back(data: Trajectories, warmup: int) -> tuple[Trajectories, Trajectories]:
+    """The front and the end: the last of many trajectories, or else the last rows of each."""
+    wholes = [(owner, 0, len(piece)) for owner, piece in enumerate(data.states)]
+    if len(data) >= MANY_TRAJECTORIES:
+        cut = round(len(data) * (1 - HELD_BACK))
+        return free_runs.excerpt(data, wholes[:cut]), free_runs.excerpt(data, wholes[cut:])
+    cuts = [max(round(stop * (1 - HELD_BACK)), 1) for *_, stop in wholes]
+    fronts = [(owner, 0, cut) for owner, cut in enumerate(cuts)]
+    backs = [(owner, max(cuts[owner] - warmup, 0), stop) for owner, _, stop in wholes]
+    return free_runs.excerpt(data, fronts), free_runs.excerpt(data, backs)
+
+
+def describe(recipe: Recipe) -> str:
+    return " ".join([recipe.model, *(f"{name}={value}" for name, value in recipe.options.items())])

@@ -1,0 +1,100 @@
+"""Score one forecasting model: a step ahead, in free runs, and by its likelihood."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from boltzdyn import catalogue, storage
+from boltzdyn.data.split import Split
+from boltzdyn.data.trajectories import Trajectories
+from boltzdyn.errors import TrainingWarning
+from boltzdyn.evaluation import free_runs
+from boltzdyn.evaluation.scores import Scores
+from boltzdyn.inference.likelihood import Likelihood
+from boltzdyn.models.base import Model
+from boltzdyn.models.registry import load
+from boltzdyn.studies.stages.task import Task
+
+SAMPLES, MOST_RUNS, SHOWN_ROWS = 16, 100, 1000
+LONG_RUN, LATE_ROWS = 500, 100
+
+
+def run(task: Task) -> None:
+    model = load(task.inputs["model"][0], device=task.device, threads=task.threads)
+    scores = Scores()
+    scores.add("", "parameters", sum(array.size for array in model.parameters.values()))
+    if storage.read_json(task.inputs["training"][0], "training")["status"] == "ok":
+        for split in filter(task.inputs.__contains__, ("validation", "test")):
+            data = Split.read(*task.inputs[split]).data
+            _one_step(model, data, split, task.parameters, scores)
+            _free_runs(model, data, split, task.parameters, scores)
+        task.used_device, task.threads = model._computed_on
+    scores.write(task.folder, model.curves)
+
+
+def _one_step(
+    model: Model, data: Trajectories, split: str, given: Mapping[str, Any], scores: Scores
+) -> None:
+    """All models are scored on the same rows: those after the warm-up, in whole trajectories."""
+    total, warmup = sum(map(len, data.states)), given["warmup"]
+    count = max(1, min(len(data), len(data) * (given["scored_rows"] or total) // total))
+    owners = (index * len(data) // count for index in range(count))
+    data = free_runs.excerpt(data, [(owner, 0, given["scored_rows"] or total) for owner in owners])
+
+    def late(pieces: list[np.ndarray]) -> list[np.ndarray]:
+        return [np.where(np.arange(len(p)) >= warmup, p.T, np.nan).T for p in pieces]
+
+    forecast, truth = model.predict(data), late(data.states)
+    scores.add(
+        split, "one_step_rmse", free_runs.overall(free_runs.rmse(forecast.mean, truth)), horizon=1
+    )
+    if not all(np.isin(piece, (0, 1)).all() for piece in data.states):
+        covered = float(np.nanmean(free_runs.coverage(forecast, truth)))
+        scores.add(split, "coverage_90", covered, horizon=1, method="state")
+    annealing = (
+        {"steps": given["annealing_steps"]}
+        if catalogue.find_model(model.name).family == "sequence"
+        else {}
+    )
+    with warnings.catch_warnings(action="ignore", category=TrainingWarning):
+        found = model.log_likelihood(data, **annealing)
+    for each in filter(None, (found, found.optimistic)):
+        part = Likelihood.of(late(each.values), each.method)
+        scores.add(split, "log_likelihood", part.mean, stderr=part.stderr, method=part.method)
+
+
+def _free_runs(
+    model: Model, data: Trajectories, split: str, given: Mapping[str, Any], scores: Scores
+) -> None:
+    """A `horizon` of 0 runs each trajectory to its end; another is scored at its last step."""
+    warmup, horizon = given["warmup"], given["horizon"]
+    runs = free_runs.runs(data, warmup, horizon, MOST_RUNS) if horizon else data
+    if runs is None or max(map(len, runs.states)) <= warmup:
+        return
+    forecast = model.simulate(runs, warmup, SAMPLES)
+    rows = slice(warmup + horizon - 1, None) if horizon else slice(None)
+    errors = free_runs.rmse([m[rows] for m in forecast.mean], [s[rows] for s in runs.states])
+    scores.add(split, "free_run_rmse", free_runs.overall(errors), horizon=horizon or None)
+
+    longest = max(range(len(data)), key=lambda index: len(data.states[index]))
+    shown = free_runs.excerpt(
+        data, [(longest, 0, min(SHOWN_ROWS, warmup + (10 * horizon or SHOWN_ROWS)))]
+    )
+    run, column = (
+        model.simulate(shown, warmup, SAMPLES),
+        int(np.nanstd(shown.states[0], axis=0).argmax()),
+    )
+    lines = shown.states, run.mean, run.quantile(0.05), run.quantile(0.95)
+    scores.arrays["examples/free_run"] = np.array(
+        [line[0][:, column] for line in lines], np.float32
+    )
+    if data.actions is None and catalogue.find_model(model.name).family == "sequence":
+        start = np.pad(
+            data.states[longest][:warmup], ((0, LONG_RUN), (0, 0)), constant_values=np.nan
+        )
+        path = model.sample(Trajectories([start], dt=data.dt), warmup, 4)[0][:, -LATE_ROWS:]
+        usual = np.nanstd(np.concatenate(data.states), axis=0).mean()
+        scores.add(split, "late_motion", path.std(axis=1).mean() / usual, horizon=LONG_RUN)
+        scores.arrays["examples/late_run"] = path[0, :, column].astype(np.float32)
