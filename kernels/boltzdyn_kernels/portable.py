@@ -25,6 +25,7 @@ HALF = np.float32(0.5)
 ONE = np.float32(1)
 
 KERNELS: list[Function] = []
+LENGTHY: list[Function] = []
 
 AnyFunction = TypeVar("AnyFunction", bound=Function)
 
@@ -35,12 +36,22 @@ def kernel(function: AnyFunction) -> AnyFunction:
     return function
 
 
+def lengthy(function: AnyFunction) -> AnyFunction:
+    """Mark a kernel that runs so long that its launch may be slow, if it then compiles faster."""
+    LENGTHY.append(function)
+    return function
+
+
 def across(columns: int) -> range:
     """A block's columns: a vectorised loop on the CPU, and a thread's share of them on the GPU.
 
-    Threads never wait for each other, so a column may only read what the same column wrote.
+    A column may only read what the same column wrote, or what was written before a `barrier`.
     """
     return range(columns)
+
+
+def barrier() -> None:
+    """Wait for the block's other threads, which must all come here. The CPU has none."""
 
 
 def rebind(function: Function, replacements: Mapping[str, object]) -> Function:

@@ -16,8 +16,9 @@ from threadpoolctl import ThreadpoolController
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.cpu import blas, small_products
 from boltzdyn_kernels.cpu.compiler import compiled_for
+from boltzdyn_kernels.cpu.pooled import pooled_for
 from boltzdyn_kernels.cpu.sparse import SparseFrames, find_background
-from boltzdyn_kernels.portable import Array, Function
+from boltzdyn_kernels.portable import LENGTHY, Array, Function
 from boltzdyn_kernels.rows import DenseFrames, Frames
 
 CACHE_LINE = 64
@@ -73,7 +74,10 @@ class CpuBackend(Backend):
     def run(self, kernel: Function, blocks: int, *arguments: Any) -> None:
         compiled = self._compiled.get(kernel)
         if compiled is None:
-            compiled = compiled_for(kernel, arguments, strided=kernel in STRIDED)
+            if kernel in LENGTHY:
+                compiled = pooled_for(kernel, arguments, self.threads)
+            else:
+                compiled = compiled_for(kernel, arguments, strided=kernel in STRIDED)
             self._compiled[kernel] = compiled
         compiled(blocks, arguments)
 

@@ -61,10 +61,12 @@ def cache_folder() -> Path | None:
     return folder
 
 
-def compile_cached(function: Function, name: str, signature: tuple[object, ...]) -> Function:
-    """Compile a threaded function for one signature, or load it."""
+def compile_cached(
+    function: Function, name: str, signature: tuple[object, ...], parallel: bool = True
+) -> Function:
+    """Compile a function for one signature, or load it."""
     function.__qualname__ = f"{name}_{digest(str(signature))}"
-    compiled = numba.njit(parallel=True, nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(parallel=parallel, nogil=True, error_model="numpy")(function)
     folder = cache_folder()
     if folder is not None:
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boltzdyn_kernels.portable import Function, across, link, rebind
+from boltzdyn_kernels.portable import Function, across, barrier, link, rebind
 
 if not hasattr(np, "row_stack"):  # gone in NumPy 2.5, but numba-cuda 0.30 still looks it up
     np.vstack = np.vstack  # type: ignore[attr-defined, unused-ignore]
@@ -19,6 +19,13 @@ def share_of_columns(columns: int) -> range:
     return range(cuda.threadIdx.x, columns, cuda.blockDim.x)
 
 
+def wait_for_block() -> None:
+    cuda.syncthreads()
+
+
+REPLACEMENTS: dict[Function, Function] = {across: share_of_columns, barrier: wait_for_block}
+
+
 def over_grid(arguments: tuple[Any, ...]) -> None:
     body(np.int64(cuda.blockIdx.x), *arguments)
 
@@ -26,7 +33,7 @@ def over_grid(arguments: tuple[Any, ...]) -> None:
 @cache
 def on_device(function: Function) -> Function:
     """A function, with all its helpers, for kernels to call."""
-    linked = share_of_columns if function is across else link(function, on_device)
+    linked = REPLACEMENTS.get(function) or link(function, on_device)
     return cuda.jit(device=True)(linked)  # type: ignore[no-any-return]
 
 
