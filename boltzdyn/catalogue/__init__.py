@@ -7,12 +7,12 @@ hashes only the modules that it uses, so a new entry retrains nothing.
 from collections.abc import Mapping
 from typing import Any
 
-from boltzdyn.catalogue import transition
+from boltzdyn.catalogue import continuous, transition
 from boltzdyn.catalogue.entries import ModelEntry, RuleEntry
 from boltzdyn.errors import InputError, unknown
 from boltzdyn.options.base import Options
 
-_FAMILIES = (transition,)
+_FAMILIES = (transition, continuous)
 
 MODELS: dict[str, ModelEntry] = {
     name: entry for family in _FAMILIES for name, entry in family.MODELS.items()

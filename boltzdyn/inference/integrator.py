@@ -1,0 +1,57 @@
+"""Simulating many paths of a network."""
+
+import numpy as np
+
+from boltzdyn.data.timeline import steps_within
+from boltzdyn.energy.drift import STABLE, Network
+from boltzdyn_kernels import sde
+from boltzdyn_kernels.backend import Backend
+from boltzdyn_kernels.philox import new_clock
+from boltzdyn_kernels.portable import Array
+
+SCHEMES = ("euler", "sra1")  # of strong order 1 and 1.5, and of weak order 1 and 2
+TILE = 128  # paths that move together: a CUDA block's threads, and what fits a core's first cache
+
+
+def unit_table(network: Network) -> Array:
+    """What the kernels know of each unit."""
+    table = np.zeros((sde.OBSERVATION_NOISE + 1, len(network.leak)))
+    table[sde.LEAK], table[sde.NOISE] = network.leak, network.noise
+    table[sde.SLOPE], table[sde.THRESHOLD] = network.slope, network.threshold
+    return table
+
+
+def integrate(
+    backend: Backend,
+    network: Network,
+    starts: Array,
+    intervals: Array,
+    longest: float,
+    *,
+    inputs: Array | None = None,
+    scheme: str = "euler",
+    seed: int = 0,
+) -> Array:
+    """The starts and the states after each interval, (paths, intervals + 1, units), on the host.
+
+    An interval is cut into equal steps that are stable and no longer than `longest`; the states
+    between them are not stored. `inputs` has a row for each interval.
+    """
+    (paths, units), rows = starts.shape, len(intervals) + 1
+    width, tiles = min(paths, TILE), -(-paths // TILE)
+    steps = steps_within(intervals, STABLE / max(STABLE / longest, network.leak.max()))
+    drives = np.tile(network.bias, (rows - 1, 1)) if inputs is None else network.drive(inputs)
+    kept = backend.empty(tiles, rows, units, width)
+    kept[:, 0] = backend.upload(np.resize(starts, (tiles, width, units)).transpose(0, 2, 1))
+    backend.run(
+        sde.integrate,
+        tiles,
+        kept,
+        backend.zeros(tiles, sde.LAYERS, max(units, 4), width),
+        *map(backend.upload, (unit_table(network), network.weights, drives, intervals / steps)),
+        backend.upload(steps, np.int64),
+        scheme == "sra1",
+        backend.upload(new_clock(seed), np.uint32),
+        0,
+    )
+    return backend.download(kept).transpose(0, 3, 1, 2).reshape(-1, rows, units)[:paths]

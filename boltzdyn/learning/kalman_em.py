@@ -1,0 +1,81 @@
+"""EM for a linear Gaussian state-space model (Shumway and Stoffer 1982), with uneven steps."""
+
+import numpy as np
+
+from boltzdyn.data.timeline import Timeline
+from boltzdyn.energy.drift import LinearSystem
+from boltzdyn.inference.beliefs import Evidence
+from boltzdyn.inference.kalman import KalmanFilter
+from boltzdyn.learning.em import EmRule
+from boltzdyn.learning.moves import LEAST_VARIANCE, Moves, guess, initial_state, solve
+from boltzdyn.learning.rule import INITIAL_WEIGHTS, host_random
+from boltzdyn_kernels.portable import Array
+
+FORESIGHTS = 0.0, 0.5
+FIRST_BLUR = 0.5  # of a visible unit's noise
+
+
+class KalmanEm(EmRule):
+    system = LinearSystem
+
+    def guesses(self, timeline: Timeline) -> list[LinearSystem]:
+        random, hidden = host_random(self.options.seed, INITIAL_WEIGHTS), self.sizes.hidden
+        systems = []
+        for foresight in FORESIGHTS if hidden else FORESIGHTS[:1]:
+            moves = guess(timeline, hidden, foresight, random)
+            dynamics = _maximise(_moments(moves), moves)
+            noise = np.sqrt(dynamics["noise_covariance"].diagonal()[: -hidden or None])
+            blur = self.sizes.observation_noise * FIRST_BLUR * noise
+            initial = initial_state(moves.before, moves.before[:1])
+            systems.append(LinearSystem(**dynamics, observation_noise=blur, **initial))
+        return systems
+
+    def step(
+        self, system: LinearSystem, timeline: Timeline, epoch: int
+    ) -> tuple[LinearSystem, Evidence]:
+        kalman = KalmanFilter(self.backend, system, timeline)
+        means, covariances, onward = kalman.smooth()
+
+        ends, units = np.flatnonzero(timeline.informed), len(system.bias)
+        lengths = timeline.lengths[ends]
+        moves = Moves(means[ends - 1], means[ends], lengths, timeline.inputs[ends])
+        before, after, both = covariances[ends - 1], covariances[ends], onward[ends - 1]
+        moments, shared = _moments(moves), (both - before).sum(axis=0)
+        moments[:units, :units] += np.tensordot(lengths, before, 1)
+        moments[:units, -units:] += shared
+        moments[-units:, :units] += shared.T
+        moments[-units:, -units:] += np.tensordot(1 / lengths, after + before - both - both.mT, 1)
+
+        blur = system.observation_noise
+        if blur.any():
+            doubts = np.diagonal(covariances, axis1=1, axis2=2)[:, : len(blur)]
+            squares = (means[:, : len(blur)] - timeline.observations) ** 2 + doubts
+            mean = np.nansum(squares, 0) / np.maximum((~np.isnan(squares)).sum(0), 1)
+            blur = np.sqrt(np.maximum(mean, LEAST_VARIANCE))
+        initial = initial_state(moves.after, means[timeline.bounds[:, 0]], after.mean(axis=0))
+        better = LinearSystem(**_maximise(moments, moves), observation_noise=blur, **initial)
+        return better, kalman.evidence()
+
+    def evidence(self, system: LinearSystem, timeline: Timeline) -> Evidence:
+        return KalmanFilter(self.backend, system, timeline).evidence()
+
+
+def _moments(moves: Moves) -> Array:
+    """The sums of products of x, 1, u and Δx / Δt, weighted by Δt."""
+    lengths = moves.lengths[:, None]
+    rates = (moves.after - moves.before) / lengths
+    table = np.hstack([moves.before, np.ones_like(lengths), moves.inputs, rates])
+    return table.T @ (lengths * table)
+
+
+def _maximise(moments: Array, moves: Moves) -> dict[str, Array]:
+    count, units = moves.before.shape
+    fits = solve(moments[:-units, :-units], moments[:-units, -units:])
+    noise = (moments[-units:, -units:] - moments[-units:, :-units] @ fits) / count
+    variances, axes = np.linalg.eigh(noise)
+    return {
+        "weights": fits[:units],
+        "bias": fits[units],
+        "input_weights": fits[units + 1 :],
+        "noise_covariance": axes * np.maximum(variances, LEAST_VARIANCE) @ axes.T,
+    }
