@@ -4,6 +4,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,18 @@ from boltzdyn.data.timeline import Timeline
 from boltzdyn.errors import DivergenceError
 from boltzdyn.inference.beliefs import Evidence
 from boltzdyn.learning.checkpoints import Checkpoints, Progress
+from boltzdyn.learning.guesses import guess_moves
 from boltzdyn.learning.loop import REPORT_SECONDS
+from boltzdyn.learning.moves import Moves, initial_state
+from boltzdyn.learning.rule import INITIAL_WEIGHTS, host_random
 from boltzdyn.learning.termination import deferred_termination
 from boltzdyn.options.continuous import EmOptions
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 
 ADVICE = "Use fewer hidden units, or set observation_noise; and look for outliers in the data."
-TRIAL_EPOCHS = 5  # that each first guess is given before the best is chosen
+TRIAL = 0.25  # the share of the epochs in which all first guesses are followed
+FIRST_OBSERVATION_NOISE = 0.5  # times a visible unit's own noise
 
 
 class EmRule(ABC):
@@ -31,8 +36,8 @@ class EmRule(ABC):
         self.backend, self.options, self.sizes = backend, options, sizes
 
     @abstractmethod
-    def guesses(self, timeline: Timeline) -> list[Any]:
-        """Systems to start from."""
+    def start(self, moves: Moves) -> Any:
+        """The system that best explains a guess at the hidden paths."""
 
     @abstractmethod
     def step(self, system: Any, timeline: Timeline, epoch: int) -> tuple[Any, Evidence]:
@@ -42,11 +47,18 @@ class EmRule(ABC):
     def evidence(self, system: Any, timeline: Timeline) -> Evidence:
         """For held-out data."""
 
+    def _first_view(self, moves: Moves, noise: Array) -> dict[str, Array]:
+        """How a first system is observed."""
+        visible = noise[: len(noise) - self.sizes.hidden]
+        blur = self.sizes.observation_noise * FIRST_OBSERVATION_NOISE * visible
+        return {"observation_noise": blur, **initial_state(moves.before, moves.before[:1])}
+
 
 class EmRun:
     """One system for each class of trajectories. `kept` are those of the best epoch so far.
 
-    An epoch scores the systems, on `validation` if there is one, and then improves them.
+    An epoch scores the systems, on `validation` if there is one, and then improves them. At first
+    each class has several `rivals`, of which the one with the best record goes on.
     """
 
     def __init__(
@@ -54,7 +66,8 @@ class EmRun:
     ) -> None:
         self.rule, self.data, self.validation = rule, data, validation
         self.progress = Progress()
-        self.systems: list[Any] = []
+        self.rivals: list[list[Any]] = []
+        self.records: Array = np.full((len(data), 1), -np.inf)  # the rivals' best likelihoods
         self.kept: list[Any] = []
 
     def run(
@@ -82,31 +95,46 @@ class EmRun:
 
     def _epoch(self) -> None:
         began, progress, epoch = time.perf_counter(), self.progress, self.progress.epoch + 1
-        systems = self.systems or [self._start(timeline) for timeline in self.data]
-        steps = [self._step(*pair, epoch) for pair in zip(systems, self.data, strict=True)]
+        rivals = self.rivals or [self._guesses(timeline) for timeline in self.data]
+        steps = [
+            [self._step(system, timeline, epoch) for system in own]
+            for own, timeline in zip(rivals, self.data, strict=True)
+        ]
+        scores = [
+            [_mean([evidence], [timeline]) for _, evidence in own]
+            for own, timeline in zip(steps, self.data, strict=True)
+        ]
+        leaders = np.argmax(scores, axis=1)
+        self.rivals = [[system for system, _ in own] for own in steps]
+        self.records = np.fmax(self.records, scores)
+        if epoch >= TRIAL * self.rule.options.epochs:
+            self.rivals = [[system] for system in _picked(self.rivals, self.records.argmax(axis=1))]
+            self.records = self.records.max(axis=1, keepdims=True)
         progress.seconds += time.perf_counter() - began
+        self._review(
+            _picked(rivals, leaders), [evidence for _, evidence in _picked(steps, leaders)]
+        )
 
-        score = _mean([evidence for _, evidence in steps], self.data)
-        numbers = {"epoch": epoch, "log_likelihood": score}
+    def _review(self, systems: list[Any], found: list[Evidence]) -> None:
+        progress, score = self.progress, _mean(found, self.data)
+        epoch, collapsed = progress.epoch + 1, max(evidence.collapsed for evidence in found)
+        numbers = {"epoch": epoch, "log_likelihood": score, "collapsed": collapsed}
         if self.validation:
             found = [self.rule.evidence(systems[i], held) for i, held in self.validation.items()]
             score = _mean(found, list(self.validation.values()))
             numbers["validation_log_likelihood"] = score
         if not math.isfinite(score):
             raise DivergenceError(epoch, "the likelihood", ADVICE)
-        numbers["collapsed"] = max(evidence.collapsed for _, evidence in steps)
         if progress.best_score is None or -score < progress.best_score:
             progress.best_epoch, progress.best_score, self.kept = epoch, -score, systems
-        progress.epoch, self.systems = epoch, [system for system, _ in steps]
+        progress.epoch = epoch
         progress.curves.append(numbers)
 
-    def _start(self, timeline: Timeline) -> Any:
-        systems, scores = self.rule.guesses(timeline), [0.0]
-        for _ in range(min(TRIAL_EPOCHS, self.rule.options.epochs) if len(systems) > 1 else 0):
-            steps = [self._step(system, timeline, 1) for system in systems]
-            systems = [system for system, _ in steps]
-            scores = [_mean([evidence], [timeline]) for _, evidence in steps]
-        return systems[np.argmax(scores)]
+    def _guesses(self, timeline: Timeline) -> list[Any]:
+        rule = self.rule
+        random = host_random(rule.options.seed, INITIAL_WEIGHTS)
+        guesses = guess_moves(timeline, rule.sizes.hidden, random)
+        return [_contiguous(rule.start(moves)) for moves in guesses]
 
     def _step(self, system: Any, timeline: Timeline, epoch: int) -> tuple[Any, Evidence]:
         try:
@@ -120,9 +148,10 @@ class EmRun:
         return _contiguous(better), evidence
 
     def _snapshot(self) -> dict[str, Array]:
-        return {
+        groups = {"rivals": list(chain(*self.rivals)), "best": self.kept}
+        return {"records": self.records} | {
             f"{group}/{name}": values
-            for group, systems in (("latest", self.systems), ("best", self.kept))
+            for group, systems in groups.items()
             for name, values in stacked(systems).items()
         }
 
@@ -131,7 +160,9 @@ class EmRun:
             own = {n.removeprefix(group): a for n, a in arrays.items() if n.startswith(group)}
             return unstacked(self.rule.system, own)
 
-        self.progress, self.systems, self.kept = progress, systems("latest/"), systems("best/")
+        self.progress, self.records, self.kept = progress, arrays["records"], systems("best/")
+        rivals, each = systems("rivals/"), self.records.shape[1]
+        self.rivals = [rivals[first : first + each] for first in range(0, len(rivals), each)]
 
 
 def stacked(systems: Sequence[Any]) -> dict[str, Array]:
@@ -141,6 +172,10 @@ def stacked(systems: Sequence[Any]) -> dict[str, Array]:
 def unstacked(system: type, arrays: Mapping[str, Array]) -> list[Any]:
     members = zip(*arrays.values(), strict=True)
     return [system(**dict(zip(arrays, values, strict=True))) for values in members]
+
+
+def _picked(choices: Sequence[Sequence[Any]], picks: Array) -> list[Any]:
+    return [own[pick] for own, pick in zip(choices, picks, strict=True)]
 
 
 def _contiguous(system: Any) -> Any:

@@ -7,28 +7,17 @@ from boltzdyn.energy.drift import LinearSystem
 from boltzdyn.inference.beliefs import Evidence
 from boltzdyn.inference.kalman import KalmanFilter
 from boltzdyn.learning.em import EmRule
-from boltzdyn.learning.moves import LEAST_VARIANCE, Moves, guess, initial_state, solve
-from boltzdyn.learning.rule import INITIAL_WEIGHTS, host_random
+from boltzdyn.learning.moves import LEAST_VARIANCE, Moves, initial_state, observation_noise, solve
 from boltzdyn_kernels.portable import Array
-
-FORESIGHTS = 0.0, 0.5
-FIRST_BLUR = 0.5  # of a visible unit's noise
 
 
 class KalmanEm(EmRule):
     system = LinearSystem
 
-    def guesses(self, timeline: Timeline) -> list[LinearSystem]:
-        random, hidden = host_random(self.options.seed, INITIAL_WEIGHTS), self.sizes.hidden
-        systems = []
-        for foresight in FORESIGHTS if hidden else FORESIGHTS[:1]:
-            moves = guess(timeline, hidden, foresight, random)
-            dynamics = _maximise(_moments(moves), moves)
-            noise = np.sqrt(dynamics["noise_covariance"].diagonal()[: -hidden or None])
-            blur = self.sizes.observation_noise * FIRST_BLUR * noise
-            initial = initial_state(moves.before, moves.before[:1])
-            systems.append(LinearSystem(**dynamics, observation_noise=blur, **initial))
-        return systems
+    def start(self, moves: Moves) -> LinearSystem:
+        dynamics = _maximise(_moments(moves), moves)
+        noise = np.sqrt(dynamics["noise_covariance"].diagonal())
+        return LinearSystem(**dynamics, **self._first_view(moves, noise))
 
     def step(
         self, system: LinearSystem, timeline: Timeline, epoch: int
@@ -49,9 +38,7 @@ class KalmanEm(EmRule):
         blur = system.observation_noise
         if blur.any():
             doubts = np.diagonal(covariances, axis1=1, axis2=2)[:, : len(blur)]
-            squares = (means[:, : len(blur)] - timeline.observations) ** 2 + doubts
-            mean = np.nansum(squares, 0) / np.maximum((~np.isnan(squares)).sum(0), 1)
-            blur = np.sqrt(np.maximum(mean, LEAST_VARIANCE))
+            blur = observation_noise((means[:, : len(blur)] - timeline.observations) ** 2 + doubts)
         initial = initial_state(moves.after, means[timeline.bounds[:, 0]], after.mean(axis=0))
         better = LinearSystem(**_maximise(moments, moves), observation_noise=blur, **initial)
         return better, kalman.evidence()
