@@ -10,7 +10,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import boltzdyn as bd
-from boltzdyn import catalogue
 from helpers import SMALL, mean_squared, moving_dots, plant, wheel
 
 TRAIN, VALIDATION, TEST = plant(0, 40), plant(1, 20), plant(2, 20)
@@ -32,7 +31,7 @@ def fitted(name, data=TRAIN, validation=VALIDATION, **changes):
     )
 
 
-@pytest.fixture(scope="module", params=catalogue.MODELS)
+@pytest.fixture(scope="module", params=RECIPES)
 def model(request):
     return fitted(request.param, threads=1)
 
