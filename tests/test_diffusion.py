@@ -10,7 +10,7 @@ from scipy import stats
 import boltzdyn as bd
 from boltzdyn.errors import InputError, TrainingWarning, UnsupportedCallError
 from boltzdyn.learning.mcem import MonteCarloEm
-from continuous import euler_paths, network, review_drift
+from diffusion_oracles import euler_paths, network, review_drift
 
 NAMES = "diffusion-network", "linear-gaussian"
 
@@ -261,6 +261,13 @@ def test_awkward_data_is_learned_from(name):
     assert all(np.isfinite(piece).all() for piece in learned.fill(data))
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_pairs_of_rows_are_enough_to_learn_from(name):
+    pairs = bd.Trajectories(np.reshape(TEST.states, (-1, 2, 1)))
+    moves = np.diff(pairs.states, axis=1)
+    assert fit(name, pairs, 3).log_likelihood(pairs).mean > -stats.norm(0, moves.std()).entropy()
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -279,6 +286,7 @@ def test_awkward_data_is_learned_from(name):
         (lambda m: m.sample(scheme="heun"), "Unknown scheme"),
         (lambda m: m.sample(label="a"), "trained without labels"),
         (lambda m: m.fit(oscillator(0, 1, 4)), "3 observed rows .* at least 6"),
+        (lambda m: m.fit(bd.Trajectories(TEST.states, labels=4 * [None])), "number or a text"),
         (lambda m: m.fit(TRAIN, "cd"), "does not offer"),
     ],
 )

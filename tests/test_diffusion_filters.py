@@ -15,7 +15,7 @@ from boltzdyn.learning.drift_fit import Regression
 from boltzdyn.learning.kalman_em import KalmanEm
 from boltzdyn.learning.moves import Moves
 from boltzdyn.options.continuous import EmOptions, StateSpaceOptions
-from continuous import JointGaussian, euler_paths, network, review_drift
+from diffusion_oracles import JointGaussian, euler_paths, network, review_drift
 
 LATERAL = np.array([[0.0, 0.3, -0.6], [-0.2, 0.0, 0.2], [0.7, 0.4, 0.0]])
 LEAK, BIAS, NOISE = np.array([[0.4, 0.6, 0.3], [0.1, -0.2, 0.0], [0.5, 0.4, 0.6]])

@@ -7,10 +7,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg
 
+from boltzdyn.data.timeline import steps_within
 from boltzdyn.inference.integrator import SCHEMES, integrate
 from boltzdyn_kernels.cpu.backend import CpuBackend
 from boltzdyn_kernels.draws import Draws
-from continuous import network, review_drift
+from boltzdyn_kernels.lateral import squash
+from diffusion_oracles import network, review_drift
 
 WHOLE = np.ones(1)  # a single interval
 
@@ -19,9 +21,15 @@ def order(steps, errors):
     return -np.polyfit(np.log(steps), np.log(np.abs(errors)), 1)[0]
 
 
-def test_euler_steps_are_eq_41(single):
+def test_the_kernels_activation_is_eq_40_to_the_last_digits():
+    inputs = np.float32(np.outer([-1, 1], np.geomspace(1e-6, 1e3, 500)).ravel())
+    assert_allclose([squash(x) for x in inputs], np.tanh(inputs.astype(float) / 2), rtol=5e-7)
+
+
+@pytest.mark.parametrize("paths", [100, 130], ids=["vectors and a rest", "two tiles"])
+def test_euler_steps_are_eq_41(single, paths):
     random = np.random.default_rng(0)
-    units, paths, gaps = 6, 130, np.array([0.2, 0.1, 0.4])
+    units, gaps = 6, np.array([0.2, 0.1, 0.4])
     weights, input_weights = random.normal(size=(units, units)), random.normal(size=(2, units))
     theta = network(weights, *random.uniform(0.5, 2, (5, units)), input_weights)
     states, inputs = random.normal(size=(paths, units)), random.normal(size=(3, 2))
@@ -100,6 +108,10 @@ def test_an_unstable_step_is_subdivided(single, scheme):
     theta = network(0.0, leak=50.0, noise=0.0)
     ends = integrate(single, theta, np.ones((1, 1)), 10 * WHOLE, 1.0, scheme=scheme)
     assert abs(ends[0, 1, 0]) < 1e-6
+
+
+def test_intervals_are_cut_into_the_fewest_steps():
+    assert steps_within(np.array([1e-9, 0.1001, 0.11, 100.0]), 0.1).tolist() == [1, 1, 2, 1000]
 
 
 def test_paths_depend_on_neither_threads_nor_company_nor_what_is_kept(single):

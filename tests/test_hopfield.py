@@ -11,7 +11,7 @@ import boltzdyn as bd
 from boltzdyn.errors import InputError
 from boltzdyn.inference.integrator import integrate
 from boltzdyn.inference.settling import relaxing, settle_binary, sweep
-from continuous import review_drift
+from diffusion_oracles import review_drift
 
 NAMES = "hopfield", "continuous-hopfield"
 

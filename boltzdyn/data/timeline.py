@@ -9,13 +9,13 @@ import numpy as np
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
-SLACK = 1e-2  # by which a step may be longer than allowed, as time stamps are rounded
+SLACK = 1e-2  # of a step, by which an interval may be too long, as time stamps are rounded
 MOST_STEPS, MOST_STEPS_A_ROW = 10**6, 100  # a trajectory may pass one of these, but not both
 
 
 def steps_within(intervals: Array, longest: float) -> Array:
     """Into how many equal steps each interval must be cut."""
-    return np.maximum(np.ceil(intervals / longest * (1 - SLACK)), 1).astype(np.int64)
+    return np.maximum(np.ceil(intervals / longest - SLACK), 1).astype(np.int64)
 
 
 def held(actions: Array, delay: int) -> Array:

@@ -11,7 +11,7 @@ from boltzdyn.energy.drift import Network, outputs
 from boltzdyn.learning.moves import LEAST_VARIANCE, Moves, solve
 from boltzdyn_kernels.portable import Array
 
-SLOPES = 0.01, 30.0  # a flatter unit is lost in float32, and a steeper one has no gradient
+SLOPES = 0.01, 30.0  # a flatter unit is linear already, and a steeper one has no gradient
 LEAST_LEAK = 1e-4  # as φ is bounded, any leak keeps the paths bounded
 LONGEST_STEP = 0.7  # of a log slope or a threshold
 DAMPINGS = 1e-4, 1e-2, 1.0, 100.0

@@ -2,13 +2,13 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,6 +34,8 @@ from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 
 MOST_COLLAPSED = 0.05  # the share of observations, beyond which a warning is due
+
+Answer = TypeVar("Answer")
 
 
 class Filter(Protocol):
@@ -95,6 +97,8 @@ class StateSpaceModel(Model):
         """
         with self._learning(rule, options, checkpoint_seconds) as settings:
             self._units = Units.fit(data)
+            if not all(isinstance(label, str | int | float) for label in data.labels or ()):
+                raise InputError("Every label must be a number or a text.")
             self.classes = data.labels and list(dict.fromkeys(data.labels))
             self._class_sizes = [len(members) for members in self._members(data).values()]
             actions = [self._units.scaled_actions(data, index) for index in range(len(data))]
@@ -151,8 +155,8 @@ class StateSpaceModel(Model):
             data = copy(data)
             data.actions = [np.full((len(s), len(scaler.centre)), np.nan) for s in data.states]
         means, spreads = {}, {}
-        for system, members, timeline, own in self._filters(data):
-            beliefs, scored = own.beliefs(), timeline.scored
+        for system, members, timeline, beliefs in self._ask(data, lambda own: own.beliefs()):
+            scored = timeline.scored
             for index, rows in zip(members, timeline.rows, strict=True):
                 actions = self._units.scaled_actions(data, index)
                 mean, spread = np.full((2, len(rows), len(scaler.centre)), np.nan)
@@ -174,9 +178,9 @@ class StateSpaceModel(Model):
         """The density of each row given the rows before it. A trajectory's first is not scored."""
         values: dict[int, Array] = {}
         found = []
-        for _, members, timeline, own in self._filters(data):
-            found.append(own.evidence())
-            scores = found[-1].values - self._units.log_scales(timeline)
+        for _, members, timeline, evidence in self._ask(data, lambda own: own.evidence()):
+            found.append(evidence)
+            scores = evidence.values - self._units.log_scales(timeline)
             scores[~timeline.scored] = np.nan
             values.update(zip(members, timeline.by_row(scores), strict=True))
         if all(np.isnan(scores).all() for scores in values.values()):
@@ -188,9 +192,9 @@ class StateSpaceModel(Model):
     def fill(self, data: Trajectories) -> list[Array]:
         """The states, with each missing value's mean given the observations on both sides."""
         filled = {}
-        for _, members, timeline, own in self._filters(data):
+        for _, members, timeline, smoothed in self._ask(data, lambda own: own.smoothed()):
             scaler, visible = self._units.states, timeline.observations.shape[1]
-            for index, means in zip(members, timeline.by_row(own.smoothed()), strict=True):
+            for index, means in zip(members, timeline.by_row(smoothed), strict=True):
                 given = data.states[index]
                 filled[index] = np.where(np.isnan(given), scaler.inverse(means[:, :visible]), given)
         return _in_order(filled)
@@ -198,8 +202,8 @@ class StateSpaceModel(Model):
     def transform(self, data: Trajectories) -> list[Array]:
         """The hidden units' means, (T, hidden), each given the rows up to its own."""
         paths: dict[int, Array] = {}
-        for _, members, timeline, own in self._filters(data):
-            hidden = own.beliefs().filtered[:, timeline.observations.shape[1] :]
+        for _, members, timeline, beliefs in self._ask(data, lambda own: own.beliefs()):
+            hidden = beliefs.filtered[:, timeline.observations.shape[1] :]
             paths.update(zip(members, timeline.by_row(hidden), strict=True))
         return _in_order(paths)
 
@@ -344,26 +348,29 @@ class StateSpaceModel(Model):
                 )
         return timelines
 
-    def _filters(
-        self, data: Trajectories, samples: int = 0, seed: int = 0
-    ) -> Iterator[tuple[Any, list[int], Timeline, Filter]]:
-        """For each class in the data: its system, its trajectories, their steps and a filter."""
+    def _ask(
+        self,
+        data: Trajectories,
+        question: Callable[[Filter], Answer],
+        samples: int = 0,
+        seed: int = 0,
+    ) -> list[tuple[Any, list[int], Timeline, Answer]]:
+        """For each class in the data: its system, trajectories and steps, and a filter's answer."""
         self._check(data)
+        answers = []
         with self._computing() as backend:
             for own, members in self._members(data).items():
                 system, timeline = self._systems[own], self._timeline(data, members)
-                yield (
-                    system,
-                    members,
-                    timeline,
-                    self._filter(backend, system, timeline, samples, seed),
-                )
+                answer = question(self._filter(backend, system, timeline, samples, seed))
+                answers.append((system, members, timeline, answer))
+        return answers
 
     def _forecast(self, data: Trajectories, samples: int = 0, seed: int = 0) -> Forecast:
         means: dict[int, Array] = {}
         spreads: dict[int, Array] = {}
-        for _, members, timeline, own in self._filters(data, samples, seed):
-            beliefs, scaler = own.beliefs(), self._units.states
+        answers = self._ask(data, lambda own: own.beliefs(), samples, seed)
+        scaler = self._units.states
+        for _, members, timeline, beliefs in answers:
             mean = scaler.inverse(beliefs.forecast)
             spread = scaler.inverse_spread(np.sqrt(beliefs.variance))
             mean[~timeline.informed] = spread[~timeline.informed] = np.nan
@@ -379,7 +386,7 @@ def _in_order(pieces: Mapping[int, Array]) -> list[Array]:
 def _name(timelines: Sequence[Timeline]) -> str:
     """Rounded, as another processor may resume the run."""
     parts = (part for own in timelines for part in (own.lengths, own.inputs, own.observations))
-    return fingerprint(part.astype(np.float16) for part in parts)
+    return fingerprint(part.astype(np.float32) for part in parts)
 
 
 def _warn_of_collapse(share: float) -> None:

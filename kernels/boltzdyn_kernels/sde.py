@@ -11,9 +11,9 @@ import math
 
 import numpy as np
 
+from boltzdyn_kernels.lateral import add_lateral, squash
 from boltzdyn_kernels.philox import address, normals
-from boltzdyn_kernels.portable import ONE, Array, across, kernel, lengthy
-from boltzdyn_kernels.scalar import sigmoid
+from boltzdyn_kernels.portable import Array, across, kernel, lengthy
 
 LEAK, SLOPE, THRESHOLD, NOISE, OBSERVATION_NOISE = range(5)  # the rows of `units`
 LAYERS = 4  # of a block's work space, each (units, paths) and with at least four rows
@@ -32,21 +32,9 @@ def drift(
         leak, own = units[LEAK, unit], drive[unit]
         for path in across(paths):
             state = states[unit, path]
-            outputs[unit, path] = TWO * sigmoid(slope * (state - threshold)) - ONE
+            outputs[unit, path] = squash(slope * (state - threshold))
             out[unit, path] = own - leak * state
-    whole = count - count % 4
-    for unit in range(count):
-        for source in range(0, whole, 4):  # four at a time, or storing the sums takes longest
-            a, b = weights[source, unit], weights[source + 1, unit]
-            c, d = weights[source + 2, unit], weights[source + 3, unit]
-            for path in across(paths):
-                total = out[unit, path] + a * outputs[source, path] + b * outputs[source + 1, path]
-                total = total + c * outputs[source + 2, path] + d * outputs[source + 3, path]
-                out[unit, path] = total
-        for source in range(whole, count):
-            a = weights[source, unit]
-            for path in across(paths):
-                out[unit, path] += a * outputs[source, path]
+    add_lateral(out, outputs, weights)
 
 
 def refill(noise: Array, drawn: int, clock: Array, stream: int, first_path: int) -> None:

@@ -6,8 +6,10 @@ from typing import Any
 import numba
 from numba import prange
 
+from boltzdyn_kernels import lateral
+from boltzdyn_kernels.cpu import elementary
 from boltzdyn_kernels.cpu.cache import compile_cached
-from boltzdyn_kernels.cpu.elementary import REPLACEMENTS
+from boltzdyn_kernels.cpu.lateral import add_lateral
 from boltzdyn_kernels.portable import Function, across, link, rebind
 
 OPTIONS = {
@@ -18,6 +20,8 @@ OPTIONS = {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
+
+REPLACEMENTS = elementary.REPLACEMENTS | {lateral.add_lateral: add_lateral}
 
 body: Any = None  # bound anew in each copy of `over_blocks`
 
