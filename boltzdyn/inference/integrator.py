@@ -41,7 +41,7 @@ def integrate(
     width, tiles = min(paths, TILE), -(-paths // TILE)
     steps = steps_within(intervals, STABLE / max(STABLE / longest, network.leak.max()))
     drives = np.tile(network.bias, (rows - 1, 1)) if inputs is None else network.drive(inputs)
-    kept = backend.empty(tiles, rows, units, width)
+    kept = backend.zeros(tiles, rows, units, width)
     kept[:, 0] = backend.upload(np.resize(starts, (tiles, width, units)).transpose(0, 2, 1))
     backend.run(
         sde.integrate,

@@ -104,7 +104,7 @@ class ParticleFilter:
         initial = {first: network.initial(seen[first, :visible]) for first, _ in timeline.bounds}
         room = max(LARGEST_LAUNCH // ((ring + sde_filter.LAYERS) * (units + 1) * particles), 1)
         for group in np.split(jobs, range(room, len(jobs), room)):
-            history = backend.empty(len(group), ring, units, particles)
+            history = backend.zeros(len(group), ring, units, particles)
             clouds = [
                 mean[:, None] + root @ random.standard_normal((units, particles))
                 for mean, root in (initial[first] for first in group[:, 0])
