@@ -7,7 +7,7 @@ RUNTIME := .venv/$(or $(GPU),cpu).done
 FLAGS := --cores $(CORES) --quiet rules reason host
 CHOICE := $(if $(STUDY),--config study=$(STUDY))
 
-.PHONY: study publish figures report test lint test-cluster test-gpu bench lock schemas
+.PHONY: study publish figures report test lint test-cluster test-gpu bench lock schemas models
 
 study: $(RUNTIME)
 	@$(BIN)/snakemake $(FLAGS) $(ARGS) $(CHOICE)
@@ -67,3 +67,6 @@ lock: | $(BIN)/uv
 
 schemas: $(RUNTIME)
 	$(BIN)/python -m boltzdyn.studies.config workflow/schemas
+
+models: $(RUNTIME)
+	$(BIN)/python -m boltzdyn.figures.family docs

@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import ExitStack
 from dataclasses import asdict, replace
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from boltzdyn_kernels.devices import cuda_obstacle
 
 COLUMNS = ["benchmark", "device", "peer", "seconds", "peer_seconds", "ratio"]
 GPU_ROWS = ["smccd-epoch", "paper-study-training"]
-MOST_DISAGREEMENT, MOST_SSE_RATIO = 0.01, 1.05
+MOST_DISAGREEMENT, MOST_SSE_RATIO, MOST_ERROR_RATIO = 0.01, 1.05, 1.25
 
 Row = dict[str, Any]
 
@@ -97,6 +98,17 @@ class Bench:
         share = ours["flop"] / ours["median"] / self.rate
         details = {"sides": sides, "disagreement": apart, "share_of_product_rate": share}
         return row(name, self.device, best, ours["median"], sides[best]["median"], **details)
+
+    def family_rows(self, name: str, *peers: str) -> list[Row]:
+        """A row for each peer, once all sides are known to have learned about as much."""
+        module = [sys.executable, "-m", "benchmarks.families", name]
+        commands = {side: [*module, side, str(self.threads)] for side in ("boltzdyn", *peers)}
+        sides = in_turn(commands, self.epochs)
+        errors = [side["error"] for side in sides.values()]
+        if not max(errors) < MOST_ERROR_RATIO * min(errors):
+            sys.exit(f"{name}: the sides reached different errors: {errors}.")
+        ours = sides["boltzdyn"]["median"]
+        return [row(f"{name}-{p}", "cpu", p, ours, sides[p]["median"], sides=sides) for p in peers]
 
     def against_itself(self, name: str, commands: dict[str, list[str]], epochs: int) -> Row:
         """The first of some settings of boltzdyn, with the second as its peer."""
@@ -208,15 +220,20 @@ def main() -> None:
             "paper-study-training": lambda: bench.study_row(given.study_epochs),
         }
     else:
-        frames, job = pendulum(given.results)
-        sparse = Work(frames=frames)
+        data = cache(lambda: pendulum(given.results))
+
+        def sparse() -> Work:
+            return Work(frames=data()[0])
+
         benchmarks = {
-            "smccd-epoch": lambda: bench.race("smccd-epoch", sparse),
-            "cd10-epoch": lambda: bench.race("cd10-epoch", Work("cd", 1, 1, frames)),
+            "smccd-epoch": lambda: bench.race("smccd-epoch", sparse()),
+            "cd10-epoch": lambda: bench.race("cd10-epoch", Work("cd", 1, 1, data()[0])),
             "smccd-epoch-dense": lambda: bench.race("smccd-epoch-dense", Work()),
-            "threads": lambda: bench.threads_row(sparse),
-            "ten-times-the-data": lambda: bench.growth_row(sparse),
-            "job-start": lambda: bench.start_row(job),
+            "threads": lambda: bench.threads_row(sparse()),
+            "ten-times-the-data": lambda: bench.growth_row(sparse()),
+            "job-start": lambda: bench.start_row(data()[1]),
+            "pcd-epoch": lambda: bench.family_rows("pcd-epoch", "pytorch", "scikit-learn"),
+            "rnn-rbm-epoch": lambda: bench.family_rows("rnn-rbm-epoch", "pytorch"),
         }
     if strange := set(given.only or ()) - benchmarks.keys():
         parser.error(f"unknown benchmark {strange.pop()}; choose from {', '.join(benchmarks)}")
@@ -228,9 +245,10 @@ def main() -> None:
         "packages": {name: metadata.version(name) for name in ("numpy", "scipy", "numba", "torch")},
     }
     for name in given.only or benchmarks:
-        result = benchmarks[name]() | setting
-        print(json.dumps({key: result[key] for key in result if key not in setting}, indent=1))
-        write([result], given.out)
+        found = benchmarks[name]()
+        rows = found if isinstance(found, list) else [found]
+        print(json.dumps(rows, indent=1))
+        write([result | setting for result in rows], given.out)
     print(f"The figures are in {given.out}.csv, and their spreads in {given.out}.json")
 
 

@@ -1,7 +1,9 @@
 """Files that are either whole or absent, and that carry a format version."""
 
 import json
+import math
 import os
+import tokenize
 import uuid
 import zipfile
 import zlib
@@ -13,10 +15,12 @@ from typing import Any
 from boltzdyn.errors import BoltzdynError, InputError
 
 FORMAT_VERSION = 1
+MOST_BYTES = 2**34  # in the arrays of one file
 
 # What the readers of ZIP, NumPy, Parquet and JSON raise for bytes that have been altered.
 DAMAGE = (
-    OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error
+    OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, IndexError,
+    zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError,
 )  # fmt: skip
 
 
@@ -107,8 +111,25 @@ def read_arrays(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:
     import numpy as np
 
     with reading(path, kind), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        _check_sizes(path, archive.zip)
         metadata = unstamp(path, kind, json.loads(archive["metadata"].tobytes()))
         return metadata, {name: archive[name] for name in archive if name != "metadata"}
+
+
+def _check_sizes(path: Path, archive: Any) -> None:
+    """Refuse what NumPy would allocate before finding that the file does not hold it."""
+    from numpy.lib import format as npy
+
+    if (size := sum(entry.file_size for entry in archive.infolist())) > MOST_BYTES:
+        raise InputError(f"{path} unpacks to {size:,} bytes, and the limit is {MOST_BYTES:,}.")
+    for entry in archive.infolist():
+        with archive.open(entry) as file:
+            old = npy.read_magic(file) == (1, 0)
+            shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(
+                file
+            )
+        if math.prod(shape) * dtype.itemsize > entry.file_size:
+            raise ValueError(f"{entry.filename} claims more than it holds")
 
 
 def write_table(path: Path, kind: str, table: Any) -> None:

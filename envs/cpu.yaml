@@ -11,9 +11,13 @@ dependencies:
       - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6
+      - openpyxl==3.1.5
       - pandas==3.1.2
       - pillow==13.0.0
+      - pooch==1.9.0
       - pyarrow==27.0.0
       - pygame-ce==2.5.8
+      - scikit-image==0.26.0
+      - scikit-learn==1.9.1
       - scipy==1.17.1
       - threadpoolctl==3.8.0

@@ -23,6 +23,10 @@ from boltzdyn_kernels.cpu.backend import CpuBackend
 from boltzdyn_kernels.cuda import compiler
 from boltzdyn_kernels.cuda.backend import CudaBackend, SimulatedBackend
 from boltzdyn_kernels.portable import KERNELS
+from cuda_cases import continuous, families
+
+CASES = [*continuous.CASES, *families.CASES]
+SHAPES_A_KERNEL = 3
 
 TINY = {"history": 2, "hidden": 5, "action_factors": 3, "state_factors": 4}
 CONTRASTIVE = {"norms": "unit", "learning_rate": 0.02}
@@ -69,14 +73,19 @@ class Recorder(CpuBackend):
 def record():
     recorder = Recorder()
     models = [train(recorder, *training) for training in TRAININGS]
-    launches = [launch for launch in recorder.launches.values() if launch[0] in KERNELS]
+    with using(recorder):
+        results = [case() for case in CASES]
+    by_kernel = {kernel: [] for kernel in KERNELS}
+    for launch in recorder.launches.values():
+        by_kernel.get(launch[0], []).append(launch)
+    launches = [launch for own in by_kernel.values() for launch in own[:SHAPES_A_KERNEL]]
     unseen = set(KERNELS) - {kernel for kernel, *_ in launches}
     assert not unseen, f"No training here launches {unseen}; add one that does."
-    return models, launches
+    return models, launches, results
 
 
 def compare(backend):
-    models, launches = record()
+    models, launches, results = record()
     with backend.active():
         for kernel, blocks, before, after in launches:
             moved = [backend.upload(a, a.dtype) if isinstance(a, np.ndarray) else a for a in before]
@@ -98,7 +107,14 @@ def compare(backend):
         with using(backend):
             forecast = on_gpu.predict(tiny_data())
         assert_allclose(forecast.mean, loaded.predict(tiny_data()).mean, 1e-4, 1e-4)
-    print(f"{len(TRAININGS)} trainings agree with the CPU")
+    for case, on_cpu in zip(CASES, results, strict=True):
+        with using(backend):
+            for name, found in case().items():
+                assert_allclose(found, on_cpu[name], 1e-2, 1e-3, err_msg=f"{case.__name__} {name}")
+    print(f"{len(TRAININGS) + len(CASES)} trainings agree with the CPU")
+    if type(backend) is CudaBackend:  # too many launches for the simulator
+        with using(backend):
+            print(f"{families.every_model()} models and rules ran on the GPU")
 
 
 def compile_all():

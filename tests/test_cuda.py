@@ -6,13 +6,17 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
+import numpy as np
 import pytest
 
 import boltzdyn as bd
 from boltzdyn_kernels.backend import DeviceError
 from boltzdyn_kernels.devices import cuda_obstacle, open_backend
+from cuda_cases import families
 from helpers import plant
+from strict import StrictBackend
 
 needs_compiler = pytest.mark.skipif(
     sys.platform != "linux" and not find_spec("numba_cuda"), reason="numba-cuda needs Linux"
@@ -40,6 +44,15 @@ def test_kernels_compile_for_sm_90_in_float32():
 @pytest.mark.skipif(cuda_obstacle() is not None, reason="there is no GPU")
 def test_kernels_and_trainings_agree_with_the_cpu_on_hardware():
     assert "trainings agree" in check("hardware")
+
+
+@pytest.mark.filterwarnings("ignore::boltzdyn.errors.TrainingWarning")
+def test_no_model_mixes_arrays_on_the_host_with_arrays_on_the_device():
+    backend = StrictBackend(threads=1)
+    with pytest.raises(TypeError, match="host"):
+        backend.zeros(2) + np.zeros(2)
+    with mock.patch("boltzdyn.models.base.open_backend", return_value=backend):
+        assert families.every_model() > 50
 
 
 @without_gpu

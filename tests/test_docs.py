@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from boltzdyn import catalogue
+from boltzdyn.catalogue.datasets import DATASETS
+from boltzdyn.figures import family
 from boltzdyn.figures.exhibits import EXHIBITS
 
 ROOT = Path(__file__).parents[1]
@@ -26,8 +28,15 @@ def test_every_option_model_rule_and_exhibit_is_documented():
     entries = chain(catalogue.MODELS.values(), *catalogue.RULES.values())
     options = {name for entry in entries for name in entry.options.names()}
     names = {*catalogue.MODELS, *catalogue.RULES, *options}
-    for page, expected in (("library.md", names), ("studies.md", EXHIBITS)):
-        assert set(expected) <= set(re.findall(r"`([\w-]+)`", (ROOT / "docs" / page).read_text()))
+    manual = "library", "static", "sequence", "diffusion"
+    for pages, expected in ((manual, names), (["studies"], {*EXHIBITS, *DATASETS})):
+        text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
+        assert expected - set(re.findall(r"`([\w-]+)`", text)) == set()
+
+
+def test_the_table_of_models_is_the_catalogues():
+    assert family.table() in (ROOT / "docs" / "models.md").read_text(), "Run `make models`."
+    assert family.places().keys() == family.PROFILES.keys()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -70,4 +70,9 @@ DATASETS = {
     "chorales": DatasetEntry("recordings.music", "music/JSB", 23_000, 88, _MUSIC),
     "nottingham": DatasetEntry("recordings.music", "music/Nottingham", 266_000, 88, _MUSIC),
     "balls": DatasetEntry("balls.balls", None, 21_600, 256, "Generated"),
+    "swing": DatasetEntry("recordings.swing", "pendulum/", 66_000, 2, "Kaheman and others 2022"),
+    "ice-core": DatasetEntry("recordings.ice_core", "ngrip/", 4_985, 1, "Erhardt and others 2019"),
+    "double-well": DatasetEntry("diffusions.double_well", None, 16_000, 1, "Generated"),
+    "oscillator": DatasetEntry("diffusions.oscillator", None, 16_000, 1, "Generated"),
+    "patterns": DatasetEntry("static.patterns", None, 1_200, 400, "Generated"),
 }

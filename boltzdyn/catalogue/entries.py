@@ -46,6 +46,11 @@ class ModelEntry(Entry):
     rule_defaults: dict[str, Any] = field(default_factory=dict)  # for the rules that have them
 
     @property
+    def form(self) -> str:
+        """How a study trains and scores it, on any data but the rendered pendulum."""
+        return "static" if self.is_static else "memories" if "recall" in self.can else "recordings"
+
+    @property
     def is_static(self) -> bool:
         """Whether its cases are independent."""
         return "window" in self.options.names()

@@ -98,9 +98,9 @@ class Timeline:
         self.states = self._held = DenseFrames(backend, states).values
         if self.has_gaps:
             self._held = DenseFrames(backend, [held(piece) for piece in states]).values
-        delayed = [_delayed(piece, reach.delay) for piece in actions]
-        self.actions = DenseFrames(backend, [held(piece) for piece in delayed]).values
-        self._guessed = backend.upload(np.isnan(np.concatenate(delayed)), bool)
+        late = [delayed(piece, reach.delay) for piece in actions]
+        self.actions = DenseFrames(backend, [held(piece) for piece in late]).values
+        self._guessed = backend.upload(np.isnan(np.concatenate(late)), bool)
         self.labels = backend.upload(labels)
         self.context_size = (
             reach.states * self.states.shape[1] + reach.actions * self.actions.shape[1]
@@ -188,6 +188,6 @@ def held(piece: Array) -> Array:
     return np.nan_to_num(np.take_along_axis(piece, sources, axis=0))
 
 
-def _delayed(actions: Array, delay: int) -> Array:
+def delayed(actions: Array, delay: int) -> Array:
     """Each action in the row of the first state that it affects."""
     return np.pad(actions, ((delay, 0), (0, 0)), constant_values=np.nan)[: len(actions)]

@@ -30,7 +30,7 @@ def merit(cell: Cell) -> float:
 def chosen(numbers: Numbers) -> list[Cell]:
     """For each data set and model, the setting that does best on validation data."""
     groups: dict[tuple[str, str], list[Cell]] = {}
-    for cell in numbers.cells(every_dataset=True):
+    for cell in numbers.cells_of("static"):
         groups.setdefault((cell["dataset"], cell["model"]), []).append(cell)
     return [max(cells, key=merit) for cells in groups.values()]
 
@@ -45,7 +45,7 @@ def table(numbers: Numbers) -> Table:
         "validation data. The fill error is the mean square on a hidden quarter of the values."
     )
     result, best = Table("Static models", keys + columns, len(keys), note=note), chosen(numbers)
-    for cell in numbers.cells(every_dataset=True):
+    for cell in numbers.cells_of("static"):
         method = estimator(cell)
         flattering = next(
             (m for m in OPTIMISTIC if not cell.select("log_likelihood", m).empty), "none"
@@ -101,7 +101,7 @@ def settling(numbers: Numbers) -> Picture:
 
 def cost(numbers: Numbers) -> Picture:
     by_dataset: dict[str, list[Cell]] = {}
-    for cell in numbers.cells(every_dataset=True):
+    for cell in numbers.cells_of("static"):
         if estimator(cell):
             by_dataset.setdefault(cell["dataset"], []).append(cell)
     picture = panels(len(by_dataset), 5.6, 3.7, 2)

@@ -54,6 +54,10 @@ EXHIBITS = {
     "filters": Exhibit("galleries", "filters", PICTURE, "The strongest first-layer weights."),
     "samples": Exhibit("galleries", "samples", PICTURE, "Samples, under cases of the data."),
     "leaderboard": Exhibit("leaderboard", "table", TABLE, "Forecasting models, best first."),
+    "settings": Exhibit("leaderboard", "settings", TABLE, "The same for every setting."),
     "error-cost": Exhibit("leaderboard", "cost", PICTURE, "Quality against training time."),
     "forecasts": Exhibit("leaderboard", "forecasts", PICTURE, "Free runs, with 90 % bands."),
+    "equations": Exhibit("diffusion", "equations", PICTURE, "Learned drifts, densities and paths."),
+    "slopes": Exhibit("diffusion", "slopes", PICTURE, "The review's Fig. 11: a slope and noise."),
+    "recall": Exhibit("diffusion", "recall", PICTURE, "Hopfield recall against load."),
 }

@@ -22,15 +22,23 @@ def merit(cell: Cell, split: str | None = "validation") -> float:
     return value if math.isfinite(value) else -math.inf
 
 
-def ranked(numbers: Numbers) -> dict[str, list[Cell]]:
+def ranked(numbers: Numbers, every_setting: bool = False) -> dict[str, list[Cell]]:
     """For each data set, each model's best setting on validation data, the best first."""
     best: dict[str, dict[str, Cell]] = {name: {} for name in numbers.study["datasets"]}
-    for cell in sorted(numbers.cells(every_dataset=True), key=merit, reverse=True):
-        best[cell["dataset"]].setdefault(cell["model"], cell)
+    for cell in sorted(numbers.cells_of("recordings"), key=merit, reverse=True):
+        best[cell["dataset"]].setdefault(cell.title if every_setting else cell["model"], cell)
     return {name: list(cells.values()) for name, cells in best.items() if cells}
 
 
 def table(numbers: Numbers) -> Table:
+    return _table("Leaderboard", ranked(numbers))
+
+
+def settings(numbers: Numbers) -> Table:
+    return _table("All settings", ranked(numbers, every_setting=True))
+
+
+def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
     columns = ["dataset", "model", "setting", "free-run RMSE", "one-step RMSE", "state SSE"]
     columns += [
         "log-likelihood",
@@ -46,8 +54,8 @@ def table(numbers: Numbers) -> Table:
         "are in the data's units, and likelihoods in nats a step. Late motion is the spread of the "
         "last 100 of 500 generated frames, over that of the data."
     )
-    result = Table("Leaderboard", columns, 2, note=note)
-    for dataset, cells in ranked(numbers).items():
+    result = Table(title, columns, 3, note=note)
+    for dataset, cells in groups.items():
         for cell in cells:
             result.rows.append(
                 [

@@ -158,6 +158,8 @@ class TransitionModel(Model):
         self._scalers = {target: Scaler(**groups[f"{target}_scaler"]) for target in TARGETS}
         calibrated = TARGETS if "state_spread" in groups else ()
         self._spreads = {target: Spread(**groups[f"{target}_spread"]) for target in calibrated}
+        if any(array.ndim != 2 or array.dtype.kind != "f" for array in self.parameters.values()):
+            raise ValueError("a parameter is no matrix of numbers")
 
     @property
     def _steps(self) -> int:

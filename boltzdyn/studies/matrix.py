@@ -105,10 +105,12 @@ def _check_kind(
     """Whether a data set has what a model learns from."""
     entry, source = catalogue.find_model(model), dataset["source"]
     public = DATASETS.get(source)
-    if entry.is_static:
+    if entry.form != "recordings":
         suits = source != "pendulum"
+    elif source == "pendulum":
+        suits = "history" in options
     else:
-        suits = "predict" in entry.can and not (public and public.loader.startswith(INDEPENDENT))
+        suits = not (public and public.loader.startswith(INDEPENDENT))
     if not suits:
         raise InputError(f"{model!r} cannot learn from {name!r}: it takes another kind of data.")
     if entry.is_static and "classify" in entry.can and not (public and public.has_labels):
@@ -119,6 +121,7 @@ def _check_kind(
     if source == "pendulum" and model == "var":
         raise InputError("'var' reads no actions, and the pendulum's study infers them. Use 'arx'.")
     history = options.get("history", 0)
+    has_actions = has_actions and "history" in options
     moves = options.get("input_history", max(history, 1)) - 1 + options.get("input_delay", 0)
     if (lead := max(history, moves if has_actions else 0)) > dataset.get("warmup", lead):
         raise InputError(f"{model!r} reads {lead} rows back. Raise the warmup of {name!r} to that.")

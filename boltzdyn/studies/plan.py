@@ -15,7 +15,8 @@ from boltzdyn.studies.matrix import Run, expand
 
 Shards = dict[str, list[str]]  # split → paths
 
-SCORING = {
+SCORING: dict[str, tuple[str, ...]] = {
+    "memories": (),
     "static": ("exact", "annealing_steps", "annealing_chains"),
     "recordings": ("annealing_steps", "warmup", "horizon", "scored_rows"),
 }
@@ -78,7 +79,7 @@ class Plan:
 
     def _prepared_run(self, run: Run, data: Shards) -> tuple[Job, Job]:
         dataset = self.study["datasets"][run.dataset]
-        form = "static" if catalogue.find_model(run.model).is_static else "recordings"
+        form = catalogue.find_model(run.model).form
         view = {"form": form, "model": run.model, "rule": run.rule}
         options = {"model_options": run.model_options, "rule_options": run.rule_options}
         train = self._store(

@@ -93,7 +93,7 @@ def _values(prepare: Job) -> tuple[int, int]:
 
 def _prepared_needs(job: Job, train: Job, values: int, columns: int) -> Needs:
     options: dict[str, Any] = train.parameters["model_options"] | train.parameters["rule_options"]
-    hidden = options.get("hidden", columns)
+    hidden = options.get("hidden") or columns
     units = (hidden if isinstance(hidden, int) else 4 * sum(hidden)) * (
         30 if "pool" in options else 1
     )
@@ -104,7 +104,9 @@ def _prepared_needs(job: Job, train: Job, values: int, columns: int) -> Needs:
         steps = options.get("updates", 0) * max(500, 16 * options.get("horizon", 1))
         sweeps = (2 + repeats) * (options.get("epochs", 1) * values or 100 * steps * columns)
     else:
-        annealing = job.parameters["annealing_steps"] * job.parameters.get("annealing_chains", 5000)
+        annealing = job.parameters.get("annealing_steps", 0) * job.parameters.get(
+            "annealing_chains", 5000
+        )
         sweeps = 3 * annealing * columns + 20 * values
     return Needs(
         400 + (values * 24 + columns * span * units * 48) / 1e6,

@@ -90,3 +90,19 @@ def ecg(files: Files) -> list[Split]:
     counts = np.load(io.BytesIO(files["ecg.dat"]))["ecg"]
     dither = np.random.Generator(np.random.Philox(0)).random(len(counts)) - 0.5
     return in_turn(Trajectories([(counts + dither - 1024) / 200], dt=1 / 360, names=["ECG, mV"]))
+
+
+def swing(files: Files) -> list[Split]:
+    """A pendulum's free swing. The last piece for identification is the validation split."""
+    content, names = _matlab(files), ["angle, rad", "velocity, rad/s"]
+    known, test = ([piece.T for piece in content[name].ravel()] for name in ("Y_id", "Y_vad"))
+    return [
+        Split(Trajectories(own, dt=1e-3, names=names)) for own in (known[:-1], known[-1:], test)
+    ]
+
+
+def ice_core(files: Files) -> list[Split]:
+    """The log of calcium, from the oldest ice on, with time in years."""
+    lines = [line for line in next(iter(files.values())).splitlines() if line[:1] != b"#"]
+    calcium = np.genfromtxt(lines, delimiter=",", names=True)["Ca"][::-1]
+    return in_turn(Trajectories([np.log(calcium)], dt=10, names=["log Ca"]))

@@ -59,6 +59,11 @@ def mushrooms(files: Files) -> list[Split]:
     return [_cases(np.loadtxt(io.BytesIO(text), delimiter=",")) for text in texts]
 
 
+def patterns(files: Files) -> list[Split]:
+    """Random memories of 400 bits. All splits hold the same ones, as recall is what is tested."""
+    return 3 * [_cases(np.random.Generator(np.random.Philox(0)).integers(2, size=(400, 400)))]
+
+
 def patches(files: Files) -> list[Split]:
     """Grey 8 × 8 patches, whitened by ZCA on the training split.
 

@@ -19,6 +19,7 @@ from boltzdyn.studies.stages.task import Task
 
 SAMPLES, MOST_RUNS, SHOWN_ROWS = 16, 100, 1000
 LONG_RUN, LATE_ROWS = 500, 100
+PATHS, PATH_ROWS, BINS = 64, 2000, 60
 
 
 def run(task: Task) -> None:
@@ -30,6 +31,8 @@ def run(task: Task) -> None:
             data = Split.read(*task.inputs[split]).data
             _one_step(model, data, split, task.parameters, scores)
             _free_runs(model, data, split, task.parameters, scores)
+        if "drift" in catalogue.find_model(model.name).can and data.actions is None:
+            scores.arrays |= _equation(model, data)
         task.used_device, task.threads = model._computed_on
     scores.write(task.folder, model.curves)
 
@@ -98,3 +101,29 @@ def _free_runs(
         usual = np.nanstd(np.concatenate(data.states), axis=0).mean()
         scores.add(split, "late_motion", path.std(axis=1).mean() / usual, horizon=LONG_RUN)
         scores.arrays["examples/late_run"] = path[0, :, column].astype(np.float32)
+
+
+def _equation(model: Model, data: Trajectories) -> dict[str, np.ndarray]:
+    """For the first column: a long path, the stationary density beside the data's, and the drift.
+
+    The drift is the mean over the paths' points in each bin, and so over the other units.
+    """
+    known = np.concatenate(data.states)[:, 0]
+    paths = model.sample(PATHS, 2 * PATH_ROWS)[:, PATH_ROWS:]
+    points = paths.reshape(-1, paths.shape[2])
+    low, high = (
+        min(np.nanmin(known), np.quantile(points[:, 0], 0.005)),
+        max(np.nanmax(known), np.quantile(points[:, 0], 0.995)),
+    )
+    edges = np.linspace(low, high, BINS + 1)
+    counts, seen = (np.histogram(values, edges)[0] for values in (points[:, 0], known))
+    drift = np.histogram(points[:, 0], edges, weights=model.drift(points)[:, 0])[0]
+    width = edges[1] - edges[0]
+    lines = edges[1:] - width / 2, counts / len(points) / width, seen / seen.sum() / width
+    return {
+        "examples/stationary": np.array(
+            [*lines, drift / np.where(counts, counts, np.nan)], np.float32
+        ),
+        "examples/path": paths[0, :, 0].astype(np.float32),
+        "examples/recorded": data.states[0][:PATH_ROWS, 0].astype(np.float32),
+    }

@@ -1,0 +1,85 @@
+"""Tiny jobs for the static and sequence models."""
+
+import warnings
+
+import numpy as np
+
+import boltzdyn as bd
+from boltzdyn import catalogue
+from boltzdyn.errors import TrainingWarning
+
+RANDOM = np.random.default_rng(0)
+REAL, MOVES = RANDOM.normal(size=(12, 6)), RANDOM.normal(size=(12, 1))
+BINARY, LABELS = 1.0 * (REAL > 0), np.arange(12) % 2
+
+
+def _quietly(name, data, rule, **options):
+    """Rules without chains, whose check for mixing would keep the simulator for a minute."""
+    with warnings.catch_warnings(action="ignore", category=TrainingWarning):
+        return bd.create(name, **options).fit(
+            data, rule, epochs=1, **{"samples": 4, "components": 2} if rule == "variational" else {}
+        )
+
+
+def boltzmann_machine():
+    return _quietly("bm", BINARY[:2, :3], "variational", hidden=2).parameters
+
+
+def convolution():
+    return _quietly("conv-rbm", BINARY[:2, :3], "ratio-matching", hidden=2).parameters
+
+
+def discriminative():
+    model = bd.create("drbm", hidden=2).fit(REAL[:2, :5], labels=[0, 1], epochs=1)
+    return {"samples": model.sample(2, steps=1), **model.parameters}
+
+
+CASES = [boltzmann_machine, convolution, discriminative]
+
+
+def every_model():
+    """Fit each with its rules, and make each call. Returns how many fits there were."""
+    fits = 0
+    for name, entry in catalogue.MODELS.items():
+        if entry.family not in ("static", "sequence"):
+            continue
+        data = BINARY if entry.profile.visible == "binary" or name == "rnn-rbm" else REAL
+        gaps = np.where(np.arange(72).reshape(12, 6) == 50, np.nan, data)
+        labels = {"labels": LABELS} if "classify" in entry.can else {}
+        options = (
+            {"hidden": (2, 2) if name in ("dbn", "dbm", "csscdbm") else 2}
+            if "hidden" in entry.options.names()
+            else {}
+        )
+        if entry.family == "sequence":
+            data, gaps = (
+                bd.Trajectories([x, x[::-1]], [MOVES] * 2, labels=[0, 1]) for x in (data, gaps)
+            )
+            labels = {}
+        for rule in (
+            catalogue.rules_for(name) if name == "rbm" or entry.family == "sequence" else [None]
+        ):
+            more = {"horizon": 3} if rule == "prediction-error" else {}
+            model = bd.create(name, **options).fit(gaps, rule, epochs=1, **labels, **more)
+            fits += 1
+            if entry.family == "sequence":
+                results = [model.fill(gaps)[0], model.simulate(data, 6, 2).std[0][6:]]
+                results += [
+                    model.predict(gaps).mean[0][6:],
+                    model.infer_actions(data).mean[0][6:-1],
+                ]
+            else:
+                results = [
+                    model.fill(gaps, steps=2),
+                    model.sample(2, steps=2),
+                    model.transform(data),
+                ]
+            for method in ("auto", "reverse-ais") if "log_likelihood" in entry.can else ():
+                if method == "auto" or (name != "drbm" and rule != "prediction-error"):
+                    results.append(
+                        model.log_likelihood(data, method=method, steps=2, **labels).mean
+                    )
+            assert all(np.isfinite(result).all() for result in results), (name, rule)
+            if "classify" in entry.can:
+                assert set(model.classify(data)) <= {0, 1}
+    return fits

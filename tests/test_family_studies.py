@@ -1,0 +1,100 @@
+"""Studies of the review's families and of users' own data, with their jobs run in this process."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import boltzdyn as bd
+from boltzdyn.provenance.verify import verify
+from boltzdyn.studies import resources
+from boltzdyn.studies.config import Settings, load_study
+from boltzdyn.studies.plan import Plan
+from boltzdyn.studies.recompute import recompute
+from boltzdyn.studies.run import run
+
+STUDIES = Path(__file__).parents[1] / "workflow" / "studies"
+
+
+def plan(study):
+    return Plan(load_study(Settings(study=str(study)), STUDIES))
+
+
+def test_every_form_runs_and_is_drawn_and_audited(tmp_path):
+    jobs = plan(Path(__file__).parent / "studies" / "families.yaml")
+    for job in (*jobs.stored.values(), jobs.collect, *jobs.exhibits.values()):
+        run(job, tmp_path)
+    folder = tmp_path / "families"
+    assert verify(folder).problems == []
+    rows = (
+        pd.read_csv(folder / "metrics.csv")
+        .query("split == 'test'")
+        .set_index(["dataset", "model", "metric"])
+        .sort_index()
+    )
+    errors = [
+        rows.loc[("heater", model, "one_step_rmse"), "value"].item()
+        for model in ("arx", "last-frame")
+    ]
+    assert errors[0] < errors[1]
+    assert set(rows.loc[("patterns", "rbm", "log_likelihood"), "method"]) == {
+        "exact",
+        "ais",
+        "reverse-ais",
+    }
+    assert rows.loc[("patterns", "hopfield", "overlap"), "value"].item() == 1
+    assert pd.read_csv(folder / "likelihoods.csv").query("model == 'rbm'")["chosen"].count() == 1
+    assert set(pd.read_csv(folder / "leaderboard.csv")["model"]) == {
+        "last-frame",
+        "arx",
+        "crbm",
+        "diffusion-network",
+    }
+    evaluated = next(
+        job
+        for job in jobs.stored.values()
+        if job.parameters.get("model") == "crbm" and job.stage == "evaluate"
+    )
+    assert recompute(tmp_path / evaluated.path())[0]
+
+
+@pytest.mark.parametrize("name", ["static", "dynamics", "diffusion", "cartpole", "heater"])
+def test_a_shipped_study_plans_and_asks_for_resources(name):
+    jobs = plan(name).stored
+    assert all(0 < resources.needs(job, jobs).memory(1) < 16_000 for job in jobs.values())
+
+
+def test_a_changed_log_changes_the_keys(tmp_path):
+    for suffix in ("yaml", "csv"):
+        shutil.copy(STUDIES / f"heater.{suffix}", tmp_path)
+    before = plan(tmp_path / "heater.yaml").stored
+    with (tmp_path / "heater.csv").open("a") as file:
+        file.write("3600,1,20\n")
+    assert not before.keys() & plan(tmp_path / "heater.yaml").stored.keys()
+    with pytest.raises(bd.BoltzdynError, match="has changed since the study was started"):
+        run(next(iter(before.values())), tmp_path / "results")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "block", "message"),
+    [
+        ("a: {source: mnsit}", "model: rbm", "Did you mean 'mnist'"),
+        ("a: {source: mnist}", "model: crbm", "another kind of data"),
+        ("a: {source: pendulum}", "model: rbm", "another kind of data"),
+        ("a: {source: mushrooms}", "model: drbm", "needs labels"),
+        ("a: {source: ecg}", "model: frbm", "needs actions"),
+        ("a: {source: ecg}", "model: crbm, history: 30", "Raise the warmup"),
+        ("a: {source: files, paths: none.csv}", "model: var", "none.csv"),
+        (
+            "a: {source: files, paths: none.csv, reading: {mising: 1}}",
+            "model: var",
+            "Did you mean 'missing'",
+        ),
+        ("=a: {source: ecg}", "model: var", "Rename the data set"),
+    ],
+)
+def test_a_study_that_cannot_run_is_refused_when_planned(tmp_path, dataset, block, message):
+    (tmp_path / "own.yaml").write_text(f"title: t\ndatasets: {{{dataset}}}\nruns: [{{{block}}}]\n")
+    with pytest.raises(bd.BoltzdynError, match=message):
+        plan(tmp_path / "own.yaml")

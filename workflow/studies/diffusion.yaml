@@ -1,0 +1,33 @@
+title: The Diffusion Network, Hopfield networks and the continuous RBM
+
+datasets:
+  double-well: { source: double-well, horizon: 10, rank_by: log_likelihood }
+  oscillator: { source: oscillator, horizon: 10, rank_by: log_likelihood }
+  swing: { source: swing, every: 20, horizon: 10, rank_by: log_likelihood }
+  ecg: { source: ecg, every: 2, limit: 12000, horizon: 10, rank_by: log_likelihood }
+  ice-core: { source: ice-core, horizon: 10, rank_by: log_likelihood }
+  patches: { source: patches, limit: 10000, annealing_steps: 500, annealing_chains: 50 }
+  load-05: { source: patterns, limit: 20 }
+  load-10: { source: patterns, limit: 40 }
+  load-12: { source: patterns, limit: 48 }
+  load-14: { source: patterns, limit: 56 }
+  load-16: { source: patterns, limit: 64 }
+  load-18: { source: patterns, limit: 72 }
+  load-22: { source: patterns, limit: 88 }
+
+runs:
+  - model: &both [diffusion-network, linear-gaussian]
+    dataset: [double-well, swing]
+    options: { hidden: 0, substeps: [1, 4] }
+  - { model: *both, dataset: oscillator, options: { hidden: [0, 1] } }
+  - { model: *both, dataset: ecg, options: { hidden: 2 } }
+  - { model: *both, dataset: ice-core, options: { hidden: 0, observation_noise: true } }
+
+  - model: [hopfield, continuous-hopfield]
+    dataset: [load-05, load-10, load-12, load-14, load-16, load-18, load-22]
+
+  - { model: [dn-rbm, gbrbm], dataset: ecg, epochs: 30, options: { window: 32, hidden: 32 } }
+  - { model: [dn-rbm, gbrbm], dataset: patches, epochs: 30, options: { hidden: 64 } }
+
+evaluation: { splits: [validation, test] }
+exhibits: [leaderboard, settings, equations, forecasts, slopes, recall, likelihoods, samples]
