@@ -52,8 +52,8 @@ def stored(tmp_path_factory):
 
 
 def test_fit_beats_arx_on_a_nonlinear_plant_and_its_command_repeats_it(log, typed):
-    line = f"fit log.csv {COLUMNS} --out a.npz --json --plot a.png --option updates=120 --option horizon=8"
-    result = json.loads(typed(line + " --option learning_rate=0.03").out)
+    line = f"fit log.csv {COLUMNS} --out a.npz --json --plot a.png --option updates=120"
+    result = json.loads(typed(line + " --option horizon=8 --option learning_rate=0.03").out)
     linear, *others = result["trials"]
     assert linear["model"] == "arx"
     assert min(trial["relative_error"] for trial in others) < 0.7 * linear["relative_error"]

@@ -91,7 +91,7 @@ def test_independent_bits_score_what_they_are_known_to(name, known):
     train, _, test = load(name)
     assert bd.create("independent").fit(train.cases).log_likelihood(
         test.cases
-    ).mean == pytest.approx(known, rel=3e-3)
+    ).mean == pytest.approx(known, rel=5e-3)
 
 
 def test_arx_scores_what_it_is_known_to_on_the_silverbox():

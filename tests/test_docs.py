@@ -24,6 +24,16 @@ def test_the_readmes_example(tmp_path, monkeypatch):
     assert (error**2).mean() < 0.1 * names["new"].actions[0].var()
 
 
+@pytest.mark.filterwarnings("ignore::boltzdyn.errors.TrainingWarning")
+@pytest.mark.parametrize("page", ["static", "sequence", "diffusion"])
+def test_a_familys_example_trains_its_model(page):
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.DOTALL
+    )
+    exec(example, names := {})
+    assert names["model"].parameters
+
+
 def test_every_option_model_rule_and_exhibit_is_documented():
     entries = chain(catalogue.MODELS.values(), *catalogue.RULES.values())
     options = {name for entry in entries for name in entry.options.names()}

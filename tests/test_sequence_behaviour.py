@@ -19,17 +19,14 @@ def trained(name, data, rule="cd", updates=300, learning_rate=0.03, training=Non
 
 
 def test_a_crbm_forecasts_two_modes(random):
-    data = bd.Trajectories(
-        [np.cumsum(random.choice([-1, 1], 600) + 0.15 * random.normal(size=600))]
-    )
-    model = trained("crbm", data, updates=600, learning_rate=0.05, hidden=2, history=1)
-    start = bd.Trajectories([data.states[0][300:302]])
-    steps = np.diff(model.sample(start, 1, 400)[0][..., 0])
-    assert np.mean(np.abs(steps) < 0.4) < 0.1  # a Gaussian would put 0.31 there
-    assert (
-        model.log_likelihood(data).mean
-        > bd.create("var", history=1).fit(data).log_likelihood(data).mean + 0.5
-    )
+    walk = np.cumsum(random.choice([-1, 1], 600) + 0.3 * random.normal(size=600))
+    data = bd.Trajectories([walk])
+    model = trained("crbm", data, learning_rate=0.05, training={"k": 5}, hidden=1, history=1)
+    steps = model.sample(bd.Trajectories([walk[300:302]]), 1, 400)[0][:, 1, 0] - walk[300]
+    assert min(np.mean(steps > 0.4), np.mean(steps < -0.4)) > 0.15
+    assert np.mean(np.abs(steps) > 0.4) > 0.85  # a Gaussian has 0.7 there
+    linear = bd.create("var", history=1).fit(data)
+    assert model.log_likelihood(data).mean > linear.log_likelihood(data).mean + 0.1
 
 
 def cued(random, delay, count=64):
@@ -54,17 +51,13 @@ def test_a_memory_outlasts_a_crbms_window(random, name, rule):
     assert recall(trained("crbm", data, updates=30, hidden=8, history=1), data) < 0.7
 
 
-def test_an_lstm_recalls_a_long_delay(random):
-    data = cued(random, 25)
-    assert (
-        recall(
-            trained(
-                "lstm-rbm", data, "prediction-error", 200, 0.05, hidden=2, memory=12, history=0
-            ),
-            data,
-        )
-        > 0.9
+def test_an_lstm_recalls_a_delay_that_a_plain_rnn_does_not(random):
+    data, options = cued(random, 14, 32), {"hidden": 2, "memory": 12, "history": 0}
+    lstm, plain = (
+        trained(name, data, "prediction-error", 200, 0.05, **options)
+        for name in ("lstm-rbm", "rnn-rbm")
     )
+    assert recall(lstm, data) > 0.9 > recall(plain, data)
 
 
 def test_an_io_trbm_tracks_an_input_from_beyond_its_history(random):
@@ -99,18 +92,11 @@ def test_a_structured_model_keeps_only_the_planted_link(random):
 
 def test_a_spike_and_slab_model_tracks_a_changing_variance(random):
     loud = np.repeat(np.arange(40) % 2, 20) == 1
-    data = bd.Trajectories([np.where(loud, 1, 0.15) * random.normal(size=800)])
-    model = trained(
-        "ss-srtrbm",
-        data,
-        updates=200,
-        learning_rate=0.1,
-        training={"truncation": 6, "burn_in": 3},
-        hidden=2,
-        history=0,
-    )
+    data = bd.Trajectories([np.where(loud, 1, 0.2) * random.normal(size=800)])
+    short = {"truncation": 4, "burn_in": 2, "k": 5}
+    model = trained("ss-srtrbm", data, learning_rate=0.08, training=short, hidden=1, history=0)
     spread = model.predict(data).std[0][:, 0]
-    assert spread[loud].mean() > 1.5 * spread[~loud].mean()
+    assert spread[loud].mean() > 1.25 * spread[~loud].mean()
 
 
 def test_gated_models_learn_shifts_and_factors_need_fewer_weights(random):

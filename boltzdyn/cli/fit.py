@@ -187,7 +187,8 @@ def _draw(search: "Search", model: "Model", table: "Table", path: Path) -> None:
 
     forecast = model.simulate(search.runs, search.warmup)
     title = f"{model.name}: free runs on the held-back rows"
-    draw_series(path, title, table.data.names or (), search.runs.states, forecast)
+    names = (table.data.names or ())[: table.data.states[0].shape[1]]
+    draw_series(path, title, names, search.runs.states, forecast)
 
 
 def _print(result: dict[str, Any]) -> None:

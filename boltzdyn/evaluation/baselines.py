@@ -14,6 +14,7 @@ from boltzdyn.data.windows import Transitions
 from boltzdyn.errors import InputError
 from boltzdyn.evaluation.inputs import Inputs, input_widths
 from boltzdyn.inference.predictor import TARGETS, Predictor, Target
+from boltzdyn.models.base import Shapes
 from boltzdyn.models.fitting import Fitting
 from boltzdyn.models.transition import TransitionModel
 from boltzdyn_kernels.portable import Array
@@ -50,6 +51,9 @@ class Mean(TransitionModel):
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Predictor:
         return Constant(weights, cases)
 
+    def _shapes(self, states: int, actions: int) -> Shapes:
+        return {"state_bias": (1, states), "action_bias": (1, actions)}
+
     def _learn(self, fitting: Fitting) -> None:
         for target, scaler in fitting.data.scalers.items():
             fitting.result.arrays[f"{target}_bias"] = scaler.forward(scaler.mean[None])
@@ -67,6 +71,13 @@ class Ridge(TransitionModel):
 
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Predictor:
         return Linear(weights, cases)
+
+    def _shapes(self, states: int, actions: int) -> Shapes:
+        shapes = {}
+        for target, outputs in zip(TARGETS, (states, actions), strict=True):
+            rows = input_widths(self._options.history, states, actions, target)
+            shapes |= {name: (n, outputs) for name, n in (rows | {f"{target}_bias": 1}).items()}
+        return shapes
 
     def _learn(self, fitting: Fitting) -> None:
         began, data = time.perf_counter(), fitting.data
@@ -91,7 +102,8 @@ class Ridge(TransitionModel):
                 best, lowest = weights[inputs], error
             weights[inputs] = best
             parts = np.split(weights, [past, known])
-            fitting.result.arrays |= dict(zip(input_widths(data, target), parts, strict=False))
+            names = input_widths(data.history, data.states.width, data.actions.width, target)
+            fitting.result.arrays |= dict(zip(names, parts, strict=False))
             fitting.result.arrays[f"{target}_bias"] = (mean[outputs] - mean @ weights)[None]
         fitting.result.seconds = time.perf_counter() - began
 

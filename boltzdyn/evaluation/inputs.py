@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from boltzdyn.data.windows import Batch, Transitions
+from boltzdyn.data.windows import Batch
 from boltzdyn.inference.predictor import Target
 from boltzdyn_kernels import gibbs
 from boltzdyn_kernels.portable import Array
@@ -10,13 +10,13 @@ from boltzdyn_kernels.rows import DenseRows, Rows
 from boltzdyn_kernels.weights import Weights
 
 
-def input_widths(data: Transitions, target: Target) -> dict[str, int]:
+def input_widths(history: int, states: int, actions: int, target: Target) -> dict[str, int]:
     """The names of the map's parts, and their numbers of rows."""
     widths = {
-        f"{target}_from_past": data.history * data.states.width,
-        f"{target}_from_actions": data.history * data.actions.width,
+        f"{target}_from_past": history * states,
+        f"{target}_from_actions": history * actions,
     }
-    return widths | ({"action_from_target": data.states.width} if target == "action" else {})
+    return widths | ({"action_from_target": states} if target == "action" else {})
 
 
 class Inputs:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from boltzdyn.energy.parameters import Parameter
 from boltzdyn.evaluation.inputs import Inputs, input_widths
 from boltzdyn.inference.predictor import TARGETS, Predictor, Target
+from boltzdyn.models.base import Shapes
 from boltzdyn.models.fitting import Fitting
 from boltzdyn.models.transition import TransitionModel
 from boltzdyn.options.transition import MlpOptions
@@ -68,10 +69,18 @@ class Mlp(TransitionModel):
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Perceptrons:
         return Perceptrons(weights, cases)
 
+    def _shapes(self, states: int, actions: int) -> Shapes:
+        return {name: own.shape for name, own in self._declared(states, actions).items()}
+
     def _learn(self, fitting: Fitting) -> None:
-        units, data, parameters = self._options.hidden, fitting.data, {}
-        for target, outputs in zip(TARGETS, (data.states.width, data.actions.width), strict=True):
-            widths = input_widths(data, target)
+        fitting.train(
+            self._declared(fitting.data.states.width, fitting.data.actions.width), Perceptrons
+        )
+
+    def _declared(self, states: int, actions: int) -> dict[str, Parameter]:
+        units, parameters = self._options.hidden, {}
+        for target, outputs in zip(TARGETS, (states, actions), strict=True):
+            widths = input_widths(self._options.history, states, actions, target)
             for name, width in widths.items():
                 norm = NORM * (width / sum(widths.values())) ** 0.5
                 parameters[name] = Parameter((width, units), norm, pace=FIRST_PACE)
@@ -82,4 +91,4 @@ class Mlp(TransitionModel):
                 f"{target}_weights": Parameter((units, outputs), NORM, pace=PACE),
                 f"{target}_bias": Parameter((1, outputs), pace=PACE),
             }
-        fitting.train(parameters, Perceptrons)
+        return parameters

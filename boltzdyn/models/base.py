@@ -21,6 +21,7 @@ from boltzdyn_kernels.devices import open_backend
 from boltzdyn_kernels.portable import Array
 
 Groups = dict[str, dict[str, Array]]
+Shapes = Mapping[str, tuple[int, ...]]
 
 
 @dataclass
@@ -184,7 +185,7 @@ def fingerprint(arrays: Iterable[Array]) -> str:
     return digest.hexdigest()[:16]
 
 
-def check_shapes(arrays: Mapping[str, Array], expected: Mapping[str, tuple[int, ...]]) -> None:
+def check_shapes(arrays: Mapping[str, Array], expected: Shapes) -> None:
     """For `_recall`: whether a file's arrays are the ones that its options call for."""
     for name in sorted(arrays.keys() | expected.keys()):
         found = arrays[name].shape if name in arrays else None

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 
 from boltzdyn.energy.transition import transition_parameters
 from boltzdyn.inference.mean_field import MeanField
+from boltzdyn.models.base import Shapes
 from boltzdyn.models.fitting import Fitting
 from boltzdyn.models.transition import TransitionModel
-from boltzdyn.options.transition import FrbmOptions
+from boltzdyn.options.transition import FactorTrainingOptions, FrbmOptions
 from boltzdyn_kernels.weights import Weights
 
 
@@ -18,6 +19,10 @@ class FactoredRBM(TransitionModel):
 
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> MeanField:
         return MeanField(weights, cases)
+
+    def _shapes(self, states: int, actions: int) -> Shapes:
+        parameters = transition_parameters(self._options, FactorTrainingOptions(), states, actions)
+        return {name: parameter.shape for name, parameter in parameters.items()}
 
     def _learn(self, fitting: Fitting) -> None:
         sizes = fitting.data.states.width, fitting.data.actions.width

@@ -15,10 +15,11 @@ from boltzdyn.energy.parameters import Parameter
 from boltzdyn.energy.transition import transition_parameters
 from boltzdyn.inference.latent import LatentMeanField
 from boltzdyn.learning.frame_contrast import FrameContrast
+from boltzdyn.models.base import Shapes
 from boltzdyn.models.fitting import Fitting
 from boltzdyn.models.transition import TransitionModel
 from boltzdyn.options.base import TrainingOptions
-from boltzdyn.options.transition import LatentFrbmOptions
+from boltzdyn.options.transition import FactorTrainingOptions, LatentFrbmOptions
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
 
@@ -31,14 +32,21 @@ class LatentFactoredRBM(TransitionModel):
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> LatentMeanField:
         return LatentMeanField(weights, cases)
 
-    def _learn(self, fitting: Fitting) -> None:
-        options, pixels, codes = self._options, fitting.data.states.width, self._options.codes
+    def _shapes(self, states: int, actions: int) -> Shapes:
+        _, parameters = self._declared(FactorTrainingOptions(), states, actions)
+        return {name: parameter.shape for name, parameter in parameters.items()}
+
+    def _declared(
+        self, training: FactorTrainingOptions, pixels: int, actions: int
+    ) -> tuple[dict[str, Parameter], dict[str, Parameter]]:
+        """The encoder's RBM, and all parameters."""
+        options, codes = self._options, self._options.codes
         codec = {
             "encoder_weights": Parameter((pixels, codes), 0.5, pace=0.27),
             "code_bias": Parameter((1, codes), start=RESTING_INPUT),
             "frame_bias": Parameter((1, pixels)),
         }
-        core = transition_parameters(options, fitting.options, codes, fitting.data.actions.width)
+        core = transition_parameters(options, training, codes, actions)
         # Codes bear larger weights and steps than pixels, which are many and alike.
         for name, (norm, pace) in {
             "context_weights": (0.5, 0.67 / options.history),
@@ -49,13 +57,13 @@ class LatentFactoredRBM(TransitionModel):
             "state_bias": (0.0, 0.17),
         }.items():
             core[name] = replace(core[name], norms=norm, pace=pace)
-        parameters = {
-            **codec,
-            **core,
-            "decoder_weights": Parameter((codes, pixels), 0.3),
-        }
+        return codec, {**codec, **core, "decoder_weights": Parameter((codes, pixels), 0.3)}
+
+    def _learn(self, fitting: Fitting) -> None:
+        sizes = fitting.data.states.width, fitting.data.actions.width
+        codec, parameters = self._declared(fitting.options, *sizes)
         start = fitting.initial(parameters)
-        if options.pretraining_epochs:
+        if self._options.pretraining_epochs:
             start |= self._pretrain(fitting, codec, start)
             start["decoder_weights"] = start["encoder_weights"].T
         fitting.train(parameters, LatentMeanField, start)

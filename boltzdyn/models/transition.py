@@ -19,7 +19,7 @@ from boltzdyn.inference.forecast import Forecast
 from boltzdyn.inference.free_run import FreeRun
 from boltzdyn.inference.likelihood import Likelihood
 from boltzdyn.inference.predictor import TARGETS, Network, Predictor, Target
-from boltzdyn.models.base import Groups, Model, report
+from boltzdyn.models.base import Groups, Model, Shapes, check_shapes, report
 from boltzdyn.models.fitting import Fitting
 from boltzdyn.options.base import SimulationOptions
 from boltzdyn.options.transition import TransitionOptions
@@ -40,6 +40,10 @@ class TransitionModel(Model):
     @abstractmethod
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Predictor:
         """The model's computation for batches of one size."""
+
+    @abstractmethod
+    def _shapes(self, states: int, actions: int) -> Shapes:
+        """Of its parameters. Kernels check no bounds, so a file must have exactly these."""
 
     @abstractmethod
     def _learn(self, fitting: Fitting) -> None:
@@ -158,8 +162,12 @@ class TransitionModel(Model):
         self._scalers = {target: Scaler(**groups[f"{target}_scaler"]) for target in TARGETS}
         calibrated = TARGETS if "state_spread" in groups else ()
         self._spreads = {target: Spread(**groups[f"{target}_spread"]) for target in calibrated}
-        if any(array.ndim != 2 or array.dtype.kind != "f" for array in self.parameters.values()):
-            raise ValueError("a parameter is no matrix of numbers")
+        widths = {target: len(self._scalers[target].kept) for target in TARGETS}
+        check_shapes(self.parameters, self._shapes(*widths.values()))
+        for target, scaler in self._scalers.items():
+            check_shapes(vars(scaler), dict.fromkeys(vars(scaler), scaler.centre.shape[:1]))
+            if calibrated and self._spreads[target].noise.shape != (widths[target],):
+                raise ValueError(f"its calibration is not for {widths[target]} {target}s")
 
     @property
     def _steps(self) -> int:

@@ -145,11 +145,15 @@ def needs(job: Job, jobs: Mapping[str, Job]) -> Needs:
     frames, pixels = sum(frames for frames, _ in shards), shards[0][1]
     options: dict[str, Any] = train.parameters["model_options"] | train.parameters["rule_options"]
     inputs = (options["history"] + 1) * pixels
-    columns = sum(options.get(n, 0) for n in ("hidden", "action_factors", "state_factors", "codes"))
-    weights = inputs * (columns or (inputs if train.parameters["model"] == "ridge" else 1))
+    sizes = (options.get(n, 0) for n in ("hidden", "action_factors", "state_factors", "codes"))
+    columns = sum(size if isinstance(size, int) else sum(size) for size in sizes)
+    columns += pixels if "truncation" in options else 0  # autoregressive weights
+    weights = inputs * (columns or (inputs if train.parameters["model"] in ("ridge", "arx") else 1))
     passes = (1 + options.get("k", 1) / 4) * options.get("horizon", 1) ** 2
     if job.stage == "train":
-        passes *= options.get("epochs", 1) * max(1, 50 / options.get("batch_size", 100))
+        passes *= (options.get("epochs", 1) or options["updates"] * 500 / frames) * max(
+            1, 50 / (options.get("batch_size") or 100)
+        )
     else:
         passes *= 5 + job.parameters["free_run_steps"] / 2
     megabytes = 300 + (frames * pixels * 8 + weights * (12 if not columns else 48)) / 1e6
