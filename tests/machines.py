@@ -31,7 +31,9 @@ def tiny(backend, name, shape, units="binary", seed=0, scale=0.8, given=None, **
     """A model, its machine, and its parameters on the host."""
     model, random = bd.create(name, **options), np.random.default_rng(seed)
     shape = np.atleast_1d(shape)
-    model._layout = Layout(tuple(shape), 1, units, np.zeros(shape.prod()), np.ones(shape.prod()))
+    model._layout = Layout(
+        tuple(shape), 1, units, np.zeros(shape.prod()), *np.ones((2, shape.prod()))
+    )
     model.classes = [0, 1, 2]
     model._build(blank := Store(backend, {}, random))
     theta = blank.download()

@@ -3,6 +3,7 @@
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -168,6 +169,20 @@ def test_warnings_name_idle_units_stuck_chains_and_unsettled_estimates(single):
         rough.log_likelihood(rough.sample(20, steps=50), steps=2)
 
 
+def test_an_outlier_leaves_the_other_cases_likelihoods_alone():
+    model, faulty = fit("mcrbm", REAL), np.r_[REAL, np.full((1, 8), 9999)]
+    clean, found = (model.log_likelihood(x, method="reverse-ais", steps=50) for x in (REAL, faulty))
+    assert_allclose(found.values[:-1], clean.values, atol=0.5)
+
+
+def test_frames_with_gaps_and_constant_columns_are_taken():
+    frame = pd.DataFrame(REAL).astype("Float64").assign(fixed=0.005)
+    frame.iloc[3, 2] = pd.NA
+    model = fit("gbrbm", frame)
+    assert np.isfinite(model.fill(frame, steps=2)).all()
+    assert_allclose(model.sample(3, steps=2)[:, -1], 0.005)
+
+
 def test_a_sound_fit_warns_of_nothing(recwarn):
     bd.create("rbm", hidden=3).fit(BINARY)
     assert not recwarn.list
@@ -187,6 +202,10 @@ def test_a_divergence_keeps_a_usable_model():
         (lambda: fit("rbm", np.zeros((0, 3))), "shape"),
         (lambda: fit("gbrbm", [["a", "b"]]), "data is not an array of real numbers"),
         (lambda: fit("gbrbm", [[1.0, np.inf]]), "infinite in row 0, column 1"),
+        (lambda: bd.create("drbm").fit(BINARY, np.arange(23)), "Give labels as labels="),
+        (lambda: fit("gbrbm", REAL.reshape(23, 2, 4)).fill(REAL.reshape(23, 4, 2)), "images are"),
+        (lambda: fit("gbrbm", pd.DataFrame(REAL)).fill(pd.DataFrame(REAL).iloc[:, ::-1]), "order"),
+        (lambda: fit("mcrbm", REAL, optimiser="sgd", learning_rate=1e3, epochs=9), "diverged"),
         (lambda: fit("rbm", BINARY, window=50), "Shorten the window"),
         (lambda: fit("rbm", BINARY, labels=[0] * 23), "takes no labels. These do: drbm"),
         (lambda: fit("rbm", BINARY, patience=2), "patience needs validation"),

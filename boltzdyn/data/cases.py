@@ -25,16 +25,19 @@ class Series:
     pieces: list[Array]
     shape: tuple[int, ...]
     is_list: bool
+    names: tuple[str, ...] = ()  # of a data frame's columns
 
     @classmethod
     def of(cls, data: Any, model: str) -> Self:
         if isinstance(data, Trajectories):
             data.require_even_times(model)
             return cls(data.states, data.frame_shape or data.states[0].shape[1:], True)
+        names = tuple(map(str, getattr(data, "columns", ())))
         try:
-            array = np.asanyarray(data)
-        except ValueError as error:
-            raise InputError(f"data is not one array: {error} Use Trajectories.") from error
+            is_frame = names and hasattr(data, "isna")  # whose gaps need not be NaN
+            array = data.to_numpy(float, na_value=np.nan) if is_frame else np.asanyarray(data)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"data is not one array of numbers: {error}") from error
         if not 1 <= array.ndim <= 4 or array.size == 0:
             raise InputError(
                 f"data has the shape {array.shape}. Give (cases, columns), or images as "
@@ -44,7 +47,7 @@ class Series:
             pieces = Trajectories([array.reshape(len(array), -1)]).states
         except InputError as error:
             raise InputError(str(error).replace("states[0]", "data")) from None
-        return cls(pieces, array.shape[1:] or (1,), False)
+        return cls(pieces, array.shape[1:] or (1,), False, names)
 
     def is_binary(self) -> bool:
         return all(((p == 0) | (p == 1) | np.isnan(p)).all() for p in self.pieces)
@@ -65,6 +68,7 @@ class Layout:
     units: str
     centre: Array
     scale: Array
+    varies: Array  # 0 for a real column that never changed, and else 1
 
     @classmethod
     def fit(cls, series: Series, window: int, units: str, channels: int | None = None) -> Self:
@@ -78,7 +82,10 @@ class Layout:
             centre = (moments.high + moments.low) / 2
             scale = (moments.high - centre) / BOUNDED_REACH
         scale = np.where(moments.low < moments.high, scale, 1)
-        return cls(series.shape, window, units, np.resize(centre, width), np.resize(scale, width))
+        varies = 1.0 * ((moments.low < moments.high) | (units == "binary"))
+        return cls(
+            series.shape, window, units, *(np.resize(a, width) for a in (centre, scale, varies))
+        )
 
     @property
     def size(self) -> int:
@@ -97,6 +104,8 @@ class Layout:
     def forward(self, series: Series, model: str) -> list[Array]:
         if (found := math.prod(series.shape)) != len(self.centre):
             raise InputError(f"The data has {found} columns, and the model {len(self.centre)}.")
+        if min(len(series.shape), len(self.shape)) > 1 and series.shape[:2] != self.shape[:2]:
+            raise InputError(f"The data's images are {series.shape}, and the model's {self.shape}.")
         if self.units != "binary":
             return [(piece - self.centre) / self.scale for piece in series.pieces]
         for piece in series.pieces:
@@ -112,7 +121,7 @@ class Layout:
     def inverse(self, cases: Array) -> Array:
         """(cases, window, columns), in the user's units."""
         rows = cases[:, : self.size].reshape(len(cases), self.window, -1)
-        return np.asarray(rows * self.scale + self.centre)
+        return np.asarray(rows * self.scale * self.varies + self.centre)
 
 
 class Cases:
@@ -164,7 +173,9 @@ class Cases:
 
     def spread(self, count: int) -> Array:
         """So many cases from all over the data, repeated if there are fewer."""
-        chosen = self.positions[np.arange(count) * len(self.positions) // count]
+        # At random, as a stride could meet one class alone, or one phase of a cycle.
+        order = np.random.Generator(np.random.Philox(0)).permutation(self.positions)
+        chosen = np.resize(order, count)
         return self.batch(self.backend.upload(chosen, np.int64))
 
     def aligned(self, values: Array) -> list[Array]:

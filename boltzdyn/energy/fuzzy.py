@@ -41,8 +41,9 @@ class Fuzzy(Machine):
             side.add_gradient(states, weight / 2)
 
     def features(self, data: Array) -> Array:
-        """The ends of each hidden unit's interval: all the left ones, and then the right."""
-        return np.concatenate([side.features(data) for side in self.sides], axis=1)
+        """The ends of each hidden unit's interval: all the lower ones, and then the upper."""
+        ends = [side.features(data) for side in self.sides]
+        return np.concatenate([np.minimum(*ends), np.maximum(*ends)], axis=1)
 
     def start(self, cases: int, draws: Draws) -> Array:
         return self.sides[0].start(cases, draws)

@@ -46,6 +46,10 @@ class Labelled(Stack):
         labels = self.label.draw(self.log_chances(inputs) - self.label.bias, draws)
         return np.concatenate([inputs, labels], axis=1)
 
+    def stand_ins(self) -> Array | None:
+        centres = [layer.centre.values for layer in self.layers[::2]]
+        return None if self.generative else np.concatenate(centres, axis=1)
+
     def features(self, data: Array) -> Array:
         """The hidden units' chances, averaged over the label's posterior."""
         logits = self._for_each_class(self.split(data)[0])

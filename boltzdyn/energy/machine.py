@@ -80,6 +80,10 @@ class Machine(ABC):
         states[:, : self.visible] = data
         return states
 
+    def stand_ins(self) -> Array | None:
+        """A row of values for gaps, if the machine does not learn to draw them."""
+        return None
+
     def add_data_gradient(self, data: Array, weight: float, draws: Draws) -> None:
         """The positive phase."""
         self.add_gradient(data, weight)

@@ -113,7 +113,8 @@ class Stack(Machine):
 
     def hidden_chances(self, data: Array) -> Array | None:
         means, seen = self.mean_field(data), self.split(data)
-        chances = [m for i, m in means.items() if i not in seen and self.layers[i].is_binary]
+        hidden = [(self.layers[i].binary_part, mean) for i, mean in means.items() if i not in seen]
+        chances = [mean[:, -units.size :] for units, mean in hidden if units.is_binary]
         return np.concatenate(chances, axis=1) if chances else None
 
     def start(self, cases: int, draws: Draws) -> Array:

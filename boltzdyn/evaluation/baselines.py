@@ -73,7 +73,7 @@ class Ridge(TransitionModel):
         return Linear(weights, cases)
 
     def _shapes(self, states: int, actions: int) -> Shapes:
-        shapes = {}
+        shapes: dict[str, tuple[int, ...]] = {}
         for target, outputs in zip(TARGETS, (states, actions), strict=True):
             rows = input_widths(self._options.history, states, actions, target)
             shapes |= {name: (n, outputs) for name, n in (rows | {f"{target}_bias": 1}).items()}

@@ -26,6 +26,15 @@ def redraw_missing(model: Machine, data: Array, draws: Draws, sweeps: int) -> It
         yield states if model.width == model.visible else states[:, : model.visible].copy()
 
 
+def impute(model: Machine, data: Array, draws: Draws, sweeps: int) -> Array:
+    """The data without gaps, to learn from."""
+    return (
+        draw(model, data, draws, sweeps)
+        if model.stand_ins() is None
+        else fill(model, data, draws, 0)
+    )
+
+
 def draw(model: Machine, data: Array, draws: Draws, sweeps: int) -> Array:
     """The data with one draw of what is missing."""
     for states in redraw_missing(model, data, draws, sweeps):
@@ -37,6 +46,8 @@ def fill(model: Machine, data: Array, draws: Draws, sweeps: int) -> Array:
     """The data with the mean of what is missing, over the sweeps after the annealing."""
     if not np.isnan(data).any():
         return data
+    if (stand_ins := model.stand_ins()) is not None:
+        return np.where(np.isnan(data), stand_ins, data)
     total, first = model.backend.zeros(*data.shape), sweeps // 2
     for sweep, states in enumerate(redraw_missing(model, data, draws, sweeps)):
         if sweep >= first:

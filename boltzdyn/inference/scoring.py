@@ -1,5 +1,6 @@
 """The log-likelihoods of a machine's cases, by whichever estimator is asked for or affordable."""
 
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ from boltzdyn_kernels.portable import Array
 # Operations of an exact sum: after every epoch, when `auto` chooses it, and when it is asked for.
 CHEAP, QUICK, BEARABLE = 2**23, 2**31, 2**37
 SETTLED = 0.05  # the gap between AIS and its reverse, as a share of the likelihood; at least 1 nat
+OUTLYING = 10  # interquartile ranges of the free energy
 
 
 @dataclass
@@ -39,14 +41,20 @@ class Scores:
             name = f"{method}-bound" if self.is_bound else method
             result = Likelihood.of(values, name, log_partition.stderr, result)
         assert result is not None
-        if result.optimistic:
-            gap = abs(result.optimistic.mean - result.mean)
-            if not gap <= max(1.0, SETTLED * abs(result.mean)):
-                message = (
-                    f"AIS and its reverse differ by {gap:.1f} nats. Raise steps to settle them."
-                )
-                warnings.warn(message, TrainingWarning, stacklevel=3)
+        if len(self.partitions) == 2:
+            self._warn_if_unsettled(*self.partitions.values())
         return result
+
+    def _warn_if_unsettled(self, reverse: Estimate, forward: Estimate) -> None:
+        """Judged in the model's own units, and by a typical case."""
+        gap, noise = reverse.value - forward.value, math.hypot(reverse.stderr, forward.stderr)
+        size = abs(float(np.median(self.values)) - reverse.value)
+        if not -max(0.5, 3 * noise) <= gap <= max(1.0, SETTLED * size):
+            flattering = " Here it is the reverse that flatters." if gap < 0 else ""
+            message = (
+                f"AIS and its reverse differ by {abs(gap):.1f} nats. Raise steps to settle them."
+            )
+            warnings.warn(message + flattering, TrainingWarning, stacklevel=4)
 
 
 def score(model: Machine, cases: Cases, options: LikelihoodOptions) -> Scores:
@@ -80,10 +88,18 @@ def log_partitions(
     forward = {"ais": partition.annealed(model, draws, options.chains, options.steps)}
     if method == "ais":
         return forward
-    states = model.complete(data, draws)
+    states = _ordinary(model, model.complete(data, draws))
     return {
         "reverse-ais": partition.reverse_annealed(model, states, draws, options.steps)
     } | forward
+
+
+def _ordinary(model: Machine, states: Array) -> Array:
+    """Without outliers, whose chains would change log Z, and so the likelihood of every case."""
+    energies = model.backend.download(model.free_energy(states))[:, 0]
+    low, high = np.quantile(energies, [0.25, 0.75])
+    kept = np.flatnonzero(energies <= high + OUTLYING * (high - low) + 1)
+    return states[model.backend.upload(np.resize(kept, len(states)), np.int64)]
 
 
 def log_pseudo_likelihood(model: Machine, data: Array) -> Array:
@@ -104,4 +120,5 @@ def progress(model: Machine, data: Array, has_energy: bool) -> dict[str, float]:
     if not has_energy or model.exact_cost() > CHEAP:
         return {"reconstruction_error": error, "validation_score": error}
     mean = float(partition.log_weight(model, data, draws).mean()) - model.log_partition()
-    return {"reconstruction_error": error, "log_likelihood": mean, "validation_score": -mean}
+    name = "likelihood_bound" if partition.is_bounded(model) else "log_likelihood"
+    return {"reconstruction_error": error, name: mean, "validation_score": -mean}

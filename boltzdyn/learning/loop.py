@@ -97,12 +97,15 @@ class Trainer:
         random = host_random(self.options.seed, BATCH_ORDER, epoch)
         backend.write(self._order, random.permutation(self.positions)[: len(self._order)])
         backend.write(self._schedule, state.optimiser.schedule(epoch, self._sizes))
+        self.progress.epoch += 1
         for start in self._starts.tolist():
             backend.run(updates.advance, 1, state.clock, state.optimiser.settings, self._schedule)
             state.step += 1
             batch = state.data.batch(self._order[start : start + self.options.batch_size])
-            self.rule.step(self.model, batch, state)
-        self.progress.epoch += 1
+            try:
+                self.rule.step(self.model, batch, state)
+            except np.linalg.LinAlgError as error:
+                raise DivergenceError(epoch + 1, "a covariance", _advice(self.options)) from error
         # Reading `values` settles the normalisation, so a checkpoint changes no rounding.
         for name, weights in self.weights.items():
             if not -LARGEST_WEIGHT < weights.values.min() <= weights.values.max() < LARGEST_WEIGHT:

@@ -14,7 +14,7 @@ import numpy as np
 
 from boltzdyn import catalogue, storage
 from boltzdyn.data.trajectories import Trajectories
-from boltzdyn.errors import BoltzdynError, UnsupportedCallError
+from boltzdyn.errors import BoltzdynError, InputError, UnsupportedCallError
 from boltzdyn.options.base import checked, checked_threads
 from boltzdyn_kernels.backend import Backend, DeviceError
 from boltzdyn_kernels.devices import open_backend
@@ -142,6 +142,8 @@ class Model(ABC):
         self, data: Any, rule: str | None, options: Mapping[str, Any], checkpoint_seconds: float
     ) -> Iterator[Any]:
         """Begin a fit, and yield the rule's options. A refused fit costs no trained model."""
+        if not isinstance(rule, str | None):
+            raise InputError("The second argument of fit is a rule's name. Give labels as labels=.")
         rule = rule or catalogue.find_model(self.name).default_rule
         settings = catalogue.rule_options(rule, self.name, options)
         checked("checkpoint_seconds", float, {"least": 0, "most": np.inf}, checkpoint_seconds)

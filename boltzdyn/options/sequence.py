@@ -99,6 +99,8 @@ class ConditionalOptions(SequenceTrainingOptions):
 @dataclass(frozen=True, kw_only=True)
 class FreeRunOptions(SequenceTrainingOptions):
     horizon: int = within(1, 1)
+    pretraining_updates: int = within(0, 0)  # on single steps, which are far cheaper
+    pretraining_rate: float = positive(0.03)
 
 
 @dataclass(frozen=True, kw_only=True)

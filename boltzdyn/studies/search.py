@@ -27,7 +27,8 @@ ROWS_A_WEIGHT = 4  # that an ARX order must have to be tried
 DRIVEN_STEPS, UNDRIVEN_STEPS, MOST_RUNS = 400, 20, 32
 MARGIN = 0.95  # of ARX's error, which a model must beat to be worth its risk
 HORIZON, FEWEST_UPDATES, MOST_UPDATES, TRIAL_UPDATES = 32, 60, 3000, 20
-FITS_IN_A_BUDGET = 4.5  # the candidates, the final fit, and a margin
+PRETRAINING, SINGLE_STEPS = "pretraining_updates", 15  # of those, that cost as much as a free run's
+FITS_IN_A_BUDGET = 5.5  # the candidates, the final fit, and a margin
 
 
 @dataclass(frozen=True)
@@ -150,9 +151,19 @@ class Search:
         elif self.data.frame_shape and self.data.actions:
             chosen = [("latent-frbm", {"history": 1})]
         else:
+            # Clean data gains from learning single steps first; noisy data is misled by them.
             chosen = [
+                ("crbm", {"history": short, "learning_rate": 0.001, PRETRAINING: None}),
                 ("crbm", {"history": short}),
-                ("crbm", {"history": min(max(order, 2 * short), self.orders[-1]), "hidden": 16}),
+                (
+                    "crbm",
+                    {
+                        "history": min(2 * short, self.orders[-1]),
+                        "hidden": 16,
+                        "learning_rate": 0.002,
+                        PRETRAINING: None,
+                    },
+                ),
                 ("rnn-rbm", {"history": short, "hidden": 16, "memory": 16}),
             ]
         return [Recipe(model, rule, options | self.given) for model, options in chosen]
@@ -169,16 +180,23 @@ class Search:
         recipe = replace(recipe, rule=rule).having(
             **start, horizon=horizon if self.data.actions else min(horizon, 8)
         )
-        if {"epochs", "updates"} & recipe.options.keys():
-            return recipe
-        # Two short fits tell the cost of an update from that of starting and calibrating.
-        costs = [
-            self._try(recipe.having(updates=n), tolerant=True).seconds
-            for n in (1, TRIAL_UPDATES + 1)
-        ]
-        each = max(costs[1] - costs[0], costs[1] / 4) / TRIAL_UPDATES
+        options = dict(recipe.options)
+        pretrains = options.get(PRETRAINING, 0) is None
+        if pretrains:
+            del options[PRETRAINING]
+        recipe, updates = replace(recipe, options=options), options.get("updates", TRIAL_UPDATES)
+        if not {"epochs", "updates"} & options.keys():
+            # Two short fits tell the cost of an update from that of starting and calibrating.
+            trials = (
+                self._try(recipe.having(updates=n), tolerant=True) for n in (1, TRIAL_UPDATES)
+            )
+            fixed, longer = (trial.seconds for trial in trials)
+            affordable = (
+                seconds / (2 if pretrains else 1) / max(longer - fixed, longer / 4) * TRIAL_UPDATES
+            )
+            updates = int(np.clip(round(0.7 * affordable, -1), FEWEST_UPDATES, MOST_UPDATES))
         return recipe.having(
-            updates=int(np.clip(round(0.8 * seconds / each, -1), FEWEST_UPDATES, MOST_UPDATES))
+            updates=updates, **{PRETRAINING: SINGLE_STEPS * updates} if pretrains else {}
         )
 
     def _try(self, recipe: Recipe, tolerant: bool = False) -> Trial:

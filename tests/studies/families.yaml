@@ -10,6 +10,7 @@ runs:
   - { model: crbm, dataset: [heater, well], options: { hidden: 2, updates: 5 } }
   - { model: diffusion-network, dataset: well, epochs: 2, options: { hidden: 0 } }
   - { model: [hopfield, independent], dataset: patterns }
+  - { model: conv-dbn, dataset: patterns, epochs: 1, options: { hidden: 1 } }
   - { model: rbm, dataset: patterns, epochs: 1, options: { hidden: [2, 40] } }
 
 evaluation: { splits: [validation, test] }

@@ -8,7 +8,7 @@ import numpy as np
 
 from boltzdyn.energy.machine import Machine
 from boltzdyn.energy.stack import Stack
-from boltzdyn.inference.chains import redraw_missing
+from boltzdyn.inference.chains import impute
 from boltzdyn.learning.rule import Rule, TrainingState
 from boltzdyn.learning.static.centring import Centring
 from boltzdyn_kernels.draws import Draws
@@ -37,7 +37,7 @@ class MachineRule(Rule):
             own = batch[:, : state.data.chances]
             own[...] = np.where(np.isnan(own), own, draws.binary(own.copy()))
         if state.data.has_gaps:
-            *_, batch = redraw_missing(model, batch, draws, IMPUTING_SWEEPS)
+            batch = impute(model, batch, draws, IMPUTING_SWEEPS)
         if state.step % OBSERVE_EVERY == 0:
             model.observe(batch, OBSERVED_SHARE)
         self.contrast(model, batch, draws, state.step)

@@ -112,6 +112,10 @@ class SequenceModel(Model):
                     known = self._settings | {"data": fingerprint(read), "labels": data.labels}
                     supervision.checkpoints = Checkpoints(Path(checkpoint).expanduser(), known)
                 rule_class = catalogue.find_rule(self._training["rule"], self.name).implementation()
+                if getattr(settings, "pretraining_updates", 0):
+                    self._result.seconds = training.pretrain(
+                        network, rule_class, settings, timeline, supervision
+                    )
                 training.train(
                     network, rule_class, settings, timeline, held_out, supervision, self._result
                 )

@@ -11,12 +11,14 @@ from boltzdyn.errors import InputError
 from boltzdyn.inference.temporal import actions
 from boltzdyn.inference.temporal.forecasts import Forecaster
 from boltzdyn.inference.temporal.spreads import Stretching
+from boltzdyn.learning.checkpoints import Checkpoints
 from boltzdyn.learning.loop import Supervision, Trainer
 from boltzdyn.models.base import Result
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
 STEPS_IN_A_BATCH, FEWEST_STRETCHES, MOST_EPOCHS = 500, 16, 50
+PRETRAINING_BATCH = 256
 ENOUGH_STRETCHES = 2000  # with less data than gives so many, they overlap
 HELD_OUT_STRETCHES = 64
 CALIBRATION_VALUES, CALIBRATION_STEPS, CALIBRATION_SAMPLES = 200_000, 100, 8
@@ -32,6 +34,21 @@ def cut(timeline: Timeline, options: Any, has_memory: bool, name: str, longer: i
     if not len(cuts):
         raise InputError(f"{name} has no known state after the first rows of its trajectories.")
     return cuts
+
+
+def pretrain(
+    network: Network, rule_class: Any, options: Any, data: Timeline, supervision: Supervision
+) -> float:
+    """Learn single steps first, with checkpoints of their own. Returns the seconds."""
+    settings = {"updates": options.pretraining_updates, "learning_rate": options.pretraining_rate}
+    size = 0 if network.cell else PRETRAINING_BATCH
+    own = replace(options, horizon=1, epochs=0, batch_size=size, **settings)
+    watch = replace(supervision, measure=dict, checkpoints=None)
+    if later := supervision.checkpoints:
+        path = later.path.with_stem(f"{later.path.stem}.pretraining")
+        watch.checkpoints = Checkpoints(path, later.settings)
+    train(network, rule_class, own, data, None, watch, result := Result({}))
+    return result.seconds
 
 
 def train(
@@ -71,7 +88,7 @@ def train(
     finally:
         if trainer.progress.epoch:
             result.arrays, result.curves = trainer.kept, trainer.progress.curves
-            result.seconds = trainer.progress.seconds
+            result.seconds += trainer.progress.seconds
 
 
 def calibrate(

@@ -28,6 +28,7 @@ from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
 FILLING_SWEEPS = 200
+SCALING = "centre", "scale", "varies"
 
 
 class StaticModel(Model):
@@ -61,7 +62,10 @@ class StaticModel(Model):
         return scoring.score(machine, cases, options)
 
     def _measure(self, machine: Machine, cases: Array) -> dict[str, float]:
-        return scoring.progress(machine, cases, has_energy=self._no_likelihood == "")
+        numbers = scoring.progress(machine, cases, has_energy=self._no_likelihood == "")
+        for name in numbers.keys() & {"log_likelihood", "likelihood_bound"}:
+            numbers[name] -= self._layout.log_volume
+        return numbers
 
     @property
     def parameters(self) -> dict[str, Array]:
@@ -98,6 +102,7 @@ class StaticModel(Model):
             )
             self._layout = self._fit_layout(series)
             self._fit_classes(data, labels)
+            self._columns |= {"states": series.names} if series.names else {}
             if entry.needs in BINARY_ONLY and self._layout.units != "binary":
                 raise InputError(
                     f"The rule {self._training['rule']!r} needs {entry.needs}, and this "
@@ -212,6 +217,9 @@ class StaticModel(Model):
         self, backend: Backend, data: Any, labels: Any = None, needs_labels: bool = True
     ) -> Cases:
         series, layout = Series.of(data, self.name), self._layout
+        known = self._columns.get("states")
+        if series.names and known and series.names != tuple(known) and {*series.names} == {*known}:
+            raise InputError(f"Put the columns in the order of training: {', '.join(known)}.")
         pieces, grey = (
             layout.forward(series, self.name),
             layout.units == "binary" and not series.is_binary(),
@@ -259,12 +267,12 @@ class StaticModel(Model):
 
     def _stored(self) -> tuple[dict[str, Any], Groups]:
         layout = self._layout
-        scaling = {"centre": layout.centre, "scale": layout.scale}
+        scaling = {name: getattr(layout, name) for name in SCALING}
         return {"shape": layout.shape, "units": layout.units}, {"scaling": scaling}
 
     def _recall(self, metadata: Mapping[str, Any], groups: Groups) -> None:
         shape, scaling = tuple(map(int, metadata["shape"])), groups["scaling"]
-        check_shapes(scaling, dict.fromkeys(("centre", "scale"), (int(np.prod(shape)),)))
+        check_shapes(scaling, dict.fromkeys(SCALING, (int(np.prod(shape)),)))
         self._layout = Layout(shape, self._options.window, metadata["units"], **scaling)
         self._build(store := Store(open_backend("cpu", 1), self._result.arrays))
         check_shapes(self._result.arrays, {n: p.shape for n, p in store.parameters.items()})

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 
 from boltzdyn.data.cases import Cases
+from boltzdyn.energy.machine import Machine
 from boltzdyn.energy.noisy import NoisySigmoid
 from boltzdyn.energy.stack import Stack
 from boltzdyn.energy.store import Store
@@ -44,6 +45,10 @@ class GreedyStack(StaticModel):
             store = course.store(self._start(course, index)).within(f"layer{index + 1}_")
             below = self._layer(store, index, below)
             course.train(below, phase=f"layer{index + 1}")
+
+    def _measure(self, machine: Machine, cases: Array) -> dict[str, float]:
+        """One RBM's likelihood is not the stack's."""
+        return scoring.progress(machine, cases, has_energy=False)
 
     def _draw(self, machine: Belief, cases: Array, draws: Draws, sweeps: int) -> Array:
         return machine.sample(len(cases), draws, sweeps)

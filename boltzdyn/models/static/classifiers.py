@@ -12,6 +12,7 @@ from boltzdyn.energy.labelled import Labelled
 from boltzdyn.energy.store import Store
 from boltzdyn.errors import InputError
 from boltzdyn.inference import scoring
+from boltzdyn.inference.likelihood import Likelihood
 from boltzdyn.models.base import Groups
 from boltzdyn.models.static.base import StaticModel
 from boltzdyn.options.static import LikelihoodOptions, SamplingOptions
@@ -55,6 +56,11 @@ class DiscriminativeRbm(StaticModel):
         return self._sample(
             options, one_hot(as_labels(each, options.count, "samples"), self.classes)
         )
+
+    def log_likelihood(self, data: Any, *, labels: Any = None, **options: Any) -> Likelihood:
+        """Labelled `Trajectories` bring their own labels."""
+        own = getattr(data, "labels", None) if labels is None else labels
+        return super().log_likelihood(data, labels=own, **options)
 
     def _build(self, store: Store) -> Labelled:
         share = getattr(self._options, "generative_weight", 0.0)

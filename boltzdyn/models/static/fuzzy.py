@@ -1,6 +1,7 @@
 """The fuzzy RBM, reconstructed: a left and a right RBM, each with chains of its own."""
 
 import math
+from dataclasses import replace
 
 from boltzdyn.data.cases import Cases
 from boltzdyn.energy.fuzzy import Fuzzy
@@ -34,7 +35,10 @@ class FuzzyRbm(StaticModel):
     def _scores(self, machine: Fuzzy, cases: Cases, options: LikelihoodOptions) -> scoring.Scores:
         if options.method == "pseudo":
             return scoring.score(machine, cases, options)
-        left, right = (scoring.score(side, cases, options) for side in machine.sides)
+        left, right = (
+            scoring.score(side, cases, replace(options, seed=options.seed ^ index))
+            for index, side in enumerate(machine.sides)
+        )
         pairs = zip(left.partitions.items(), right.partitions.values(), strict=True)
         partitions = {
             method: Estimate(

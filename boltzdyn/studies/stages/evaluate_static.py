@@ -18,7 +18,7 @@ from boltzdyn.models.static.base import StaticModel
 from boltzdyn.models.static.classifiers import DiscriminativeRbm
 from boltzdyn.studies.stages.task import Task
 
-EXAMPLES, SAMPLING_STEPS, PSEUDO_CASES = 12, 1000, 500
+EXAMPLES, SAMPLING_STEPS, PSEUDO_CASES = 12, 1000, 100
 SHORTER = 100, 10  # annealing is also run with so many times fewer steps, to see it settle
 FIRST_WEIGHTS = "filters", "layer1_filters", "weights", "layer1_weights", "weights1", "left_weights"
 
@@ -32,11 +32,15 @@ def run(task: Task) -> None:
         splits: dict[str, Split] = {
             n: Split.read(*task.inputs[n]) for n in ("validation", "test") if n in task.inputs
         }
+        binary, rows = model._layout.units == "binary", [s.cases for s in splits.values()]
+        scorable = "log_likelihood" in entry.can and all(
+            (np.isin(own, (0, 1)) if binary else np.isfinite(own)).all() for own in rows
+        )
         if isinstance(model, DiscriminativeRbm):
             _classification(model, splits, scores)
-        elif "log_likelihood" in entry.can:
+        elif scorable:
             _likelihoods(model, splits, task.parameters, scores)
-        if BITS in entry.offers and model._layout.units == "binary" and model.name != "dbn":
+        if scorable and binary and BITS in entry.offers and model.name != "dbn":
             for name, split in splits.items():
                 found = model.log_likelihood(split.cases[:PSEUDO_CASES], method="pseudo")
                 scores.add(name, "pseudo_likelihood", found.mean, stderr=found.stderr)
@@ -98,7 +102,7 @@ def _fill_error(model: StaticModel, split: Split) -> float:
     truth = _some_cases(model, split, 200)
     hidden = np.random.Generator(np.random.Philox(0)).random(truth.shape) < 0.25
     filled = model.fill(Trajectories(np.where(hidden, np.nan, truth)), steps=100)
-    return float(np.mean((np.array(filled) - truth)[hidden] ** 2))
+    return float(np.nanmean((np.array(filled) - truth)[hidden] ** 2))
 
 
 def _examples(model: StaticModel, split: Split) -> dict[str, np.ndarray]:
