@@ -76,6 +76,12 @@ def test_arx_wins_a_short_linear_log_in_any_units_and_finds_its_delay(log, typed
     )
     said = typed("fit short.csv --states '=y,same' --actions u --out m.npz --option updates=10")
     assert "ARX wins" in said.out
+    assert "--option=input_delay=2" in said.out
+    first = Path("m.npz").read_bytes()
+    typed(said.out.splitlines()[-1])
+    assert Path("m.npz").read_bytes() == first
+    typed("infer-actions m.npz short.csv --out u.csv")
+    assert_allclose(pd.read_csv("u.csv")["u"][10:-2] * scale, moves[10:-2], atol=0.02)
     typed("simulate m.npz short.csv --warmup 10 --out run.csv")
     run = pd.read_csv("run.csv")
     assert list(run) == ["'=y", "'=y_std", "same", "same_std"]
@@ -177,6 +183,43 @@ def test_a_refusal_names_its_cause_and_changes_no_file(log, typed, stored, line,
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in typed(line, status=2).err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_sentinels_and_gaps_in_actions_do_not_spoil_an_evaluation(log, typed):
+    log.loc[12, "voltage"] = log.loc[30::25, "temperature"] = -200
+    log.to_csv("gaps.csv", index=False)
+    typed(
+        f"fit gaps.csv {COLUMNS} --missing -200 --model arx --history 2 --input-delay 1 --out m.npz"
+    )
+    assert json.loads(typed("fill m.npz gaps.csv --json").out)["filled"] == 28
+    log.loc[(log.index > 400) & (log["temperature"] > 0), "temperature"] += 30
+    log.to_csv("shifted.csv", index=False)
+    found = json.loads(typed("evaluate m.npz shifted.csv --json").out)["columns"]["temperature"]
+    assert 15 < found["free_run_rmse"] < 25
+
+
+def test_a_run_that_leaves_its_bounds_and_a_constant_that_moves_are_warned_of(log, typed):
+    moves = np.random.default_rng(0).choice([-1.0, 1], 200)
+    table = pd.DataFrame({"y": moves.cumsum() - moves, "same": 4, "u": moves})
+    table.to_csv("sum.csv", index=False)
+    typed("fit sum.csv --states y,same --actions u --model arx --history 1 --out m.npz")
+    table.assign(u=1, same=5).to_csv("plan.csv", index=False)
+    said = typed("simulate m.npz plan.csv --out o.csv").err
+    assert "was held there" in said
+    assert "'same' was always 4" in said
+
+
+def test_uneven_times_get_a_diffusion_network_that_answers_every_command(log, typed):
+    log[:120].drop(index=range(3, 120, 7)).to_csv("uneven.csv", index=False)
+    fitted = typed(
+        f"fit uneven.csv {COLUMNS} --timing uneven --epochs 1 --hidden 0 --out m.npz --json"
+    )
+    assert json.loads(fitted.out)["model"] == "diffusion-network"
+    for command in ("predict", "simulate", "infer-actions", "score", "fill"):
+        assert (
+            json.loads(typed(f"{command} m.npz uneven.csv --timing uneven --json").out)["rows"]
+            == 103
+        )
 
 
 def test_a_static_model_scores_and_fills_but_does_not_simulate(log, typed):

@@ -160,6 +160,12 @@ def test_units_and_constant_columns_do_not_matter():
     assert np.all(found.mean[0][2:, 1] == 7e-9)
 
 
+def test_gaps_do_not_bias_least_squares():
+    data, whole = linear_plant(0, noise=1e-3), linear_plant(0, noise=1e-3)
+    data.states[0][np.random.default_rng(0).random(400) < 0.2] = np.nan
+    assert np.nanstd(bd.create("arx").fit(data).simulate(whole).mean[0] - whole.states[0]) < 0.01
+
+
 def test_a_free_run_stops_at_a_missing_action():
     data = linear_plant(0)
     model = bd.create("arx").fit(data)

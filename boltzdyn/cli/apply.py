@@ -24,6 +24,7 @@ Renamed = Annotated[
     list[str] | None, typer.Option(metavar="A,B", help="If these files name the columns otherwise.")
 ]
 MOST_LISTED = 10
+PLANNED = 0.05  # the share of rows without states, at the end, that makes a file a plan
 
 
 def _shared(
@@ -82,8 +83,13 @@ def simulate(
     import numpy as np
 
     data = job.table.data
-    if warmup is None and np.isnan(data.states[0][-1]).all():  # a plan: all that is known warms up
-        warmup = min(len(p) - int(np.isnan(p[::-1]).all(axis=1).argmin()) for p in data.states)
+    known = [np.flatnonzero(~np.isnan(piece).all(axis=1)) for piece in data.states]
+    if not all(map(len, known)):
+        raise InputError("A run starts from known states. Give them in the first rows.")
+    blank = sum(len(piece) - rows[-1] - 1 for piece, rows in zip(data.states, known, strict=True))
+    if warmup is None and blank >= PLANNED * sum(map(len, data.states)):
+        warmup = int(min(rows[-1] for rows in known)) + 1
+        say(f"Note: the states end early, so {warmup} rows warm up. --warmup sets another.")
     forecast = job.model.simulate(data, warmup, samples, seed)
     for mean, states in zip(forecast.mean, data.states, strict=True):
         first = int(np.isnan(mean).all(axis=1).argmin())
@@ -118,18 +124,22 @@ def score(job: "Job") -> None:
 
 
 @applies("fill")
-def fill(job: "Job", seed: Seed = 0) -> None:
+def fill(job: "Job") -> None:
     """Fill the gaps in the states. Known values, and the actions, are copied as they are."""
     import numpy as np
 
     data, per_row = job.table.data, job.table.per_row
-    filled = job.model.fill(data, seed=seed)
+    filled = job.model.fill(data)
     columns = dict(zip(job.state_names, per_row(filled).T, strict=True))
     columns |= (
         dict(zip(job.action_names, per_row(data.actions).T, strict=True)) if data.actions else {}
     )
     count = int(np.sum(np.isnan(per_row(data.states)) & ~np.isnan(per_row(filled))))
     say(f"Filled {count} values.")
+    if (absent := sum(map(len, data.states)) - len(job.table)) > 0:
+        say(
+            f"Note: {absent} steps of the grid have no row in the files, and so none in the output."
+        )
     job.deliver(columns, {"filled": count})
     job.draw("filled gaps", job.state_names, data.states, filled)
 
@@ -140,10 +150,12 @@ def evaluate(job: "Job", warmup: Warmup = None) -> None:
     import numpy as np
 
     from boltzdyn.data.readers.writer import write_csv
-    from boltzdyn.evaluation.free_runs import coverage, rmse
+    from boltzdyn.evaluation.free_runs import coverage, rmse, with_held_actions
 
     model, data = job.model, job.table.data
-    step, run = model.predict(data), model.simulate(data, warmup)
+    if data.actions and any(np.isnan(piece[:-1]).any() for piece in data.actions):
+        say("Note: in the free run, a missing action keeps its last known value.")
+    step, run = model.predict(data), model.simulate(with_held_actions(data), warmup)
     if np.isnan(errors := rmse(run.mean, data.states)).all():
         raise InputError("The files have no state after the warm-up to compare a forecast with.")
     last = [

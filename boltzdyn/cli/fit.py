@@ -62,6 +62,8 @@ def fit(
     }
     given = _options(option or []) | {n: value for n, value in named.items() if value is not None}
     forecasts = model is None or "simulate" in catalogue.find_model(model).can
+    if model and catalogue.find_model(model).form == "memories":
+        raise InputError(f"{model} stores patterns, not recordings. Use it from Python.")
     if model and rule:
         catalogue.find_rule(rule, model)
     if plot and not forecasts:
@@ -82,6 +84,8 @@ def fit(
         recipe = Recipe(str(model), rule, given).having()
         fitted = recipe.fit(table.data, device)
     fitted._columns |= {"states": table.states, "actions": table.actions}
+    fitted._columns |= {"missing": reading.missing, "episode": reading.episode}
+    fitted._columns["constants"] = [] if table.data.frame_shape else _constants(table)
     fitted.save(out)
     result |= {"model": recipe.model, "rule": recipe.rule, "options": dict(recipe.options)}
     result["command"] = _command(files, table, reading, recipe, device, out)
@@ -129,6 +133,15 @@ def _warn_of_still_actions(table: "Table") -> None:
             say(f"Warning: the action {name!r} is too constant to learn its effect from.")
 
 
+def _constants(table: "Table") -> list[float | None]:
+    """For each state, its value if it has only one."""
+    import numpy as np
+
+    states = np.concatenate(table.data.states)
+    ends = zip(np.nanmin(states, axis=0).tolist(), np.nanmax(states, axis=0).tolist(), strict=True)
+    return [low if low == high else None for low, high in ends]
+
+
 def _comparison(search: "Search", chosen: "Trial", table: "Table") -> dict[str, Any]:
     names = _state_names(table)
     trials = [
@@ -145,7 +158,9 @@ def _comparison(search: "Search", chosen: "Trial", table: "Table") -> dict[str, 
     linear = search.baseline
     if linear is None:
         verdict = "ARX cannot be fitted to this data, so there is no comparison."
-    elif chosen.recipe.model == "arx":
+    elif chosen.recipe.model == "arx" and chosen is not linear:
+        verdict = "The ARX model that was asked for is saved."
+    elif chosen is linear:
         verdict = (
             "ARX wins: no other model that was tried is clearly better. The ARX model is saved."
         )

@@ -1,12 +1,13 @@
 """A stored model and the files that a command applies it to."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from boltzdyn.catalogue import transition
 from boltzdyn.cli.files import column_names, load_table
 from boltzdyn.cli.output import check_outputs, print_json, say
 from boltzdyn.data.readers.options import Reading
@@ -51,10 +52,24 @@ class Job:
             raise InputError(
                 f"{path} does not know its columns' names. Give --states and --actions."
             )
-        table = _read(files, states, actions, reading, call == "infer_actions" and not columns[1])
+        known = model._columns
+        if inherited := [
+            value for value in known.get("missing", ()) if value not in reading.missing
+        ]:
+            say(f"Note: as in training, {', '.join(inherited)} stands for a missing value.")
+        reading = replace(reading, missing=(*reading.missing, *inherited))
+        if known.get("episode") and not reading.episode:
+            say(f"Note: if these files hold episodes too, give --episode {known['episode']}.")
+        if columns[1] and "low" not in known:
+            raise InputError(f"{path} was trained without actions, so --actions has no use.")
+        optional = (
+            call == "infer_actions" and not columns[1] and model.name not in transition.MODELS
+        )
+        table = _read(files, states, actions, reading, optional)
         check_outputs([out], plot, table.files)
         job = cls(model, table, *outputs)
         job._warn_of_new_actions(actions)
+        job._warn_of_moving_constants()
         return job
 
     @property
@@ -97,6 +112,14 @@ class Job:
             from boltzdyn.figures.series import draw_series
 
             draw_series(self.plot, f"{self.model.name}: {title}", names, truth, result)
+
+    def _warn_of_moving_constants(self) -> None:
+        columns = zip(self.state_names, np.concatenate(self.table.data.states).T, strict=True)
+        for (name, column), value in zip(
+            columns, self.model._columns.get("constants", ()), strict=False
+        ):
+            if value is not None and np.any((column != value) & ~np.isnan(column)):
+                say(f"Warning: {name!r} was always {value:g} in training. It is ignored.")
 
     def _warn_of_new_actions(self, names: Sequence[str]) -> None:
         known, actions = self.model._columns, self.table.data.actions

@@ -118,3 +118,6 @@ def main() -> None:
     except BoltzdynError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError as error:
+        print(f"Error: out of memory. {error} Use a smaller model or file.", file=sys.stderr)
+        sys.exit(2)

@@ -101,6 +101,8 @@ class Timeline:
         late = [delayed(piece, reach.delay) for piece in actions]
         self.actions = DenseFrames(backend, [held(piece) for piece in late]).values
         self._guessed = backend.upload(np.isnan(np.concatenate(late)), bool)
+        self._whole = np.concatenate([~np.isnan(piece).any(axis=1) for piece in states])
+        self._driven = ~np.isnan(np.concatenate(late)).any(axis=1)
         self.labels = backend.upload(labels)
         self.context_size = (
             reach.states * self.states.shape[1] + reach.actions * self.actions.shape[1]
@@ -120,6 +122,12 @@ class Timeline:
             table.append(np.stack([*columns, np.minimum(starts + own, end)], axis=1))
         cuts, seen = np.concatenate(table), np.r_[0, np.cumsum(self.known)]
         return np.asarray(cuts[seen[cuts[:, 3]] > seen[cuts[:, 2]]])
+
+    def measured(self, rows: Array) -> Array:
+        """On the host, whether each of these steps has its state and context without a gap."""
+        states = [self._whole[rows - lag] for lag in range(self.reach.states + 1)]
+        actions = [self._driven[rows - lag] for lag in range(self.reach.actions)]
+        return np.all([*states, *actions], axis=0)
 
     def stretch(self, cuts: Array, steps: int) -> Stretch:
         """`cuts` lies on the device, and none of them is longer than `steps`."""

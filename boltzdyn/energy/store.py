@@ -16,6 +16,14 @@ from boltzdyn_kernels.weights import Weights
 MOST_WEIGHTS = 2**29  # in one array; with its gradient and moments, that is 8 GiB
 
 
+def check_size(name: str, parameter: Parameter) -> None:
+    if (size := math.prod(parameter.shape)) > MOST_WEIGHTS:
+        raise InputError(
+            f"{name} would hold {size:,} values, and the limit is {MOST_WEIGHTS:,}. "
+            "Choose fewer hidden units, or a shorter window or history."
+        )
+
+
 class Store:
     """Takes values from `given`. Without `random`, all that is declared must be there."""
 
@@ -40,11 +48,7 @@ class Store:
 
     def declare(self, name: str, parameter: Parameter) -> Weights:
         name = self._prefix + name
-        if (size := math.prod(parameter.shape)) > MOST_WEIGHTS:
-            raise InputError(
-                f"{name} would hold {size:,} values, and the limit is {MOST_WEIGHTS:,}. "
-                "Choose fewer hidden units, or a shorter window or history."
-            )
+        check_size(name, parameter)
         fresh = self._random is not None and name not in self._given
         values = parameter.initial(self._random) if self._random and fresh else self._given[name]
         if values.shape != parameter.shape:

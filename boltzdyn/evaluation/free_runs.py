@@ -1,6 +1,7 @@
 """Cutting recordings for free runs, and scoring forecasts in the user's units."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,7 @@ def excerpt(data: Trajectories, spans: Iterable[Span]) -> Trajectories:
 
 
 def runs(data: Trajectories, warmup: int, steps: int, most: int) -> Trajectories | None:
-    """At most so many excerpts of `warmup` rows and then up to `steps`, from all over the data.
-
-    A missing action takes the last known value, as it would otherwise end a run.
-    """
+    """At most so many excerpts of `warmup` rows and then up to `steps`, from all over the data."""
     spans = [
         (owner, start, start + warmup + steps)
         for owner, piece in enumerate(data.states)
@@ -43,11 +41,18 @@ def runs(data: Trajectories, warmup: int, steps: int, most: int) -> Trajectories
     ]
     if not spans:
         return None
-    found = excerpt(data, (spans[i] for i in np.unique(np.arange(most) * len(spans) // most)))
-    if found.actions and data.actions:
-        level = np.nan_to_num(np.fmax.reduce(np.concatenate(data.actions)))
-        found.actions = [held(piece - level) + level for piece in found.actions]
-    return found
+    chosen = np.unique(np.arange(most) * len(spans) // most)
+    return excerpt(with_held_actions(data), (spans[index] for index in chosen))
+
+
+def with_held_actions(data: Trajectories) -> Trajectories:
+    """A missing action takes its last known value, or else the mean, so that no run ends there."""
+    other = copy(data)
+    if data.actions:
+        level = np.nan_to_num(_known_mean(np.concatenate(data.actions)))
+        gaps = ((piece, held(piece - level) + level) for piece in data.actions)
+        other.actions = [np.where(np.isnan(piece), guess, piece) for piece, guess in gaps]
+    return other
 
 
 def rmse(means: Sequence[Array], truth: Sequence[Array]) -> Array:

@@ -12,6 +12,7 @@ from boltzdyn.catalogue.entries import RuleEntry
 from boltzdyn.catalogue.transition import GIBBS
 from boltzdyn.data.windows import Transitions
 from boltzdyn.energy.parameters import Parameter
+from boltzdyn.energy.store import check_size
 from boltzdyn.errors import InputError
 from boltzdyn.inference.calibration import errors, thinned
 from boltzdyn.inference.predictor import TARGETS, Network, Predictor, Target
@@ -49,6 +50,8 @@ class Fitting:
                 )
 
     def initial(self, parameters: Mapping[str, Parameter]) -> dict[str, Array]:
+        for name, parameter in parameters.items():
+            check_size(name, parameter)
         random = host_random(self.options.seed, INITIAL_WEIGHTS)
         return {name: parameter.initial(random) for name, parameter in parameters.items()}
 

@@ -98,5 +98,5 @@ class TrainingOptions(Options):
 @dataclass(frozen=True, kw_only=True)
 class SimulationOptions(Options):
     warmup: int = within(1, 0)
-    samples: int = within(32, 1)
+    samples: int = within(32, 1, 10**6)
     seed: int = within(0, 0, 2**63)

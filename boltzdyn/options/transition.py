@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from boltzdyn.options.base import Options, TrainingOptions, one_of, positive, within
 
+MOST_UNITS = 10**6
+
 
 @dataclass(frozen=True, kw_only=True)
 class TransitionOptions(Options):
@@ -15,23 +17,23 @@ class TransitionOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class FrbmOptions(TransitionOptions):
-    hidden: int = within(100, 1)
-    action_factors: int = within(150, 1)
-    state_factors: int = within(250, 1)
+    hidden: int = within(100, 1, MOST_UNITS)
+    action_factors: int = within(150, 1, MOST_UNITS)
+    state_factors: int = within(250, 1, MOST_UNITS)
 
 
 @dataclass(frozen=True, kw_only=True)
 class LatentFrbmOptions(FrbmOptions):
-    codes: int = within(256, 1)
-    hidden: int = within(200, 1)
-    action_factors: int = within(64, 1)
-    state_factors: int = within(200, 1)
+    codes: int = within(256, 1, MOST_UNITS)
+    hidden: int = within(200, 1, MOST_UNITS)
+    action_factors: int = within(64, 1, MOST_UNITS)
+    state_factors: int = within(200, 1, MOST_UNITS)
     pretraining_epochs: int = within(1, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
 class MlpOptions(TransitionOptions):
-    hidden: int = within(256, 1)
+    hidden: int = within(256, 1, MOST_UNITS)
     gain: float = positive(9.0)  # or the action is lost among the pixels
 
 

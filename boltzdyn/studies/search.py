@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
@@ -10,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from boltzdyn import catalogue
-from boltzdyn.catalogue.sequence import FED_BACK
+from boltzdyn.catalogue.sequence import CONDITIONAL, FED_BACK
 from boltzdyn.data.cases import Series
 from boltzdyn.data.scaling import Moments
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.energy.temporal.frame import MOST_REGRESSED
-from boltzdyn.errors import DivergenceError, InputError
+from boltzdyn.errors import DivergenceError, InputError, TrainingWarning
 from boltzdyn.evaluation import free_runs
 from boltzdyn.models.base import Model
 from boltzdyn.models.registry import create
@@ -25,6 +26,8 @@ HELD_BACK, MANY_TRAJECTORIES, FEWEST_ROWS = 0.25, 8, 20
 ORDERS, DELAYS = (1, 2, 3, 4, 6, 10), (1, 0, 2, 3)
 ROWS_A_WEIGHT = 4  # that an ARX order must have to be tried
 DRIVEN_STEPS, UNDRIVEN_STEPS, MOST_RUNS = 400, 20, 32
+NEGLIGIBLE = 1e-3  # of the states' standard deviation
+SIGNIFICANT = 4.5  # three standard errors, as a gain in log residual times the rows
 MARGIN = 0.95  # of ARX's error, which a model must beat to be worth its risk
 HORIZON, FEWEST_UPDATES, MOST_UPDATES, TRIAL_UPDATES = 32, 60, 3000, 20
 PRETRAINING, SINGLE_STEPS = "pretraining_updates", 15  # of those, that cost as much as a free run's
@@ -77,16 +80,26 @@ class Search:
     ) -> None:
         self.data, self.given, self.device, self.report = data, dict(given), device, report
         self.began, self.trials = time.monotonic(), list[Trial]()
-        rows, longest = sum(map(len, data.states)), max(map(len, data.states))
-        if rows < FEWEST_ROWS:
-            raise InputError(f"There are {rows} rows, and a fit needs at least {FEWEST_ROWS}.")
+        lengths = [len(piece) for piece in data.states]
+        if sum(lengths) < FEWEST_ROWS:
+            raise InputError(
+                f"There are {sum(lengths)} rows, and a fit needs at least {FEWEST_ROWS}."
+            )
+        last = lengths[round(len(data) * (1 - HELD_BACK)) :]
+        longest = max(last if len(data) >= MANY_TRAJECTORIES else lengths)
         self.columns = sum(pieces[0].shape[1] for pieces in (data.states, data.actions) if pieces)
-        most = min(rows * (1 - HELD_BACK) / ROWS_A_WEIGHT / self.columns, longest / 8)
+        most = min(sum(lengths) * (1 - HELD_BACK) / ROWS_A_WEIGHT / self.columns, longest / 8)
         self.orders = [order for order in ORDERS if order <= max(most, 1)]
         self.delays = DELAYS[: max(longest // 8, 1)] if data.actions else DELAYS[:1]
         reach = max(self.orders[-1], given.get("history", 0), given.get("input_history", 0))
         self.warmup = reach + max(*self.delays, given.get("input_delay", 0)) - 1
+        if self.warmup >= longest:
+            raise InputError(
+                f"A run needs over {self.warmup} rows, and the held-back trajectories have at most "
+                f"{longest}. Shorten the history or the input delay."
+            )
         self.front, self.back = hold_back(data, self.warmup)
+        _check_front(self.front)
         steps = DRIVEN_STEPS if data.actions else UNDRIVEN_STEPS
         if (runs := free_runs.runs(self.back, self.warmup, steps, MOST_RUNS)) is None:
             raise InputError("The last quarter of the data has no known state to test a model on.")
@@ -99,8 +112,7 @@ class Search:
 
     def choose(self, model: str | None, rule: str | None, budget: float) -> Trial:
         """Try ARX, and then the given model or some that suit the data."""
-        for recipe in self._linear_recipes():
-            self.trials = sorted([*self.trials, self._try(recipe)], key=lambda t: t.score)[:1]
+        self.trials = self._best_linear(budget / 2, keeps_history=model in (None, "arx"))
         if linear := self.baseline:
             self.report(f"{describe(linear.recipe)}: {linear.score:.4g}")
         start = dict(linear.recipe.options) if linear else {"history": 1}
@@ -135,14 +147,42 @@ class Search:
         whole._adopt_spreads(trial.model)
         return whole, True
 
-    def _linear_recipes(self) -> Iterator[Recipe]:
+    def _best_linear(self, seconds: float, keeps_history: bool) -> list[Trial]:
+        """The ARX with the best free runs, if any can be fitted, at the longest delay that fits."""
         if self.data.dt is None and self.data.times:
-            return
-        for order, delay in product(
-            self.orders, self.delays[:1] if self.data.frame_shape else self.delays
-        ):
-            if order * self.columns <= MOST_REGRESSED:
-                yield Recipe("arx", "closed-form", {"history": order, "input_delay": delay})
+            return []
+        orders = (
+            [self.given["history"]] if keeps_history and self.given.get("history") else self.orders
+        )
+        delays = self.delays[:1] if self.data.frame_shape else self.delays
+        delays = (self.given["input_delay"],) if "input_delay" in self.given else delays
+        trials: dict[tuple[int, int], Trial] = {}
+        for order, delay in product(orders, delays):
+            late = trials and delay == delays[0] and time.monotonic() - self.began > seconds
+            if late or order * self.columns > MOST_REGRESSED:
+                break
+            with warnings.catch_warnings(action="ignore", category=TrainingWarning):
+                trials[order, delay] = self._try(
+                    Recipe("arx", "closed-form", {"history": order, "input_delay": delay})
+                )
+        if not trials:
+            return []
+        best = min(trial.score for trial in trials.values())
+        level = (key for key, trial in trials.items() if trial.score <= best + NEGLIGIBLE)
+        order, delay = min(level, key=lambda key: (-key[1], key[0]))
+
+        def residual(key: tuple[int, int]) -> float:
+            model = trials[key].model
+            return float(np.log(model.parameters["frame_scale"]).mean()) if model else math.inf
+
+        # A short delay holds the longer ones, so free runs choose it by chance. Inferring actions
+        # needs the true one: the longest whose one-step errors are not significantly larger.
+        slack = SIGNIFICANT / sum(map(len, self.front.states))
+        while (later := (order, delay + 1)) in trials and trials[later].score < 1.1 * best:
+            if residual(later) > residual((order, delay)) + slack:
+                break
+            delay += 1
+        return [trials[order, delay]]
 
     def _candidates(self, order: int, rule: str | None) -> list[Recipe]:
         short = min(max(order, 2), 3, self.orders[-1])
@@ -173,9 +213,8 @@ class Search:
         entry = catalogue.find_model(recipe.model)
         if FED_BACK not in entry.offers:
             return recipe.having(**start)
-        rule = recipe.rule or (
-            "cd" if Series.of(self.data, recipe.model).is_binary() else "prediction-error"
-        )
+        density = CONDITIONAL in entry.offers and Series.of(self.data, recipe.model).is_binary()
+        rule = recipe.rule or ("cd" if density else "prediction-error")
         horizon = max(min(HORIZON, max(map(len, self.front.states)) // 4), 1)
         recipe = replace(recipe, rule=rule).having(
             **start, horizon=horizon if self.data.actions else min(horizon, 8)
@@ -211,7 +250,8 @@ class Search:
 
     def _errors(self, model: Model) -> tuple[Array, float]:
         noisy = model._training["rule"] == "cd" or model.name == "diffusion-network"
-        forecast = model.simulate(self.runs, self.warmup, 8 if noisy else 1)
+        with warnings.catch_warnings(action="ignore", category=TrainingWarning):  # it is scored
+            forecast = model.simulate(self.runs, self.warmup, 8 if noisy else 1)
         errors = free_runs.rmse(forecast.mean, self.runs.states)
         score = free_runs.overall(errors / self.spread)
         return errors, score if math.isfinite(score) else math.inf
@@ -227,6 +267,19 @@ def hold_back(data: Trajectories, warmup: int) -> tuple[Trajectories, Trajectori
     fronts = [(owner, 0, cut) for owner, cut in enumerate(cuts)]
     backs = [(owner, max(cuts[owner] - warmup, 0), stop) for owner, _, stop in wholes]
     return free_runs.excerpt(data, fronts), free_runs.excerpt(data, backs)
+
+
+def _check_front(front: Trajectories) -> None:
+    """What a model would refuse, said of the rows that it is given and not of the whole file."""
+    table = np.hstack([np.concatenate(part) for part in (front.states, front.actions) if part])
+    where = "in the first three quarters of the data, from which the models learn"
+    for index in np.flatnonzero(np.isnan(table).all(axis=0)):
+        raise InputError(
+            f"The column {(front.names or range(table.shape[1]))[index]!r} has no value {where}."
+        )
+    states = table[:, : front.states[0].shape[1]]
+    if np.all(np.nanmin(states, axis=0) == np.nanmax(states, axis=0)):
+        raise InputError(f"The states never change {where}.")
 
 
 def describe(recipe: Recipe) -> str:

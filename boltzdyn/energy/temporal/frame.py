@@ -5,11 +5,14 @@ forecast. So contexts are whitened, and real states are modelled as that forecas
 Neither changes what a model with autoregressive weights can express, only how fast it is learned.
 """
 
+import warnings
+
 import numpy as np
 
 from boltzdyn.data.timeline import Timeline
 from boltzdyn.energy.parameters import Parameter
 from boltzdyn.energy.store import Store
+from boltzdyn.errors import TrainingWarning
 from boltzdyn_kernels.portable import Array
 
 MOST_WHITENED, MOST_REGRESSED = 256, 2048  # columns of a context
@@ -88,8 +91,10 @@ class Frame:
 
 
 def _moments(timeline: Timeline) -> tuple[int, Array, Array]:
-    """Of contexts and states side by side, over the steps whose state is whole."""
+    """Of contexts and states side by side, over the steps without a gap if those suffice."""
     cuts, width = timeline.cuts(1, 1, 0), timeline.context_size + timeline.states.shape[1]
+    measured = cuts[timeline.measured(cuts[:, 2])]
+    cuts = measured if len(measured) > 2 * timeline.context_size + 2 else cuts
     count, sums, products = 0, np.zeros(width), np.zeros((width, width))
     for group in np.split(cuts, range(CASES_AT_ONCE, len(cuts), CASES_AT_ONCE)):
         stretch = timeline.some(group, len(group))
@@ -98,5 +103,7 @@ def _moments(timeline: Timeline) -> tuple[int, Array, Array]:
         rows = rows[~np.isnan(rows).any(axis=1)]
         count, sums, products = count + len(rows), sums + rows.sum(axis=0), products + rows.T @ rows
     if count < 2:
+        message = "No row has all the states, so there is no linear forecast to start from."
+        warnings.warn(message, TrainingWarning, stacklevel=5)
         return 2, sums * 0, np.eye(width)
     return count, sums / count, products / count - np.outer(sums, sums) / count**2

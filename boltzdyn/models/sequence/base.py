@@ -1,5 +1,6 @@
 """What all sequence models share: fitting, forecasts, likelihoods and files."""
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ from boltzdyn.data.timeline import Reach, Stretch, Timeline
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.energy.store import Store
 from boltzdyn.energy.temporal.network import Network
-from boltzdyn.errors import BoltzdynError, InputError
+from boltzdyn.errors import BoltzdynError, InputError, TrainingWarning
 from boltzdyn.inference.forecast import Forecast
 from boltzdyn.inference.likelihood import Likelihood
 from boltzdyn.inference.temporal import actions
@@ -38,7 +39,7 @@ from boltzdyn_kernels.devices import open_backend
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
-FILLING_COPIES = 64
+FILLING_COPIES, MOST_VALUES = 64, 2**29
 
 Walk = Callable[[Forecaster, Stretch], tuple[Array, ...]]  # each result is (steps, trajectories, …)
 
@@ -147,6 +148,15 @@ class SequenceModel(Model):
             options.seed,
         )
         self._blank(moments, data, options.warmup)
+        low, high = self._view.bounds
+        if not self._view.has_limits and any(
+            ((m < low + 1e-4) | (m > high - 1e-4)).any() for m in moments[0]
+        ):
+            message = (
+                "A free run reached three times the states' training range, and was held there. "
+                "Its values and spreads mean nothing from then on."
+            )
+            warnings.warn(message, TrainingWarning, stacklevel=2)
         return self._forecast(moments, self._view.states, "free_run")
 
     def sample(
@@ -357,6 +367,11 @@ class SequenceModel(Model):
             raise InputError(f"warmup must be at least {lead}, the model's history, not {warmup}.")
         if max(map(len, self._checked(data, "data").states)) <= options.warmup:
             raise InputError(f"No trajectory has more rows than the warmup of {options.warmup}.")
+        if (values := options.samples * max(piece.size for piece in data.states)) > MOST_VALUES:
+            raise InputError(
+                f"{options.samples} samples of this run hold {values:,} values, and the limit is "
+                f"{MOST_VALUES:,}. Ask for fewer samples."
+            )
         plan = copy(data)
         plan.states = [
             np.where(np.arange(len(p))[:, None] < options.warmup, p, np.nan) for p in data.states

@@ -54,12 +54,7 @@ class Parts:
     def network(
         self, machine: Stack, drivers: list[Driver], autoregressive: bool = True, **more: Any
     ) -> Network:
-        view, scaler = self.view, self.view.states
+        view = self.view
         frame = Frame(self.store, self.context, view.size, not view.binary, autoregressive)
-        low, high = scaler.forward(scaler.low), scaler.forward(scaler.high)
-        margin = 0 if view.is_image or view.binary else high - low  # a plant may go further
-        bounds = (
-            self.store.backend.upload([low - margin]),
-            self.store.backend.upload([high + margin]),
-        )
-        return Network(machine, frame, drivers, bounds, **more)
+        low, high = (self.store.backend.upload([bound]) for bound in view.bounds)
+        return Network(machine, frame, drivers, (low, high), **more)

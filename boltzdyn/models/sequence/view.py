@@ -68,6 +68,18 @@ class View:
     def action_size(self) -> int:
         return len(self.actions.kept) if self.actions else 0
 
+    @property
+    def has_limits(self) -> bool:
+        """Whether states cannot leave their training range."""
+        return self.is_image or self.binary
+
+    @property
+    def bounds(self) -> tuple[Array, Array]:
+        """Of what is fed back, in the model's units."""
+        low, high = self.states.forward(self.states.low), self.states.forward(self.states.high)
+        margin = 0 if self.has_limits else high - low  # a plant may go further
+        return low - margin, high + margin
+
     def timeline(self, backend: Backend, data: Trajectories, reach: Reach, name: str) -> Timeline:
         if self.actions and data.actions is None:
             raise InputError(f"{name} has no actions, and this model was trained with them.")

@@ -73,7 +73,11 @@ def _free_runs(
 ) -> None:
     """A `horizon` of 0 runs each trajectory to its end; another is scored at its last step."""
     warmup, horizon = given["warmup"], given["horizon"]
-    runs = free_runs.runs(data, warmup, horizon, MOST_RUNS) if horizon else data
+    runs = (
+        free_runs.runs(data, warmup, horizon, MOST_RUNS)
+        if horizon
+        else free_runs.with_held_actions(data)
+    )
     if runs is None or max(map(len, runs.states)) <= warmup:
         return
     forecast = model.simulate(runs, warmup, SAMPLES)
