@@ -129,7 +129,11 @@ class Search:
             self.report(f"{describe(tried[-1].recipe)}: {tried[-1].score:.4g}")
         self.trials += tried
         best = min(tried, key=lambda trial: trial.score)
-        return best if model or not linear or best.score < MARGIN * linear.score else linear
+        if model or not linear:
+            return best
+        return (
+            best if best.score < min(MARGIN * linear.score, linear.score - NEGLIGIBLE) else linear
+        )
 
     def finish(self, trial: Trial) -> tuple[Model, bool]:
         """The model fitted again on all rows, unless it then does worse; and whether it was.
