@@ -57,7 +57,7 @@ $(BIN)/uv:
 	@touch $@
 
 LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
-	--generate-hashes --no-header --no-annotate --extra slurm
+	--generate-hashes --no-header --no-annotate --extra photographs --extra slurm
 
 lock: | $(BIN)/uv
 	$(LOCK) --group dev --output-file envs/dev.txt

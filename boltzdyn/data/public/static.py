@@ -8,6 +8,7 @@ from scipy.io import loadmat
 
 from boltzdyn.data.split import Split
 from boltzdyn.data.trajectories import Trajectories
+from boltzdyn.errors import BoltzdynError
 
 Files = Mapping[str, bytes]  # by their names without folders
 
@@ -69,7 +70,10 @@ def patches(files: Files) -> list[Split]:
 
     The photographs are cut into tiles, which are dealt to the splits, so no two splits overlap.
     """
-    from skimage import color, data
+    try:
+        from skimage import color, data
+    except ImportError as error:
+        raise BoltzdynError("patches needs scikit-image: install boltzdyn[photographs].") from error
 
     random, tiles = np.random.Generator(np.random.Philox(0)), list[np.ndarray]()
     for name in PHOTOGRAPHS:
