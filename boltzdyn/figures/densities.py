@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from boltzdyn.figures.numbers import Cell, Numbers
-from boltzdyn.figures.pictures import BLUE, GREY, RED, Picture, panels, typeset
+from boltzdyn.figures.pictures import BLUE, RED, Picture, mark_costs, panels, typeset
 from boltzdyn.figures.tables import Entry, Table, measured, plain
 
 OPTIMISTIC = "ais", "ais-bound"
@@ -106,26 +106,14 @@ def cost(numbers: Numbers) -> Picture:
             by_dataset.setdefault(cell["dataset"], []).append(cell)
     picture = panels(len(by_dataset), 5.6, 3.7, 2)
     for axes, (dataset, cells) in zip(picture.axes, by_dataset.items(), strict=False):
-        cells.sort(key=lambda cell: -cell.mean("log_likelihood", estimator(cell)))
-        for rank, cell in enumerate(cells, start=1):
-            value, seconds = (
-                cell.mean("log_likelihood", estimator(cell)),
-                cell.mean("train_seconds"),
+        points = [
+            (
+                f"{c.title} ({estimator(c)})",
+                c.mean("train_seconds"),
+                c.mean("log_likelihood", estimator(c)),
             )
-            label = typeset(f"{rank} {cell.title} ({estimator(cell)})")
-            if seconds:
-                axes.plot(seconds, value, "o", color=BLUE, markersize=3, label=label)
-                axes.annotate(
-                    str(rank), (seconds, value), (3, 2), textcoords="offset points", fontsize=7
-                )
-            else:
-                axes.axhline(value, color=GREY, linestyle="--", linewidth=1, label=label)
-                axes.annotate(
-                    str(rank), (0.01, value), xycoords=("axes fraction", "data"), fontsize=7
-                )
-        axes.set(xscale="log", xlabel="training seconds", ylabel="log-likelihood, nats a case")
-        axes.set_title(typeset(dataset))
-        axes.legend(
-            fontsize=6, handlelength=0, markerscale=0, loc="upper left", bbox_to_anchor=(1, 1)
-        )
+            for c in cells
+        ]
+        mark_costs(axes, sorted(points, key=lambda point: -point[2]))
+        axes.set(xscale="log", ylabel="log-likelihood, nats a case", title=typeset(dataset))
     return picture

@@ -4,7 +4,7 @@ import math
 
 from boltzdyn.figures.densities import estimator
 from boltzdyn.figures.numbers import Cell, Numbers
-from boltzdyn.figures.pictures import BLUE, GREY, Picture, panels, typeset
+from boltzdyn.figures.pictures import Picture, mark_costs, panels, typeset
 from boltzdyn.figures.series import draw_band
 from boltzdyn.figures.tables import Entry, Table, measured, plain
 
@@ -91,29 +91,10 @@ def cost(numbers: Numbers) -> Picture:
     picture = panels(len(groups), 4.6, 3.2, 3)
     for axes, (dataset, cells) in zip(picture.axes, groups.items(), strict=False):
         by_likelihood = numbers.study["datasets"][dataset].get("rank_by") == "log_likelihood"
-        for rank, cell in enumerate(cells, start=1):
-            value, seconds = (
-                merit(cell, None) * (1 if by_likelihood else -1),
-                cell.mean("train_seconds"),
-            )
-            colour, label = GREY if cell["model"] in BASELINES else BLUE, f"{rank} {cell['model']}"
-            if not math.isfinite(value):
-                continue
-            if seconds:
-                axes.plot(seconds, value, "o", color=colour, markersize=3, label=label)
-                axes.annotate(
-                    str(rank), (seconds, value), (3, 2), textcoords="offset points", fontsize=7
-                )
-            else:
-                axes.axhline(value, color=GREY, linestyle="--", linewidth=1, label=label)
-                axes.annotate(
-                    str(rank), (0.01, value), xycoords=("axes fraction", "data"), fontsize=7
-                )
-        axes.set(xlabel="training seconds", ylabel="log-likelihood" if by_likelihood else "error")
-        axes.set_title(typeset(dataset))
-        axes.legend(
-            fontsize=6, handlelength=0, markerscale=0, loc="upper left", bbox_to_anchor=(1, 1)
-        )
+        sign = 1 if by_likelihood else -1
+        points = [(c["model"], c.mean("train_seconds"), sign * merit(c, None)) for c in cells]
+        mark_costs(axes, (point for point in points if math.isfinite(point[2])))
+        axes.set(ylabel="log-likelihood" if by_likelihood else "error", title=typeset(dataset))
     return picture
 
 

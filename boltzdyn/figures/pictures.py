@@ -1,5 +1,6 @@
 """What all figures share: their style, and files whose bytes repeat."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,20 @@ def panels(count: int, width: float, height: float, columns: int) -> Picture:
     for axes in picture.axes[count:]:
         axes.set_axis_off()
     return picture
+
+
+def mark_costs(axes: Axes, points: Iterable[tuple[str, float, float]]) -> None:
+    """Number some (name, seconds, value) in turn. What took no training is a line across."""
+    for rank, (name, seconds, value) in enumerate(points, start=1):
+        label, number = typeset(f"{rank} {name}"), str(rank)
+        if seconds:
+            axes.plot(seconds, value, "o", color=BLUE, markersize=3, label=label)
+            axes.annotate(number, (seconds, value), (3, 2), textcoords="offset points", fontsize=7)
+        else:
+            axes.axhline(value, color=GREY, linestyle="--", linewidth=1, label=label)
+            axes.annotate(number, (0.01, value), xycoords=("axes fraction", "data"), fontsize=7)
+    axes.set_xlabel("training seconds")
+    axes.legend(fontsize=6, handlelength=0, markerscale=0, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 @dataclass

@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import product, takewhile
 from typing import Any
 
 import numpy as np
@@ -98,6 +98,7 @@ class Search:
                 f"A run needs over {self.warmup} rows, and the held-back trajectories have at most "
                 f"{longest}. Shorten the history or the input delay."
             )
+        self.delay = given.get("input_delay", 1)  # for the models that follow ARX
         self.front, self.back = hold_back(data, self.warmup)
         _check_front(self.front)
         steps = DRIVEN_STEPS if data.actions else UNDRIVEN_STEPS
@@ -115,7 +116,10 @@ class Search:
         self.trials = self._best_linear(budget / 2, keeps_history=model in (None, "arx"))
         if linear := self.baseline:
             self.report(f"{describe(linear.recipe)}: {linear.score:.4g}")
-        start = dict(linear.recipe.options) if linear else {"history": 1}
+        start = {
+            "history": linear.recipe.options["history"] if linear else 1,
+            "input_delay": self.delay,
+        }
         recipes = (
             [Recipe(model, rule, self.given)] if model else self._candidates(start["history"], rule)
         )
@@ -179,13 +183,13 @@ class Search:
             model = trials[key].model
             return float(np.log(model.parameters["frame_scale"]).mean()) if model else math.inf
 
-        # A short delay holds the longer ones, so free runs choose it by chance. Inferring actions
-        # needs the true one: the longest whose one-step errors are not significantly larger.
-        slack = SIGNIFICANT / sum(map(len, self.front.states))
-        while (later := (order, delay + 1)) in trials and trials[later].score < 1.1 * best:
-            if residual(later) > residual((order, delay)) + slack:
-                break
-            delay += 1
+        # A short delay holds the longer ones, so free runs choose among them by chance. Inferring
+        # actions needs the true one: the longest whose one-step errors are no larger.
+        own = sorted(other for size, other in trials if size == order)
+        limit = residual((order, own[0])) + SIGNIFICANT / sum(map(len, self.front.states))
+        self.delay = [*takewhile(lambda other: residual((order, other)) <= limit, own)][-1]
+        if self.delay > delay and trials[order, self.delay].score < 1.1 * best:
+            delay = self.delay
         return [trials[order, delay]]
 
     def _candidates(self, order: int, rule: str | None) -> list[Recipe]:

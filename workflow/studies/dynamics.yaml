@@ -25,13 +25,18 @@ runs:
     rule: prediction-error
     dataset: *plants
     history: [2, 4]
-    options: { input_delay: 0, horizon: 32, hidden: [16, 64] }
+    options: { input_delay: 0, horizon: 32, updates: 800 }
+  - model: [crbm, mlp]
+    rule: prediction-error
+    dataset: *plants
+    history: [2, 4]
+    options: { input_delay: 0, horizon: 32, updates: 500, pretraining_updates: 5000, learning_rate: 0.001 }
   - model: [trbm, io-trbm, rtrbm, srtrbm, ss-srtrbm, rnn-rbm, lstm-rbm, gated-rbm,
             factored-gated-rbm, fcrbm, ffw-crbm]
     rule: prediction-error
     dataset: *plants
     history: 3
-    options: { input_delay: 0, horizon: 32, updates: 800 }
+    options: { input_delay: 0, horizon: 32, updates: 300, pretraining_updates: 600, learning_rate: 0.002 }
   - { model: crbm, rule: cd, dataset: [tanks], history: 3, options: { input_delay: 0 } }
   - model: [diffusion-network, linear-gaussian]
     dataset: tanks

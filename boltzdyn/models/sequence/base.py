@@ -1,6 +1,5 @@
 """What all sequence models share: fitting, forecasts, likelihoods and files."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +17,7 @@ from boltzdyn.data.timeline import Reach, Stretch, Timeline
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.energy.store import Store
 from boltzdyn.energy.temporal.network import Network
-from boltzdyn.errors import BoltzdynError, InputError, TrainingWarning
+from boltzdyn.errors import BoltzdynError, InputError
 from boltzdyn.inference.forecast import Forecast
 from boltzdyn.inference.likelihood import Likelihood
 from boltzdyn.inference.temporal import actions
@@ -31,6 +30,7 @@ from boltzdyn.learning.rule import INITIAL_WEIGHTS, host_random
 from boltzdyn.models.base import Groups, Model, check_shapes, fingerprint, report
 from boltzdyn.models.sequence import training
 from boltzdyn.models.sequence.parts import Parts
+from boltzdyn.models.sequence.plan import Plan
 from boltzdyn.models.sequence.view import View
 from boltzdyn.options.base import SimulationOptions
 from boltzdyn.options.sequence import StepLikelihoodOptions
@@ -39,7 +39,7 @@ from boltzdyn_kernels.devices import open_backend
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
-FILLING_COPIES, MOST_VALUES = 64, 2**29
+FILLING_COPIES = 64
 
 Walk = Callable[[Forecaster, Stretch], tuple[Array, ...]]  # each result is (steps, trajectories, …)
 
@@ -140,34 +140,20 @@ class SequenceModel(Model):
         self, data: Trajectories, warmup: int | None = None, samples: int = 32, seed: int = 0
     ) -> Forecast:
         """Run freely under the actions of `data`, reading no state after the first `warmup`."""
-        plan, options = self._plan(data, warmup, samples, seed)
-        moments = self._walk(
-            plan,
-            partial(Forecaster.free_run, samples=options.samples),
-            options.samples,
-            options.seed,
-        )
-        self._blank(moments, data, options.warmup)
-        low, high = self._view.bounds
-        if not self._view.has_limits and any(
-            ((m < low + 1e-4) | (m > high - 1e-4)).any() for m in moments[0]
-        ):
-            message = (
-                "A free run reached three times the states' training range, and was held there. "
-                "Its values and spreads mean nothing from then on."
-            )
-            warnings.warn(message, TrainingWarning, stacklevel=2)
+        plan = self._plan(data, warmup, samples, seed)
+        run = partial(Forecaster.free_run, samples=plan.samples)
+        moments = plan.trimmed(self._walk(plan.data, run, plan.samples, plan.seed))
+        plan.warn_if_held(moments[0])
         return self._forecast(moments, self._view.states, "free_run")
 
     def sample(
         self, data: Trajectories, warmup: int | None = None, samples: int = 1, seed: int = 0
     ) -> list[Array]:
         """Free runs with their noise: a (samples, T, d) array for each trajectory."""
-        plan, options = self._plan(data, warmup, samples, seed)
-        paths = self._walk(
-            plan, lambda f, s: (f.paths(s, options.samples),), options.samples, options.seed
+        plan = self._plan(data, warmup, samples, seed)
+        paths = plan.trimmed(
+            self._walk(plan.data, lambda f, s: (f.paths(s, plan.samples),), plan.samples, plan.seed)
         )
-        self._blank(paths, data, options.warmup)
         return [_restored(self._view.states, own).swapaxes(0, 1) for own in paths[0]]
 
     def infer_actions(self, data: Trajectories) -> Forecast:
@@ -354,42 +340,13 @@ class SequenceModel(Model):
         ]
         return Forecast([_restored(scaler, own) for own in means], stds, spread.scores)
 
-    def _plan(
-        self, data: Trajectories, warmup: int | None, samples: int, seed: int
-    ) -> tuple[Trajectories, SimulationOptions]:
-        """The data without its states after the warm-up."""
+    def _plan(self, data: Trajectories, warmup: int | None, samples: int, seed: int) -> Plan:
         self._require_fit()
         lead = self._reach.lead
         options = SimulationOptions(
             warmup=lead if warmup is None else warmup, samples=samples, seed=seed
         )
-        if options.warmup < lead:
-            raise InputError(f"warmup must be at least {lead}, the model's history, not {warmup}.")
-        if max(map(len, self._checked(data, "data").states)) <= options.warmup:
-            raise InputError(f"No trajectory has more rows than the warmup of {options.warmup}.")
-        if (values := options.samples * max(piece.size for piece in data.states)) > MOST_VALUES:
-            raise InputError(
-                f"{options.samples} samples of this run hold {values:,} values, and the limit is "
-                f"{MOST_VALUES:,}. Ask for fewer samples."
-            )
-        plan = copy(data)
-        plan.states = [
-            np.where(np.arange(len(p))[:, None] < options.warmup, p, np.nan) for p in data.states
-        ]
-        return plan, options
-
-    def _blank(self, results: list[list[Array]], data: Trajectories, warmup: int) -> None:
-        """A free run is undefined in its warm-up, and from the effect of a missing action on."""
-        scaler, delay = self._view.actions, self._options.input_delay
-        for index in range(len(data)):
-            stop = len(data.states[index])
-            if scaler and data.actions:
-                missing = np.isnan(data.actions[index][max(warmup - delay, 0) :, scaler.kept]).any(
-                    axis=1
-                )
-                stop = warmup + int(missing.argmax()) if missing.any() else stop
-            for pieces in results:
-                pieces[index][:warmup] = pieces[index][stop:] = np.nan
+        return Plan(self._checked(data, "data"), options, self._reach, self._view)
 
     def _stored(self) -> tuple[dict[str, Any], Groups]:
         metadata, groups = self._view.stored()
