@@ -86,8 +86,8 @@ def test_spellings_of_the_same_run_have_the_same_key(tmp_path, encoding):
     assert plan(tmp_path / "one.yaml").stored.keys() == plan(tmp_path / "other.yaml").stored.keys()
 
 
-def test_the_shipped_studies_share_their_data_and_baselines():
-    plans = {path.stem: plan(path.stem) for path in (WORKFLOW / "studies").glob("*.yaml")}
+def test_the_papers_studies_share_their_data_and_baselines():
+    plans = {name: plan(name) for name in ("quick", "paper", "choices", "beyond")}
     for planned in plans.values():
         assert keys(planned, "generate", "standardise") <= plans["paper"].stored.keys()
     assert len(keys(plans["quick"], "train") & keys(plans["paper"], "train")) == 5

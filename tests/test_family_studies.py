@@ -3,8 +3,10 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import boltzdyn as bd
 from boltzdyn.provenance.verify import verify
@@ -27,6 +29,8 @@ def test_every_form_runs_and_is_drawn_and_audited(tmp_path):
         run(job, tmp_path)
     folder = tmp_path / "families"
     assert verify(folder).problems == []
+    for path in folder.glob("*.png"):
+        assert np.asarray(Image.open(path).convert("L")).std() > 5, path.name
     rows = (
         pd.read_csv(folder / "metrics.csv")
         .query("split == 'test'")

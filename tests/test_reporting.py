@@ -1,6 +1,7 @@
 """Metrics, verdicts, and every figure and table."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -89,6 +90,8 @@ def test_a_table_averages_seeds_and_owns_up_to_diverged_ones(tmp_path):
 
 
 def test_every_exhibit_is_drawn(tmp_path):
+    """But for those that test_family_studies.py draws."""
+    others = yaml.safe_load((Path(__file__).parent / "studies" / "families.yaml").read_text())
     pendulum = {
         "source": "pendulum",
         "train": 4,
@@ -107,7 +110,7 @@ def test_every_exhibit_is_drawn(tmp_path):
             {"model": ["ridge", "mean"]},
         ],
         "evaluation": {"free_run_steps": 3, "monitor": 1},
-        "exhibits": list(EXHIBITS),
+        "exhibits": [name for name in EXHIBITS if name not in others["exhibits"]],
     }
     (tmp_path / "all.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
     plan = Plan(load_study(Settings(study=str(tmp_path / "all.yaml")), tmp_path))
