@@ -26,6 +26,7 @@ HELD_BACK, MANY_TRAJECTORIES, FEWEST_ROWS = 0.25, 8, 20
 ORDERS, DELAYS = (1, 2, 3, 4, 6, 10), (1, 0, 2, 3)
 ROWS_A_WEIGHT = 4  # that an ARX order must have to be tried
 DRIVEN_STEPS, UNDRIVEN_STEPS, MOST_RUNS = 400, 20, 32
+FEW_ROWS = 600  # so few need a weight cost of 1, and more need less
 NEGLIGIBLE = 1e-3  # of the states' standard deviation
 SIGNIFICANT = 4.5  # three standard errors, as a gain in log residual times the rows
 MARGIN = 0.95  # of ARX's error, which a model must beat to be worth its risk
@@ -101,6 +102,10 @@ class Search:
         self.delay = given.get("input_delay", 1)  # for the models that follow ARX
         self.front, self.back = hold_back(data, self.warmup)
         _check_front(self.front)
+        self.rows = sum(map(len, self.front.states))
+        self.scarcity = round(
+            min(max(FEW_ROWS / self.rows, 0.01), 1), 2
+        )  # serves as the weight cost
         steps = DRIVEN_STEPS if data.actions else UNDRIVEN_STEPS
         if (runs := free_runs.runs(self.back, self.warmup, steps, MOST_RUNS)) is None:
             raise InputError("The last quarter of the data has no known state to test a model on.")
@@ -186,7 +191,7 @@ class Search:
         # A short delay holds the longer ones, so free runs choose among them by chance. Inferring
         # actions needs the true one: the longest whose one-step errors are no larger.
         own = sorted(other for size, other in trials if size == order)
-        limit = residual((order, own[0])) + SIGNIFICANT / sum(map(len, self.front.states))
+        limit = residual((order, own[0])) + SIGNIFICANT / self.rows
         self.delay = [*takewhile(lambda other: residual((order, other)) <= limit, own)][-1]
         if self.delay > delay and trials[order, self.delay].score < 1.1 * best:
             delay = self.delay
@@ -200,18 +205,14 @@ class Search:
             chosen = [("latent-frbm", {"history": 1})]
         else:
             # Clean data gains from learning single steps first; noisy data is misled by them.
+            first = {
+                PRETRAINING: None,
+                "learning_rate": float(f"{max(self.scarcity / 200, 1e-3):.1g}"),
+            }
             chosen = [
-                ("crbm", {"history": short, "learning_rate": 0.001, PRETRAINING: None}),
+                ("crbm", {"history": short, **first}),
                 ("crbm", {"history": short}),
-                (
-                    "crbm",
-                    {
-                        "history": min(2 * short, self.orders[-1]),
-                        "hidden": 16,
-                        "learning_rate": 0.002,
-                        PRETRAINING: None,
-                    },
-                ),
+                ("crbm", {"history": min(2 * short, self.orders[-1]), "hidden": 16, **first}),
                 ("rnn-rbm", {"history": short, "hidden": 16, "memory": 16}),
             ]
         return [Recipe(model, rule, options | self.given) for model, options in chosen]
@@ -225,7 +226,9 @@ class Search:
         rule = recipe.rule or ("cd" if density else "prediction-error")
         horizon = max(min(HORIZON, max(map(len, self.front.states)) // 4), 1)
         recipe = replace(recipe, rule=rule).having(
-            **start, horizon=horizon if self.data.actions else min(horizon, 8)
+            **start,
+            weight_cost=self.scarcity,
+            horizon=horizon if self.data.actions else min(horizon, 8),
         )
         options = dict(recipe.options)
         pretrains = options.get(PRETRAINING, 0) is None
@@ -243,7 +246,8 @@ class Search:
             )
             updates = int(np.clip(round(0.7 * affordable, -1), FEWEST_UPDATES, MOST_UPDATES))
         return recipe.having(
-            updates=updates, **{PRETRAINING: SINGLE_STEPS * updates} if pretrains else {}
+            updates=updates,
+            **{PRETRAINING: min(SINGLE_STEPS * updates, self.rows * 3 // 4)} if pretrains else {},
         )
 
     def _try(self, recipe: Recipe, tolerant: bool = False) -> Trial:

@@ -25,7 +25,7 @@ runs:
     rule: prediction-error
     dataset: *plants
     history: [2, 4]
-    options: { input_delay: 0, horizon: 32, updates: 800 }
+    options: { input_delay: 0, horizon: 32, updates: 400, pretraining_updates: 400, weight_cost: 1 }
   - model: [crbm, mlp]
     rule: prediction-error
     dataset: *plants
@@ -36,7 +36,7 @@ runs:
     rule: prediction-error
     dataset: *plants
     history: 3
-    options: { input_delay: 0, horizon: 32, updates: 300, pretraining_updates: 600, learning_rate: 0.002 }
+    options: { input_delay: 0, horizon: 32, updates: 300, pretraining_updates: 400, weight_cost: 0.5 }
   - { model: crbm, rule: cd, dataset: [tanks], history: 3, options: { input_delay: 0 } }
   - model: [diffusion-network, linear-gaussian]
     dataset: tanks
