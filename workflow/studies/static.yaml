@@ -49,8 +49,9 @@ runs:
   - { model: [bm, rbm, fuzzy-rbm], dataset: mushrooms-annealed, epochs: 100 }
 
   - { model: [gbrbm, ssrbm], dataset: patches, epochs: 20, options: { hidden: [32, 128] } }
-  - { model: [relu-rbm, mcrbm, mpot], dataset: patches, epochs: 15, options: { hidden: 32 } }
-  - { model: [cov-rbm, pot], dataset: patches, epochs: 15, options: { factors: [64, 128] } }
+  - { model: relu-rbm, dataset: patches, epochs: 15, options: { hidden: 32 } }
+  - { model: [mcrbm, mpot], rule: pcd, dataset: patches, epochs: 15, options: { hidden: 32 } }
+  - { model: [cov-rbm, pot], rule: pcd, dataset: patches, epochs: 15, options: { factors: [64, 128] } }
   - { model: csscdbm, dataset: patches, epochs: 5 }
   - { model: [gbrbm, conv-rbm, mcrbm, pot], dataset: ecg, epochs: 30, options: { window: 32 } }
 
