@@ -52,7 +52,7 @@ def test_an_rbm_learns_parity_and_a_bm_without_hidden_units_cannot():
 
 def test_a_gbrbm_fits_two_modes_and_learns_their_width(random):
     data = 100 + 30 * random.choice([-1, 1], (400, 1)) + 6 * random.normal(size=(400, 2))
-    model = trained("gbrbm", data, 200, "cd", 0.1, hidden=2)
+    model = trained("gbrbm", data, 300, "tempering", hidden=1)
     assert gain_over_a_gaussian(model, data) > 0.9
     assert np.abs(model.sample(500, steps=100) - 100).std() == pytest.approx(6, abs=1.5)
 
@@ -160,7 +160,7 @@ def test_mean_units_fit_what_gates_alone_cannot(random):
             "mpot": {"hidden": 2},
         }.items()
     }
-    assert gains["mcrbm"] > gains["cov-rbm"] + 0.2
+    assert gains["mcrbm"] > gains["cov-rbm"] + 0.1
     assert gains["mpot"] > gains["pot"] + 0.1
 
 

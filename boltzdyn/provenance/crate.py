@@ -139,7 +139,11 @@ class _Description:
 
     def _settings(self) -> list[Any]:
         """The study with every default filled in, and the configuration that chooses it."""
-        given = {key: value for key, value in self.study.items() if key not in ("name", "diverged")}
+        given = {
+            key: value
+            for key, value in self.study.items()
+            if key not in ("name", "diverged", "warnings")
+        }
         place = f"workflow/studies/{self.name}.yaml"
         files = []
         for name, content in ((place, given), ("config.yaml", {"study": self.name})):

@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import product, takewhile
+from itertools import dropwhile, product, takewhile
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ ORDERS, DELAYS = (1, 2, 3, 4, 6, 10), (1, 0, 2, 3)
 ROWS_A_WEIGHT = 4  # that an ARX order must have to be tried
 DRIVEN_STEPS, UNDRIVEN_STEPS, MOST_RUNS = 400, 20, 32
 FEW_ROWS = 600  # so few need a weight cost of 1, and more need less
+FAR_WORSE = 0.1  # in log residual
 NEGLIGIBLE = 1e-3  # of the states' standard deviation
 SIGNIFICANT = 4.5  # three standard errors, as a gain in log residual times the rows
 MARGIN = 0.95  # of ARX's error, which a model must beat to be worth its risk
@@ -191,6 +192,9 @@ class Search:
         # A short delay holds the longer ones, so free runs choose among them by chance. Inferring
         # actions needs the true one: the longest whose one-step errors are no larger.
         own = sorted(other for size, other in trials if size == order)
+        least = min(residual((order, other)) for other in own)
+        # At a low order, too short a delay does not reach back to the action that matters.
+        own = [*dropwhile(lambda other: residual((order, other)) > least + FAR_WORSE, own)]
         limit = residual((order, own[0])) + SIGNIFICANT / self.rows
         self.delay = [*takewhile(lambda other: residual((order, other)) <= limit, own)][-1]
         if self.delay > delay and trials[order, self.delay].score < 1.1 * best:
