@@ -24,7 +24,7 @@ from boltzdyn_kernels.devices import cuda_obstacle
 
 COLUMNS = ["benchmark", "device", "peer", "seconds", "peer_seconds", "ratio"]
 GPU_ROWS = ["smccd-epoch", "paper-study-training"]
-MOST_DISAGREEMENT, MOST_SSE_RATIO, MOST_ERROR_RATIO = 0.01, 1.05, 1.25
+MOST_DISAGREEMENT, MOST_SSE_RATIO, MOST_ERROR_RATIO = 0.01, 1.05, 1.1
 
 Row = dict[str, Any]
 
@@ -100,12 +100,12 @@ class Bench:
         return row(name, self.device, best, ours["median"], sides[best]["median"], **details)
 
     def family_rows(self, name: str, *peers: str) -> list[Row]:
-        """A row for each peer, once all sides are known to have learned about as much."""
+        """A row for each peer, once boltzdyn is known to have learned about as much as the best."""
         module = [sys.executable, "-m", "benchmarks.families", name]
         commands = {side: [*module, side, str(self.threads)] for side in ("boltzdyn", *peers)}
         sides = in_turn(commands, self.epochs)
         errors = [side["error"] for side in sides.values()]
-        if not max(errors) < MOST_ERROR_RATIO * min(errors):
+        if not sides["boltzdyn"]["error"] < MOST_ERROR_RATIO * min(errors):
             sys.exit(f"{name}: the sides reached different errors: {errors}.")
         ours = sides["boltzdyn"]["median"]
         return [row(f"{name}-{p}", "cpu", p, ours, sides[p]["median"], sides=sides) for p in peers]
