@@ -255,15 +255,15 @@ def test_noisy_sigmoid_units_are_bent_gaussians_whose_slopes_follow_eq_48(exact)
     assert units.log_slopes.take_gradient() == pytest.approx(2 * integral / slope)
 
 
-@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("orders", ["CC", "FC", "CF"])
+@pytest.mark.parametrize(("depth", "columns"), [(100, 128), (221, 150), (208, 136)])
 @pytest.mark.parametrize("density", [0.1, 0.9])
-def test_the_sparse_product_is_the_dense_one(single, density, transposed):
+def test_the_sparse_product_is_the_dense_one(single, density, depth, columns, orders):
     random = np.random.default_rng(0)
-    left = (random.normal(size=(120, 120)) * (random.random((120, 120)) < density)).astype(
-        np.float32
-    )
-    left, right = left.T if transposed else left, single.upload(random.normal(size=(120, 150)))
-    out = single.zeros(120, 150) + 1
+    left = random.normal(size=(120, depth)) * (random.random((120, depth)) < density)
+    left = np.array(left, np.float32, order=orders[0])
+    right = np.array(random.normal(size=(depth, columns)), np.float32, order=orders[1])
+    out = single.zeros(120, columns) + 1
     single.multiply_sparse(left, right, out, True)
     assert_allclose(out, left @ right + 1, atol=1e-4)
     single.multiply_sparse(left, right, out)

@@ -80,9 +80,9 @@ def test_the_negative_phase_converges_to_the_exact_gradient(made, name):
 
 
 def test_fast_pcd_without_a_fast_rate_is_pcd():
-    plain = bd.create("rbm", hidden=3).fit(DATA, "pcd", epochs=20).parameters
+    plain = bd.create("bm", hidden=3).fit(DATA, "pcd", epochs=20).parameters
     for rate, same in ((0, True), (0.5, False)):
-        fast = bd.create("rbm", hidden=3).fit(DATA, "fast-pcd", epochs=20, fast_rate=rate)
+        fast = bd.create("bm", hidden=3).fit(DATA, "fast-pcd", epochs=20, fast_rate=rate)
         assert np.array_equal(fast.parameters["weights"], plain["weights"]) == same
 
 
@@ -100,7 +100,9 @@ def test_fast_weights_and_tempering_cross_barriers_that_trap_pcd(single):
         for step in range(1, 301):
             rule.contrast(machine, data, draws, step)
             take_gradients(machine.store)
-            modes.append(machine.features(rule.arrays["chains"][:3]) > 0.5)
+            hidden = rule.arrays.get("resting")
+            hidden = machine.features(rule.arrays["chains"][:3]) if hidden is None else hidden
+            modes.append(hidden > 0.5)
         switches[name] = np.sum(np.diff(modes[20:], axis=0))
     assert min(switches["fast-pcd"], switches["tempering"]) > 3 * switches["pcd"] + 10
 

@@ -22,7 +22,7 @@ def _rule(module: str, class_name: str, settings: Any, needs: str) -> RuleEntry:
 
 RULES = {
     "cd": _rule("chains", "Contrastive", options.ChainOptions, CHAIN),
-    "pcd": _rule("chains", "Persistent", options.PersistentOptions, CHAIN),
+    "pcd": _rule("chains", "Plain", options.PersistentOptions, CHAIN),
     "fast-pcd": _rule("chains", "Fast", options.FastOptions, CHAIN),
     "tempering": _rule("tempering", "Tempering", options.TemperingOptions, ENERGY),
     "weighted-cd": _rule("chains", "Weighted", options.ChainOptions, FREE_ENERGY),

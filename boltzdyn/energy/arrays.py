@@ -14,13 +14,18 @@ def sigmoid(backend: Backend, logits: Array) -> Array:
     return _mapped(backend, units.logistic, logits)
 
 
+def biased_sigmoid(backend: Backend, inputs: Array, bias: Array) -> Array:
+    """With one row of biases for all cases, in a single pass."""
+    return _mapped(backend, units.biased_logistic, inputs, bias)
+
+
 def softplus(backend: Backend, logits: Array) -> Array:
     return _mapped(backend, units.log_one_plus_exp, logits)
 
 
-def _mapped(backend: Backend, kernel: Function, values: Array) -> Array:
+def _mapped(backend: Backend, kernel: Function, values: Array, *others: Array) -> Array:
     out = backend.empty(*values.shape)
-    backend.run(kernel, len(out), out, packed(values))
+    backend.run(kernel, len(out), out, packed(values), *others)
     return out
 
 

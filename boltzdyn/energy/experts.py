@@ -118,6 +118,7 @@ class Experts(Machine):
         parameter = matrix(size, factors, 1.0)
         if means is None:  # the filters must span the space from the start
             parameter = replace(parameter, norms=0.1, start=np.eye(size, factors))
+        self._is_fresh = not store.has("filters")
         self.filters = store.declare("filters", parameter)
 
     def free_energy(self, states: Array, beta: Beta = None) -> Array:
@@ -205,6 +206,14 @@ class Experts(Machine):
             pulls = np.c_[pulls, precision[:, None] * host(link.matrix)]
         total = log_mixture(precision, filters, gains, precision * centre, pulls, bias)
         return float(total - precision @ centre**2 / 2)
+
+    def prepare(self, data: Array) -> None:
+        """Whiten the first filters. Small steps would never find a smooth signal's stiff axes."""
+        if self._is_fresh:
+            variances, axes = np.linalg.eigh(self.backend.product(data.T, data) / len(data))
+            floor = max(LONGEST_FILTER**-2, (self.width / len(data)) ** 2)  # few cases tell little
+            whitening = axes / np.sqrt(np.maximum(variances, floor)) @ axes.T
+            self.filters.values[...] = whitening @ self.filters.values
 
     def observe(self, data: Array, share: float) -> None:
         """The base is N(0, 1) throughout, and needs no centres."""

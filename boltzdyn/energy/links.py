@@ -43,7 +43,7 @@ class Link(ABC):
 
 
 class Dense(Link):
-    """`sparse` says that the lower layer's states are mostly zeros, or may be."""
+    """`sparse` says that the layers' states are mostly zeros, or may be."""
 
     def __init__(
         self, store: Store, name: str, shape: tuple[int, int], sparse: bool, length: float = 0.5
@@ -56,13 +56,10 @@ class Dense(Link):
         return self.weights.values
 
     def up(self, lower: Array) -> Array:
-        out = self.backend.empty(len(lower), self.weights.shape[1])
-        multiply = self.backend.multiply_sparse if self.sparse else self.backend.multiply
-        multiply(lower, self.matrix, out)
-        return out
+        return self._product(lower, self.matrix)
 
     def down(self, upper: Array) -> Array:
-        return self.backend.product(upper, self.matrix.T)
+        return self._product(upper, self.matrix.T)
 
     def add_gradient(self, lower: Array, upper: Array) -> None:
         self.weights.add_product(lower.T, upper, self.sparse)
@@ -74,6 +71,12 @@ class Dense(Link):
         cuts = 1 - most / np.sqrt(np.maximum(squares, most**2))
         excess = (axes * cuts) @ (axes.T @ wide)
         self.weights.values[...] -= (excess if wide is scaled else excess.T) / scale.T
+
+    def _product(self, states: Array, matrix: Array) -> Array:
+        out = self.backend.empty(len(states), matrix.shape[1])
+        multiply = self.backend.multiply_sparse if self.sparse else self.backend.multiply
+        multiply(states, matrix, out)
+        return out
 
 
 @dataclass

@@ -88,6 +88,19 @@ class Machine(ABC):
         """The positive phase."""
         self.add_gradient(data, weight)
 
+    @property
+    def resting_width(self) -> int:
+        """The columns in which a chain waits between two updates."""
+        return self.width
+
+    def add_gradient_and_rest(self, states: Array, weight: Weight, draws: Draws) -> Array:
+        """Also begin a sweep, as far as the gradient has done its work. `wake` finishes it."""
+        self.add_gradient(states, weight)
+        return states
+
+    def wake(self, resting: Array, draws: Draws) -> Array:
+        return self.sweep(resting, draws)
+
     def add_own_gradient(self, data: Array, draws: Draws) -> None:  # noqa: B027
         """Finish a rule's gradient with what else the model's objective holds."""
 

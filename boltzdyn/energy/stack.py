@@ -67,8 +67,23 @@ class Stack(Machine):
         return gain, self._sweep(inputs, draws, new)
 
     def add_gradient(self, states: Array, weight: Weight) -> None:
-        known = self.split(states)
-        for index, inputs in self._across(known, ODD).items():
+        even = self.split(states)
+        self._add_gradient(even, self._across(even, ODD), weight)
+
+    @property
+    def resting_width(self) -> int:
+        return sum(layer.width for layer in self.layers[1::2])
+
+    def add_gradient_and_rest(self, states: Array, weight: Weight, draws: Draws) -> Array:
+        even = self.split(states)
+        self._add_gradient(even, inputs := self._across(even, ODD), weight)
+        return self._joined(self._drawn(inputs, draws, None), ODD)
+
+    def wake(self, resting: Array, draws: Draws) -> Array:
+        return self._joined(self._drawn(self._across(self.split(resting, ODD), EVEN), draws, None))
+
+    def _add_gradient(self, known: States, odd_inputs: States, weight: Weight) -> None:
+        for index, inputs in odd_inputs.items():
             known[index] = self.layers[index].mean(inputs)
             self.layers[index].add_mean_gradient(known[index], inputs, weight)
         for index in self._indices(EVEN):
@@ -170,10 +185,10 @@ class Stack(Machine):
         if self.bounded and isinstance(visible := self.layers[0], Gaussian):
             self.links[0].limit_gain(np.sqrt(visible.precision), LARGEST_GAIN)
 
-    def split(self, states: Array) -> States:
-        """The even layers, as many of them as the columns hold."""
+    def split(self, states: Array, parity: int = EVEN) -> States:
+        """The layers of one parity, as many of them as the columns hold."""
         parts, start = {}, 0
-        for index in self._indices(EVEN):
+        for index in self._indices(parity):
             if start < states.shape[1]:
                 parts[index] = packed(states[:, start : start + self.layers[index].width])
             start += self.layers[index].width
@@ -182,8 +197,8 @@ class Stack(Machine):
     def _indices(self, parity: int) -> range:
         return range(parity, len(self.layers), 2)
 
-    def _joined(self, states: States) -> Array:
-        parts = [states[index] for index in self._indices(EVEN)]
+    def _joined(self, states: States, parity: int = EVEN) -> Array:
+        parts = [states[index] for index in self._indices(parity)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def _from_below(self, index: int, state: Array) -> Array:
@@ -201,10 +216,12 @@ class Stack(Machine):
         terms += [-self.layers[index].log_normaliser(own, beta) for index, own in inputs.items()]
         return sum(terms[1:], terms[0])
 
+    def _drawn(self, inputs: States, draws: Draws, beta: Beta) -> States:
+        return {index: self.layers[index].draw(own, draws, beta) for index, own in inputs.items()}
+
     def _sweep(self, inputs: States, draws: Draws, beta: Beta) -> Array:
-        odd = {index: self.layers[index].draw(own, draws, beta) for index, own in inputs.items()}
-        across = self._across(odd, EVEN).items()
-        return self._joined({i: self.layers[i].draw(own, draws, beta) for i, own in across})
+        odd = self._drawn(inputs, draws, beta)
+        return self._joined(self._drawn(self._across(odd, EVEN), draws, beta))
 
     def _enumeration_cost(self, parity: int) -> float:
         listed = [self.layers[index].radices for index in self._indices(parity)]

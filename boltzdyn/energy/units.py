@@ -160,6 +160,8 @@ class Binary(Units):
         return total if beta is None else beta * total + (1 - beta) * self._base_logits()
 
     def mean(self, inputs: Array, beta: Beta = None) -> Array:
+        if beta is None and self.shift is None:
+            return arrays.biased_sigmoid(self.backend, inputs, self.bias)
         return arrays.sigmoid(self.backend, self.logits(inputs, beta))
 
     def draw(self, inputs: Array, draws: Draws, beta: Beta = None) -> Array:

@@ -94,7 +94,8 @@ class EmRun:
                     reported = now
 
     def _epoch(self) -> None:
-        began, progress, epoch = time.perf_counter(), self.progress, self.progress.epoch + 1
+        clock, progress = self.rule.backend.seconds, self.progress
+        began, epoch = clock(), progress.epoch + 1
         rivals = self.rivals or [self._guesses(timeline) for timeline in self.data]
         steps = [
             [self._step(system, timeline, epoch) for system in own]
@@ -110,7 +111,7 @@ class EmRun:
         if epoch >= TRIAL * self.rule.options.epochs:
             self.rivals = [[system] for system in _picked(self.rivals, self.records.argmax(axis=1))]
             self.records = self.records.max(axis=1, keepdims=True)
-        progress.seconds += time.perf_counter() - began
+        progress.seconds += clock() - began
         self._review(
             _picked(rivals, leaders), [evidence for _, evidence in _picked(steps, leaders)]
         )

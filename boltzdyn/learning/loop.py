@@ -93,7 +93,7 @@ class Trainer:
     def train_epoch(self) -> None:
         """Two uploads, then every batch without a word to the host."""
         backend, state, epoch = self.backend, self.state, self.progress.epoch
-        began = time.perf_counter()
+        began = backend.seconds()
         random = host_random(self.options.seed, BATCH_ORDER, epoch)
         backend.write(self._order, random.permutation(self.positions)[: len(self._order)])
         backend.write(self._schedule, state.optimiser.schedule(epoch, self._sizes))
@@ -110,7 +110,7 @@ class Trainer:
         for name, weights in self.weights.items():
             if not -LARGEST_WEIGHT < weights.values.min() <= weights.values.max() < LARGEST_WEIGHT:
                 raise DivergenceError(self.progress.epoch, name, _advice(self.options))
-        self.progress.seconds += time.perf_counter() - began
+        self.progress.seconds += backend.seconds() - began
 
     def _review(self, supervision: Supervision) -> None:
         if fault := supervision.find_fault():

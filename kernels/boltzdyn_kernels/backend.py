@@ -1,5 +1,6 @@
 """The small interface that all mathematics is written against."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -86,6 +87,10 @@ class Backend(ABC):
     def multiply_triangular(self, left: Array, root: Array, out: Array, transposed: bool) -> None:
         """`multiply` by a root from `gram_root`, or by its transpose; its zeros may be skipped."""
         self.multiply(left, root.T if transposed else root, out)
+
+    def seconds(self) -> float:
+        """A clock for the cost of work on this device."""
+        return time.perf_counter()
 
     def active(self) -> AbstractContextManager[object]:
         """The context in which to compute: it sets thread counts or explains device errors."""

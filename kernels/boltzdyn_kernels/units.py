@@ -12,6 +12,13 @@ def logistic(case: int, out: Array, logits: Array) -> None:
 
 
 @kernel
+def biased_logistic(case: int, out: Array, inputs: Array, bias: Array) -> None:
+    """`bias` is a single row."""
+    for unit in across(out.shape[1]):
+        out[case, unit] = sigmoid(inputs[case, unit] + bias[0, unit])
+
+
+@kernel
 def log_one_plus_exp(case: int, out: Array, logits: Array) -> None:
     """Softplus, in a form that vectorises. Its error is absolute, which suits sums."""
     for unit in across(out.shape[1]):

@@ -40,8 +40,29 @@ class Weighted(Contrastive):
         return arrays.softmax(-model.free_energy(states), 0)
 
 
-class Persistent(Contrastive):
+class Plain(Contrastive):
     """PCD (Younes 1989; Tieleman 2008): chains go on from one update to the next."""
+
+    options: PersistentOptions
+
+    def __init__(self, options: PersistentOptions, model: Machine, centred: bool = False) -> None:
+        super().__init__(options, model, centred)
+        self.arrays["resting"] = self.backend.zeros(options.chains, model.resting_width)
+
+    def contrast(self, model: Machine, data: Array, draws: Draws, step: int) -> None:
+        resting = self.arrays["resting"]
+        if step == 1:
+            states = model.sweep(model.start(len(resting), draws), draws)
+        else:
+            states = model.wake(resting, draws)
+        for _ in range(self.options.k - 1):
+            states = model.sweep(states, draws)
+        model.add_data_gradient(data, 1.0, draws)
+        resting[...] = model.add_gradient_and_rest(states, -len(data) / len(states), draws)
+
+
+class Persistent(Contrastive):
+    """PCD in whole sweeps, for the rules that build on its chains."""
 
     options: PersistentOptions
 

@@ -18,6 +18,8 @@ from boltzdyn.options.static import LikelihoodOptions
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
+REFINING_PACE = 0.2  # of a layer that starts from trained weights, which full steps would undo
+
 
 class GreedyStack(StaticModel):
     """Each RBM learns, for all the epochs, from the features of the one below."""
@@ -42,9 +44,9 @@ class GreedyStack(StaticModel):
         for index in range(len(self._options.hidden)):
             if below:
                 course.ascend(below, grey=below.layers[1].is_binary)
-            store = course.store(self._start(course, index)).within(f"layer{index + 1}_")
-            below = self._layer(store, index, below)
-            course.train(below, phase=f"layer{index + 1}")
+            start, phase = self._start(course, index), f"layer{index + 1}"
+            below = self._layer(course.store(start).within(f"{phase}_"), index, below)
+            course.train(below, course.rule(below, REFINING_PACE if start else 1.0), phase)
 
     def _measure(self, machine: Machine, cases: Array) -> dict[str, float]:
         """One RBM's likelihood is not the stack's."""

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +52,9 @@ class Course:
         random = host_random(getattr(self.options, "seed", 0), INITIAL_WEIGHTS, self._phases)
         return Store(self.data.backend, {**self.arrays, **(start or {})}, random)
 
-    def rule(self, machine: Machine) -> Any:
-        return self.entry.implementation()(self.options, machine, self.centred)
+    def rule(self, machine: Machine, pace: float = 1.0) -> Any:
+        options = replace(self.options, learning_rate=pace * self.options.learning_rate)
+        return self.entry.implementation()(options, machine, self.centred)
 
     def train(self, machine: Machine, rule: Rule | None = None, phase: str = "") -> None:
         """Train on `data`. A named phase has checkpoints of its own."""

@@ -2,6 +2,7 @@
 
 import math
 import os
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -24,7 +25,9 @@ from boltzdyn_kernels.rows import DenseFrames, Frames
 
 CACHE_LINE = 64
 WORST_PIVOT = 1e-2  # a root whose diagonal spans more than this loses too many float32 digits
-STRIDED = (blas.multiply, small_products.multiply, sparse_products.compress)
+STRIDED = (
+    blas.multiply, small_products.multiply, sparse_products.compress, sparse_products.multiply,
+)  # fmt: skip
 
 thread_pools = cache(ThreadpoolController)
 
@@ -95,15 +98,16 @@ class CpuBackend(Backend):
         self, left: Array, right: Array, out: Array, accumulate: bool = False
     ) -> None:
         if sparse_products.suits(left, right, out):
-            counts = self.scratch("counts", len(left), dtype=np.uint32)
-            places = self.scratch("places", *left.shape, dtype=np.uint32)
-            listed = counts, places, self.scratch("amounts", *left.shape)
+            panels = sparse_products.panels(len(right))
+            ends = self.scratch("ends", len(left), panels, dtype=np.uint32)
+            places = self.scratch("places", *left.shape, dtype=np.uint8)
+            listed = ends, places, self.scratch("amounts", *left.shape)
             self.run(sparse_products.compress, len(left), *listed, left)
-            if counts.sum() <= sparse_products.DENSEST * left.size:
-                spares = self.scratch("spares", self.threads, TILE)
-                self.run(
-                    sparse_products.multiply, self.threads, spares, *listed, right, out, accumulate
-                )
+            if ends[:, -1].sum() <= sparse_products.DENSEST * left.size:
+                packed = self.scratch("packed", self.threads, sparse_products.DEPTH + 1, TILE)
+                sums = self.scratch("sums", self.threads, len(left), TILE)
+                arguments = packed, sums, *listed, right, out, accumulate
+                self.run(sparse_products.multiply, self.threads, *arguments)
                 return
         self.multiply(left, right, out, accumulate)
 
@@ -138,6 +142,10 @@ class CpuBackend(Backend):
             self._multiply_small(left, root.T, out, False, small_products.LOWER)
         else:
             self._multiply_small(left, root, out, False, small_products.UPPER)
+
+    def seconds(self) -> float:
+        """One thread is timed by the processor, so that other jobs on the machine do not count."""
+        return time.process_time() if self.threads == 1 else super().seconds()
 
     @contextmanager
     def active(self) -> Iterator[None]:
