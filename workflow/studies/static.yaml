@@ -8,7 +8,7 @@ datasets:
   mushrooms: { source: mushrooms, exact: true }
   mushrooms-annealed: { source: mushrooms, annealing_chains: 50 }
   patches: { source: patches, annealing_steps: 1000, annealing_chains: 40 }
-  ecg: { source: ecg, every: 2, limit: 10000, annealing_steps: 1000, annealing_chains: 40 }
+  ecg: { source: ecg, every: 2, limit: 10000, annealing_steps: 3000, annealing_chains: 40 }
 
 runs:
   - { model: independent, dataset: [mnist, mnist-part, silhouettes, mushrooms, mushrooms-annealed] }
@@ -48,12 +48,14 @@ runs:
     options: { hidden: 23, k: 25, learning_rate: 0.02, weight_cost: 0.001 }
   - { model: [bm, rbm, fuzzy-rbm], dataset: mushrooms-annealed, epochs: 100 }
 
-  - { model: [gbrbm, ssrbm], dataset: patches, epochs: 20, options: { hidden: [32, 128] } }
-  - { model: relu-rbm, dataset: patches, epochs: 15, options: { hidden: 32 } }
-  - { model: [mcrbm, mpot], rule: pcd, dataset: patches, epochs: 15, options: { hidden: 32 } }
-  - { model: [cov-rbm, pot], rule: pcd, dataset: patches, epochs: 15, options: { factors: [64, 128] } }
+  - { model: [gbrbm, ssrbm], dataset: patches, epochs: 10, options: { hidden: [32, 128] } }
+  - { model: relu-rbm, dataset: patches, epochs: 10, options: { hidden: 32 } }
+  - { model: [mcrbm, mpot], rule: [cd, pcd], dataset: patches, epochs: 10, options: { hidden: 32 } }
+  - { model: [cov-rbm, pot], rule: [cd, pcd], dataset: patches, epochs: 10, options: { factors: 128 } }
+  - { model: pot, dataset: patches, epochs: 10 }
   - { model: csscdbm, dataset: patches, epochs: 5 }
-  - { model: [gbrbm, conv-rbm, mcrbm, pot], dataset: ecg, epochs: 30, options: { window: 32 } }
+  - { model: [gbrbm, conv-rbm], rule: pcd, dataset: ecg, epochs: 20, options: { window: 32 } }
+  - { model: [mcrbm, mpot, pot], dataset: ecg, epochs: 15, options: { window: 32 } }
 
 evaluation: { splits: [validation, test] }
 exhibits: [likelihoods, settling, likelihood-cost, filters, samples]
