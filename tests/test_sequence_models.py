@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import boltzdyn as bd
 from boltzdyn.errors import TrainingWarning
+from boltzdyn.evaluation import rhythm
 from boltzdyn.learning.checkpoints import Checkpoints
 from sequences import KINDS, NAMES, recording, small
 
@@ -204,3 +205,25 @@ def test_bad_input_is_named_and_costs_no_trained_model(call, message):
     with pytest.raises(bd.BoltzdynError, match=message):
         call(model)
     assert_array_equal(model.predict(recording(False)).mean[0], before)
+
+
+def test_scoring_every_third_row_keeps_their_values_whatever_the_history():
+    data, scored = recording(True, (14, 11)), []
+    for history in (1, 3):
+        model = small("rnn-rbm", history=history).fit(data, epochs=1)
+        whole, some = (
+            np.concatenate([piece[3:] for piece in model.log_likelihood(data, every=n).values])
+            for n in (1, 3)
+        )
+        scored.append(kept := ~np.isnan(some))
+        assert_allclose(some[kept], whole[kept], rtol=1e-5)
+    assert_array_equal(*scored)
+    assert 6 <= scored[0].sum() <= 7  # of 19
+
+
+def test_a_rhythm_is_found_in_a_noisy_cycle_and_not_in_noise():
+    noise = np.random.default_rng(0).normal(size=(2000, 3))
+    cycle = 2 * np.sin(2 * np.pi * np.arange(2000)[:, None] / 35 + np.arange(3)) + noise
+    assert rhythm.period(cycle, 50) == 35
+    assert_allclose(rhythm.correlations(cycle, 35), 2 / 3, atol=0.05)  # the cycle's share
+    assert rhythm.period(noise, 50) is None

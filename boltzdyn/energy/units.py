@@ -11,7 +11,6 @@ independent units with the means of the training data.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from copy import copy
 from typing import Self
 
 import numpy as np
@@ -34,7 +33,7 @@ class Units(ABC):
     Attributes:
         centre: their mean on the training data; it is measured, not trained.
         shift: a further bias for each case, by which a model is conditioned on the past.
-        local_centre: a centre for each case, for the base of such a model.
+        local_base: the logits of such a model's base, for each case.
         shift_slope: the gradient by that shift.
         radices: for each part of a state, how many values it can take; None if it is continuous.
     """
@@ -59,12 +58,12 @@ class Units(ABC):
         self.centre = store.declare(f"{name}_centre", Parameter((1, size), trained=False))
         self.shift: Array | None = None
         self.shift_slope: Array | None = None
-        self.local_centre: Array | None = None
+        self.local_base: Array | None = None
 
     def shifted(self, shift: Array | None) -> Self:
         """The same units with the same parameters, for one batch of cases."""
-        other = copy(self)
-        other.shift = shift
+        other = object.__new__(type(self))  # copy() would be a tenth of a small model's step
+        vars(other).update(vars(self), shift=shift)
         return other
 
     @property
@@ -178,7 +177,7 @@ class Binary(Units):
         self.biases.values[...] = arrays.logit(self.biases.values)
 
     def _base_logits(self) -> Array:
-        return arrays.logit(self.centre.values if self.local_centre is None else self.local_centre)
+        return arrays.logit(self.centre.values) if self.local_base is None else self.local_base
 
 
 class Blocks(Binary):

@@ -18,12 +18,24 @@ def estimator(cell: Cell) -> str | None:
     return next((method for method in methods if method not in OPTIMISTIC), None)
 
 
+def optimist(cell: Cell) -> str:
+    """The one that tends to flatter, or a name that selects nothing."""
+    return next((m for m in OPTIMISTIC if not cell.select("log_likelihood", m).empty), "none")
+
+
+def lowest_likelihood(cell: Cell, split: str | None = None) -> float:
+    """Of AIS and its reverse, as a model with false modes can flatter either."""
+    methods = set(cell.select("log_likelihood")["method"])
+    return min((cell.mean("log_likelihood", m, split) for m in methods), default=math.nan)
+
+
 def merit(cell: Cell) -> float:
     """On validation data; higher is better."""
-    for metric, sign in (("log_likelihood", 1), ("label_error_percent", -1), ("fill_error", -1)):
-        method = estimator(cell) if metric == "log_likelihood" else None
-        if math.isfinite(value := cell.mean(metric, method, "validation")):
-            return sign * value
+    if math.isfinite(value := lowest_likelihood(cell, "validation")):
+        return value
+    for metric in ("label_error_percent", "fill_error"):
+        if math.isfinite(value := cell.mean(metric, None, "validation")):
+            return -value
     return -math.inf
 
 
@@ -47,9 +59,6 @@ def table(numbers: Numbers) -> Table:
     result, best = Table("Static models", keys + columns, len(keys), note=note), chosen(numbers)
     for cell in numbers.cells_of("static"):
         method = estimator(cell)
-        flattering = next(
-            (m for m in OPTIMISTIC if not cell.select("log_likelihood", m).empty), "none"
-        )
         held_out = cell.mean("log_likelihood", method, "validation") if method else None
         held_out = (
             cell.mean("label_error_percent", None, "validation") if held_out is None else held_out
@@ -61,7 +70,7 @@ def table(numbers: Numbers) -> Table:
                 plain(method or "", cell),
                 plain(f"{held_out:.2f}" if math.isfinite(held_out) else "", cell),
                 _with_error(cell, "log_likelihood", method),
-                _with_error(cell, "log_likelihood", flattering),
+                _with_error(cell, "log_likelihood", optimist(cell)),
                 measured(cell, "pseudo_likelihood", 2),
                 _with_error(cell, "label_error_percent", None),
                 measured(cell, "fill_error", 4),
@@ -104,16 +113,15 @@ def cost(numbers: Numbers) -> Picture:
     for cell in numbers.cells_of("static"):
         if estimator(cell):
             by_dataset.setdefault(cell["dataset"], []).append(cell)
-    picture = panels(len(by_dataset), 5.6, 3.7, 2)
+    picture = panels(len(by_dataset), 7, 3.3, 2)
     for axes, (dataset, cells) in zip(picture.axes, by_dataset.items(), strict=False):
-        points = [
-            (
-                f"{c.title} ({estimator(c)})",
-                c.mean("train_seconds"),
-                c.mean("log_likelihood", estimator(c)),
-            )
-            for c in cells
-        ]
+        points = [(c.title, c.mean("train_seconds"), lowest_likelihood(c)) for c in cells]
         mark_costs(axes, sorted(points, key=lambda point: -point[2]))
-        axes.set(xscale="log", ylabel="log-likelihood, nats a case", title=typeset(dataset))
+        axes.set(xscale="log", ylabel="log-likelihood, nats a case")
+        axes.set_title(typeset(f"{dataset}: {_estimators(cells)}"), loc="left")
     return picture
+
+
+def _estimators(cells: list[Cell]) -> str:
+    exact = all(estimator(cell) == "exact" for cell in cells)
+    return "exact" if exact else "exact, or the lower of AIS and its reverse"

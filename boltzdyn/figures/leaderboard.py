@@ -2,9 +2,11 @@
 
 import math
 
-from boltzdyn.figures.densities import estimator
+import numpy as np
+
+from boltzdyn.figures.densities import estimator, lowest_likelihood, optimist
 from boltzdyn.figures.numbers import Cell, Numbers
-from boltzdyn.figures.pictures import Picture, mark_costs, panels, typeset
+from boltzdyn.figures.pictures import BLACK, BLUE, Picture, mark_costs, panels, typeset
 from boltzdyn.figures.series import draw_band
 from boltzdyn.figures.tables import Entry, Table, measured, plain
 
@@ -14,7 +16,7 @@ BASELINES = "arx", "var", "mlp", "last-frame", "mean", "ridge", "linear-gaussian
 def merit(cell: Cell, split: str | None = "validation") -> float:
     """Higher is better: by default the free runs' error, negated; or else the likelihood."""
     if cell.numbers.study["datasets"][cell["dataset"]].get("rank_by") == "log_likelihood":
-        value = cell.mean("log_likelihood", estimator(cell), split)
+        value = lowest_likelihood(cell, split)
     elif cell.select("free_run_rmse").empty:
         value = -cell.mean("state_sse", None, split)
     else:
@@ -41,18 +43,22 @@ def settings(numbers: Numbers) -> Table:
 def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
     columns = ["dataset", "model", "setting", "free-run RMSE", "one-step RMSE", "state SSE"]
     columns += [
+        "action SSE",
         "log-likelihood",
+        "by AIS",
         "estimator",
         "90 % coverage",
         "late motion",
+        "late rhythm",
         "weights",
         "training seconds",
         "ms a step",
     ]
     note = (
         "Each model's setting, and the order of the rows, are chosen on validation data. Errors "
-        "are in the data's units, and likelihoods in nats a step. Late motion is the spread of the "
-        "last 100 of 500 generated frames, over that of the data."
+        "are in the data's units, and likelihoods in nats a step. Of the last 200 of 500 "
+        "generated frames, late motion is the spread, and late rhythm the correlation across one "
+        "of the data's periods, each over the data's own."
     )
     result = Table(title, columns, 3, note=note)
     for dataset, cells in groups.items():
@@ -64,12 +70,14 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
                     plain(cell.title.removeprefix(cell["model"]).strip(", "), cell),
                     *(
                         _figures(cell, metric)
-                        for metric in ("free_run_rmse", "one_step_rmse", "state_sse")
+                        for metric in ("free_run_rmse", "one_step_rmse", "state_sse", "action_sse")
                     ),
                     measured(cell, "log_likelihood", 3, estimator(cell)),
+                    measured(cell, "log_likelihood", 3, optimist(cell)),
                     plain(estimator(cell) or "", cell),
                     measured(cell, "coverage_90", 3),
                     measured(cell, "late_motion", 2),
+                    measured(cell, "late_rhythm", 2),
                     plain(measured(cell, "parameters", 0).value, cell),
                     plain(measured(cell, "train_seconds", 1).value, cell),
                     _figures(cell, "step_seconds", 1000),
@@ -105,10 +113,19 @@ def forecasts(numbers: Numbers) -> Picture:
         best = next((cell for cell in cells if cell["model"] not in BASELINES), cells[0])
         if not best.select("coverage_90").empty and (lines := best.example("free_run")) is not None:
             shown.append((best, lines))
-    picture = panels(len(shown), 5.5, 2.2, 2)
+    rhythmic = [c for c in numbers.cells_of("recordings") if c.example("late_run") is not None]
+    rhythmic = [cell for cell in rhythmic if cell["model"] not in BASELINES]
+    picture = panels(len(shown) + bool(rhythmic), 5.5, 2.2, 2)
     for axes, (cell, lines) in zip(picture.axes, shown, strict=False):
         draw_band(axes, *lines)
         axes.set(title=typeset(f"{cell['model']} on {cell['dataset']}"), xlabel="step")
+    if rhythmic:
+        cell = max(rhythmic, key=lambda c: np.nan_to_num(c.mean("late_rhythm", None, "validation")))
+        axes, (recorded, generated) = picture.axes[len(shown)], np.asarray(cell.example("late_run"))
+        axes.plot(recorded, color=BLACK, linewidth=0.8)
+        axes.plot(generated, color=BLUE, linewidth=0.8)
+        title = f"{cell['model']} on {cell['dataset']}: the end of 500 generated frames"
+        axes.set(title=typeset(title), xlabel="step")
     if shown:
         picture.legend()
     return picture

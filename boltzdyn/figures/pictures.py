@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
@@ -18,6 +19,7 @@ BLACK, ORANGE, SKY, GREEN, BLUE, RED, PINK, GREY = (
     "#000000", "#E69F00", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7", "#888888",
 )  # fmt: skip
 COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, BLACK, GREY)
+ASTRAY = 3  # interquartile ranges, besides the size of a usual value
 
 mpl.rcdefaults()  # a user's matplotlibrc would change results without changing their keys
 mpl.rcParams.update(
@@ -70,10 +72,18 @@ def panels(count: int, width: float, height: float, columns: int) -> Picture:
 
 
 def mark_costs(axes: Axes, points: Iterable[tuple[str, float, float]]) -> None:
-    """Number some (name, seconds, value) in turn. What took no training is a line across."""
-    for rank, (name, seconds, value) in enumerate(points, start=1):
+    """Number some (name, seconds, value) in turn. What took no training is a line across.
+
+    A run that went astray would flatten the rest, so it is only listed.
+    """
+    listed = list(points)
+    low, high = np.quantile([value for *_, value in listed] or [0], [0.25, 0.75])
+    reach = ASTRAY * (high - low) + min(abs(low), abs(high))
+    for rank, (name, seconds, value) in enumerate(listed, start=1):
         label, number = typeset(f"{rank} {name}"), str(rank)
-        if seconds:
+        if not low - reach <= value <= high + reach:
+            axes.plot([], label=f"{label}: {value:.3g}, off the scale")
+        elif seconds:
             axes.plot(seconds, value, "o", color=BLUE, markersize=3, label=label)
             axes.annotate(number, (seconds, value), (3, 2), textcoords="offset points", fontsize=7)
         else:

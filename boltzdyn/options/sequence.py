@@ -107,4 +107,5 @@ class FreeRunOptions(SequenceTrainingOptions):
 class StepLikelihoodOptions(Options):
     method: str = one_of("auto", "exact", "reverse-ais", "forecast")
     steps: int = within(1, 1)
+    every: int = within(1, 1)
     seed: int = within(0, 0, 2**63)

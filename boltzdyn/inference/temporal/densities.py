@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from boltzdyn.energy.arrays import row_sums
+from boltzdyn.energy.arrays import logit, row_sums
 from boltzdyn.energy.machine import all_digits, count_states
 from boltzdyn.energy.temporal.network import Step
 from boltzdyn.inference import partition
@@ -49,7 +49,7 @@ def annealed(step: Step, states: Array, draws: Draws, steps: int) -> tuple[Array
     for index, mean in machine.mean_field(step.residuals(step.mean_field(3))).items():
         layer = machine.layers[index].binary_part
         if layer.is_binary:
-            layer.local_centre = mean[:, -layer.size :].clip(0.01, 0.99)
+            layer.local_base = logit(mean[:, -layer.size :], 0.01)
     bases = [u.log_normaliser(backend.zeros(step.cases, u.width), 0.0) for u in machine.layers]
     base, betas = backend.download(sum(bases[1:], bases[0]))[:, 0], partition.schedule(steps)
     forward = partition.log_weights(machine, machine.start(step.cases, draws), draws, betas)

@@ -27,11 +27,13 @@ def choose_method(forecaster: Forecaster, method: str) -> list[str]:
 
 
 def score_steps(
-    forecaster: Forecaster, stretch: Stretch, exact: bool, steps: int
+    forecaster: Forecaster, stretch: Stretch, exact: bool, steps: int, every: int
 ) -> tuple[Array, ...]:
-    """Each estimate as (steps, trajectories), NaN where a state is not whole."""
+    """Each estimate as (steps, trajectories), NaN where a state is not whole or not its turn."""
     network, draws, backend = forecaster.network, forecaster.draws, forecaster.network.backend
-    whole = stretch.whole
+    # Counted from the end, so that models with any history score the same rows.
+    turns = stretch.inside[::-1].cumsum(axis=0)[::-1] + stretch.inside[:1].cumsum(axis=1)
+    whole = stretch.whole & (turns % every == 0)
     known = walk.teach(network, stretch, forecaster.paths(stretch, 1)[:, :, 0], whole, draws)
     found = backend.zeros(1 if exact else 2, whole.size) + np.nan
     for chunk in known.chunks(network, copies=8):  # small enough to stay in the cache

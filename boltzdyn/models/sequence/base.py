@@ -178,7 +178,13 @@ class SequenceModel(Model):
         return self._forecast(moments, scaler, "action")
 
     def log_likelihood(
-        self, data: Trajectories, *, method: str = "auto", steps: int = 300, seed: int = 0
+        self,
+        data: Trajectories,
+        *,
+        method: str = "auto",
+        steps: int = 300,
+        every: int = 1,
+        seed: int = 0,
     ) -> Likelihood:
         """Of each state given the past; a low value marks an anomaly.
 
@@ -187,21 +193,22 @@ class SequenceModel(Model):
                 `forecast` for independent columns around `predict`. `auto` takes `forecast`
                 unless the model was trained as a density.
             steps: of the annealing.
+            every: an RBM scores only every so-manyth row, still given all before it.
         """
-        options = StepLikelihoodOptions(method=method, steps=steps, seed=seed)
+        options = StepLikelihoodOptions(method=method, steps=steps, every=every, seed=seed)
         with self._forecaster(0) as forecaster:
             names = choose_method(forecaster, options.method)
         if names == ["forecast"]:
             return self.predict(data)._log_likelihood(data.states, self._view.binary)
         found = self._walk(
             data,
-            partial(score_steps, exact=len(names) == 1, steps=options.steps),
+            partial(score_steps, exact=len(names) == 1, steps=options.steps, every=options.every),
             seed=options.seed,
         )
         volume, result = np.log(self._view.states.scale[self._view.states.kept]).sum(), None
         if all(np.isnan(piece).all() for piece in found[0]):
             raise InputError(
-                "No state is whole. Use method='forecast', which scores what is there."
+                "No state to be scored is whole. Use method='forecast', which scores what is there."
             )
         for name, values in reversed([*zip(names, found, strict=True)]):
             result = Likelihood.of([piece - volume for piece in values], name, optimistic=result)

@@ -10,7 +10,7 @@ from boltzdyn import catalogue, storage
 from boltzdyn.data.split import Split
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import TrainingWarning
-from boltzdyn.evaluation import free_runs
+from boltzdyn.evaluation import free_runs, rhythm
 from boltzdyn.evaluation.scores import Scores
 from boltzdyn.inference.likelihood import Likelihood
 from boltzdyn.models.base import Model
@@ -18,7 +18,7 @@ from boltzdyn.models.registry import load
 from boltzdyn.studies.stages.task import Task
 
 SAMPLES, MOST_RUNS, SHOWN_ROWS = 16, 100, 1000
-LONG_RUN, LATE_ROWS = 500, 100
+LONG_RUN, LATE_ROWS = 500, 200
 PATHS, PATH_ROWS, BINS = 64, 2000, 60
 
 
@@ -30,6 +30,7 @@ def run(task: Task) -> None:
         for split in filter(task.inputs.__contains__, ("validation", "test")):
             data = Split.read(*task.inputs[split]).data
             _one_step(model, data, split, task.parameters, scores)
+            _likelihood(model, data, split, task.parameters, scores)
             _free_runs(model, data, split, task.parameters, scores)
         if "drift" in catalogue.find_model(model.name).can and data.actions is None:
             scores.arrays |= _equation(model, data)
@@ -37,34 +38,38 @@ def run(task: Task) -> None:
     scores.write(task.folder, model.curves)
 
 
+def _scored(pieces: list[np.ndarray], warmup: int) -> list[np.ndarray]:
+    """All models are scored on the same rows: those after the warm-up."""
+    return [np.where(np.arange(len(p)) >= warmup, p.T, np.nan).T for p in pieces]
+
+
 def _one_step(
     model: Model, data: Trajectories, split: str, given: Mapping[str, Any], scores: Scores
 ) -> None:
-    """All models are scored on the same rows: those after the warm-up, in whole trajectories."""
-    total, warmup = sum(map(len, data.states)), given["warmup"]
+    total = sum(map(len, data.states))
     count = max(1, min(len(data), len(data) * (given["scored_rows"] or total) // total))
     owners = (index * len(data) // count for index in range(count))
     data = free_runs.excerpt(data, [(owner, 0, given["scored_rows"] or total) for owner in owners])
-
-    def late(pieces: list[np.ndarray]) -> list[np.ndarray]:
-        return [np.where(np.arange(len(p)) >= warmup, p.T, np.nan).T for p in pieces]
-
-    forecast, truth = model.predict(data), late(data.states)
+    forecast, truth = model.predict(data), _scored(data.states, given["warmup"])
     scores.add(
         split, "one_step_rmse", free_runs.overall(free_runs.rmse(forecast.mean, truth)), horizon=1
     )
-    if not all(np.isin(piece, (0, 1)).all() for piece in data.states):
+    if not _is_binary(data.states):
         covered = float(np.nanmean(free_runs.coverage(forecast, truth)))
         scores.add(split, "coverage_90", covered, horizon=1, method="state")
-    annealing = (
-        {"steps": given["annealing_steps"]}
-        if catalogue.find_model(model.name).family == "sequence"
-        else {}
-    )
+
+
+def _likelihood(
+    model: Model, data: Trajectories, split: str, given: Mapping[str, Any], scores: Scores
+) -> None:
+    total, annealing = sum(map(len, data.states)), {}
+    if catalogue.find_model(model.name).family == "sequence":
+        every = total // (given["scored_rows"] or total) | 1  # odd, so as not to follow a beat
+        annealing = {"steps": given["annealing_steps"], "every": every}
     with warnings.catch_warnings(action="ignore", category=TrainingWarning):
         found = model.log_likelihood(data, **annealing)
     for each in filter(None, (found, found.optimistic)):
-        part = Likelihood.of(late(each.values), each.method)
+        part = Likelihood.of(_scored(each.values, given["warmup"]), each.method)
         scores.add(split, "log_likelihood", part.mean, stderr=part.stderr, method=part.method)
 
 
@@ -97,14 +102,29 @@ def _free_runs(
     scores.arrays["examples/free_run"] = np.array(
         [line[0][:, column] for line in lines], np.float32
     )
-    if data.actions is None and catalogue.find_model(model.name).family == "sequence":
-        start = np.pad(
-            data.states[longest][:warmup], ((0, LONG_RUN), (0, 0)), constant_values=np.nan
-        )
-        path = model.sample(Trajectories([start], dt=data.dt), warmup, 4)[0][:, -LATE_ROWS:]
-        usual = np.nanstd(np.concatenate(data.states), axis=0).mean()
-        scores.add(split, "late_motion", path.std(axis=1).mean() / usual, horizon=LONG_RUN)
-        scores.arrays["examples/late_run"] = path[0, :, column].astype(np.float32)
+    if data.actions is None and "drift" not in catalogue.find_model(model.name).can:
+        _long_run(model, data.states[longest], data.dt, warmup, split, scores)
+
+
+def _long_run(
+    model: Model, recorded: np.ndarray, dt: float | None, warmup: int, split: str, scores: Scores
+) -> None:
+    """Whether the end of a long generated run still moves, and in the recording's rhythm."""
+    start = np.pad(recorded[:warmup], ((0, LONG_RUN), (0, 0)), constant_values=np.nan)
+    paths = model.sample(Trajectories([start], dt=dt), warmup, 4)[0][:, -LATE_ROWS:]
+    motion = paths.std(axis=1).mean() / np.nanstd(recorded, axis=0).mean()
+    scores.add(split, "late_motion", motion, horizon=LONG_RUN)
+    if _is_binary([recorded]) or not (period := rhythm.period(recorded, LATE_ROWS // 2)):
+        return
+    usual = rhythm.correlations(recorded, period)
+    kept = np.mean([rhythm.correlations(path, period) for path in paths]) / usual.mean()
+    scores.add(split, "late_rhythm", kept, horizon=LONG_RUN)
+    lines = [own[:LATE_ROWS, usual.argmax()] for own in (recorded, paths[0])]
+    scores.arrays["examples/late_run"] = np.array(lines, np.float32)
+
+
+def _is_binary(pieces: list[np.ndarray]) -> bool:
+    return all(np.isin(piece, (0, 1)).all() for piece in pieces)
 
 
 def _equation(model: Model, data: Trajectories) -> dict[str, np.ndarray]:

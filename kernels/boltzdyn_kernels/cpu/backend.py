@@ -24,6 +24,7 @@ from boltzdyn_kernels.portable import LENGTHY, Array, Function
 from boltzdyn_kernels.rows import DenseFrames, Frames
 
 CACHE_LINE = 64
+TINY = 2**15  # multiplications that NumPy has finished before a kernel could be launched
 WORST_PIVOT = 1e-2  # a root whose diagonal spans more than this loses too many float32 digits
 STRIDED = (
     blas.multiply, small_products.multiply, sparse_products.compress, sparse_products.multiply,
@@ -88,7 +89,9 @@ class CpuBackend(Backend):
     def multiply(self, left: Array, right: Array, out: Array, accumulate: bool = False) -> None:
         if (len(left), right.shape[1]) != out.shape or left.shape[1] != len(right):
             raise ValueError(f"Cannot multiply {left.shape} by {right.shape} into {out.shape}.")
-        if self._own_products and small_products.suits(left, right):
+        if out.size * len(right) <= TINY:
+            out[...] = left @ right + out if accumulate else left @ right
+        elif self._own_products and small_products.suits(left, right):
             self._multiply_small(left, right, out, accumulate, small_products.FULL)
         else:
             parts = self.threads

@@ -1,0 +1,25 @@
+"""How a series repeats itself, as a walk does. Noise of the same size does not."""
+
+import numpy as np
+
+FAINTEST = 0.2  # the mean correlation below which nothing repeats
+
+
+def correlations(series: np.ndarray, lag: int) -> np.ndarray:
+    """Each column's with itself, so many rows later. A constant column's is 0."""
+    centred = np.nan_to_num(series - np.nanmean(series, axis=0))
+    early, late = centred[:-lag], centred[lag:]
+    sizes = np.sqrt(np.sum(early**2, axis=0) * np.sum(late**2, axis=0))
+    return np.asarray(np.sum(early * late, axis=0) / np.where(sizes, sizes, 1))
+
+
+def period(series: np.ndarray, longest: int) -> int | None:
+    """The lag of the highest peak in the columns' mean correlation, after its first dip."""
+    if len(series) < 2 * longest:
+        return None
+    means = np.array([1, *(correlations(series, lag).mean() for lag in range(1, longest + 1))])
+    rises = np.flatnonzero(np.diff(means) > 0)
+    if not len(rises):
+        return None
+    lag = int(rises[0] + means[rises[0] :].argmax())
+    return lag if means[lag] >= FAINTEST else None
