@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import boltzdyn as bd
+from boltzdyn.data.public.diffusions import oscillator_paths
 from boltzdyn.errors import InputError, TrainingWarning, UnsupportedCallError
 from boltzdyn.learning.mcem import MonteCarloEm
 from diffusion_oracles import euler_paths, network, review_drift
@@ -99,6 +100,13 @@ def test_a_hidden_unit_raises_the_likelihood_of_an_oscillator(model):
     assert model.log_likelihood(TEST).mean > without.log_likelihood(TEST).mean + 0.5
 
 
+def test_em_improves_on_its_first_guess_at_a_hidden_unit():
+    paths = oscillator_paths(4)
+    train, test = (bd.Trajectories(own, dt=paths.dt) for own in np.split(np.array(paths.states), 2))
+    first, later = (fit(NAMES[0], train, n, hidden=1).log_likelihood(test).mean for n in (1, 40))
+    assert later > first + 0.05
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_learning_through_uneven_times_and_missing_values(name):
     random = np.random.default_rng(0)
@@ -112,6 +120,7 @@ def test_learning_through_uneven_times_and_missing_values(name):
     blur = learned.parameters["observation_noise"] * np.nanstd(paths)
     assert blur == pytest.approx(0.3, rel=0.15)
     moved = learned.sample(4000, 2, start=[0.0], dt=0.01)
+    assert_allclose(moved[:, 0], 0, atol=1e-4)
     assert np.diff(moved, axis=1).std() == pytest.approx(0.1, rel=0.12)
 
 
@@ -283,6 +292,9 @@ def test_pairs_of_rows_are_enough_to_learn_from(name):
         (lambda m: m.log_likelihood(altered(TEST, "states", np.s_[1:], np.nan)), "nothing to"),
         (lambda m: m.drift(np.zeros((4, 1))), r"hidden units .* shape \(N, 2\)"),
         (lambda m: m.sample(1, 5, actions=np.zeros(4)), r"actions must have the shape \(5, 1\)"),
+        (lambda m: m.sample(dt=1e30), "unit of dt"),
+        (lambda m: m.sample(10**12), "Lower count"),
+        (lambda m: m.sample(start=[1e300]), "other units"),
         (lambda m: m.sample(scheme="heun"), "Unknown scheme"),
         (lambda m: m.sample(label="a"), "trained without labels"),
         (lambda m: m.fit(oscillator(0, 1, 4)), "3 observed rows .* at least 6"),

@@ -121,6 +121,18 @@ def test_a_double_wells_likelihood_is_that_of_a_grid(single):
     assert_allclose(found.values[timeline.scored], expected[1:], atol=0.05)
 
 
+@pytest.mark.parametrize("leak", [0.01, 0.5])
+def test_the_likelihood_across_long_gaps_is_the_closed_form(single, leak):
+    kept, view = 1 - leak, {"initial_mean": np.zeros(1), "initial_covariance": np.eye(1)}
+    spread = np.sqrt((1 - kept**200) / (1 - kept**2))  # after 100 steps
+    seen = spread * np.random.default_rng(0).normal(size=40)
+    timeline = Steps.of([seen[:, None]], [np.empty((40, 0))], [np.full(39, 100.0)], 1.0)
+    observed = ObservedNetwork(**vars(network(0.0, leak)), observation_noise=np.zeros(1), **view)
+    found = ParticleFilter(single, observed, timeline, 1024).evidence().values[timeline.scored]
+    expected = stats.norm.logpdf(seen[1:], kept**100 * seen[:-1], spread)
+    assert found.mean() == pytest.approx(expected.mean(), abs=0.03)
+
+
 def test_the_m_step_finds_the_most_likely_network():
     truth = network([[1.5, -1.0], [1.0, 0.5]], [1.0, 0.8], 0.2, [3.0, 1.5], [0.3, -0.2], [0.8, 0.5])
     random = np.random.default_rng(0)

@@ -110,6 +110,12 @@ def test_an_unstable_step_is_subdivided(single, scheme):
     assert abs(ends[0, 1, 0]) < 1e-6
 
 
+def test_the_higher_scheme_also_heeds_stiff_weights(single):
+    theta = network(-20.0, leak=0.1, noise=0.0)
+    ends = integrate(single, theta, np.full((1, 1), 0.1), 10 * WHOLE, 1.0, scheme="sra1")
+    assert abs(ends[0, 1, 0]) < 1e-4
+
+
 def test_intervals_are_cut_into_the_fewest_steps():
     assert steps_within(np.array([1e-9, 0.1001, 0.11, 100.0]), 0.1).tolist() == [1, 1, 2, 1000]
 

@@ -236,3 +236,10 @@ def test_a_file_whose_options_disagree_with_its_arrays_is_refused(tmp_path):
     storage.write_arrays(path, "model", metadata, arrays)
     with pytest.raises(bd.BoltzdynError, match=r"damaged.*hidden_bias has the shape \(1, 3\)"):
         bd.load(path)
+
+
+def test_the_gaussian_fills_a_gap_by_regression():
+    design = np.c_[REAL[:, 1:], np.ones(len(REAL))]
+    expected = design @ np.linalg.lstsq(design, REAL[:, 0])[0]
+    gappy = np.c_[np.full(len(REAL), np.nan), REAL[:, 1:]]
+    assert_allclose(bd.create("gaussian").fit(REAL).fill(gappy)[:, 0], expected, atol=1e-3)

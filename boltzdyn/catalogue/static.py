@@ -197,6 +197,6 @@ MODELS = {
         can=_SAMPLES,
     ),
     "independent": _baseline("Independent", options.EitherOptions),
-    "gaussian": _baseline("Normal", options.StaticOptions),
+    "gaussian": _baseline("Normal", options.StaticOptions, "fill"),
     "logistic": _baseline("Logistic", options.EitherOptions, "classify"),
 }

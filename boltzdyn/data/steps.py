@@ -11,10 +11,16 @@ from boltzdyn_kernels.portable import Array
 
 SLACK = 1e-2  # of a step, by which an interval may be too long, as time stamps are rounded
 MOST_STEPS, MOST_STEPS_A_ROW = 10**6, 100  # a trajectory may pass one of these, but not both
+MOST_STEPS_EVER = 10**8
 
 
 def steps_within(intervals: Array, longest: float) -> Array:
     """Into how many equal steps each interval must be cut."""
+    if (total := np.sum(intervals) / longest) > MOST_STEPS_EVER:
+        raise InputError(
+            f"A path would take {total:.3g} steps, and the limit is {MOST_STEPS_EVER:.0e}. Check "
+            "the unit of dt, or ask for fewer rows."
+        )
     return np.maximum(np.ceil(intervals / longest - SLACK), 1).astype(np.int64)
 
 
@@ -83,12 +89,13 @@ class Steps:
         """The steps whose observations count in a likelihood."""
         return np.asarray(self.observed & self.informed)
 
-    def goals(self) -> tuple[Array, Array]:
-        """For each step, the next one that is observed, or else itself; and the wait for that."""
+    def goals(self, longest: float = np.inf) -> tuple[Array, Array]:
+        """For each step, the next observed one within a wait, or else itself; and that wait."""
         steps, stops = np.arange(len(self.lengths)), self.bounds[:, 1]
         ahead = np.minimum.accumulate(np.where(self.observed, steps, len(steps))[::-1])[::-1]
         within = ahead < stops[np.searchsorted(stops, steps, side="right")]
         goals, times = np.where(within & (self.lengths > 0), ahead, steps), self.lengths.cumsum()
+        goals = np.where(times[goals] - times <= longest, goals, steps)
         return goals, times[goals] - times
 
     def by_row(self, values: Array) -> list[Array]:

@@ -84,6 +84,12 @@ class Units:
         given = columns("actions", actions, len(self.actions.centre), rows)
         return _scaled(given, self.actions, "actions")
 
+    def start_from(self, start: ArrayLike | None) -> Array:
+        """One state, NaN where it is not given."""
+        width = len(self.states.centre)
+        given = columns("start", np.full(width, np.nan) if start is None else start, width, 1)
+        return np.asarray(_scaled(given, self.states, "start")[0])
+
     def log_scales(self, timeline: Steps) -> Array:
         """What each step's log-density loses in the user's units."""
         scales = self.states.scale[self.states.kept]

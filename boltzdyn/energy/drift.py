@@ -37,6 +37,12 @@ class Network:
         lateral = outputs(states, self.slope, self.threshold) @ self.weights
         return self.drive(inputs) + lateral - self.leak * states
 
+    def stiffness(self, states: Array) -> Array:
+        """At each of some states, the fastest rate at which a small push fades, grows or turns."""
+        gains = self.slope / 2 * (1 - outputs(states, self.slope, self.threshold) ** 2)
+        jacobians = gains[..., None] * self.weights - np.diag(self.leak)
+        return np.asarray(np.abs(np.linalg.eigvals(jacobians)).max(axis=-1))
+
     def drive(self, inputs: Array) -> Array:
         return self.bias + inputs @ self.input_weights
 

@@ -17,6 +17,7 @@ from boltzdyn.models.static.base import StaticModel
 from boltzdyn.models.static.classifiers import DiscriminativeRbm
 from boltzdyn.models.static.course import Course
 from boltzdyn.options.static import LikelihoodOptions
+from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
 RIDGE = 1e-6  # added to the variances of standardised columns
@@ -70,6 +71,16 @@ class Normal(Solved):
         covariance = np.cov(cases.T, ddof=0) + RIDGE * np.eye(cases.shape[1])
         whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
         course.arrays = {"mean": cases.mean(axis=0, keepdims=True), "whitening": whitening}
+
+    fill = StaticModel.fill
+
+    def _fill(self, machine: Any, cases: Array, draws: Draws, sweeps: int) -> Array:
+        mean, whitening, rows = (draws.backend.download(a).astype(float) for a in (*machine, cases))
+        precision, rows = whitening @ whitening.T, rows - mean
+        for row, gaps in zip(rows, np.isnan(rows), strict=True):
+            pull = precision[gaps] @ np.nan_to_num(row)
+            row[gaps] = -np.linalg.solve(precision[np.ix_(gaps, gaps)], pull)
+        return draws.backend.upload(rows + mean)
 
     def _scores(self, machine: Any, cases: Cases, options: LikelihoodOptions) -> scoring.Scores:
         mean, whitening = machine

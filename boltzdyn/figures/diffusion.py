@@ -3,13 +3,15 @@
 import numpy as np
 from scipy import stats
 
-from boltzdyn.data.public.diffusions import WELL_NOISE, well_drift
+from boltzdyn.data.public.diffusions import oscillator_paths, well_drift, well_paths
 from boltzdyn.energy.drift import outputs
+from boltzdyn.evaluation.portraits import portrait
 from boltzdyn.figures.leaderboard import ranked
 from boltzdyn.figures.numbers import Cell, Numbers
 from boltzdyn.figures.pictures import BLACK, BLUE, GREY, ORANGE, Picture, panels, typeset
 
 CAPACITY = 0.138  # patterns a unit (Amit, Gutfreund and Sompolinsky 1985)
+TRUTHS, TRUE_PATHS = {"double-well": well_paths, "oscillator": oscillator_paths}, 200
 SLOPES, STEP_MEAN, STEP_NOISE = (0.5, 2.0, 10.0), 0.2, 0.4
 
 
@@ -18,33 +20,48 @@ def equations(numbers: Numbers) -> Picture:
     rows = {
         dataset: shown
         for dataset, cells in ranked(numbers).items()
-        if (shown := [cell for cell in cells if cell.example("stationary") is not None])
+        if (shown := [cell for cell in cells if cell.example("portrait") is not None])
     }
-    picture = panels(3 * len(rows), 3.6, 2.1, 3)
+    picture = panels(3 * len(rows), 3.8, 2.2, 3)
     for row, (dataset, cells) in enumerate(rows.items()):
         drift, density, path = picture.axes[3 * row : 3 * row + 3]
         cells.sort(key=lambda cell: cell["model"] != "diffusion-network")
+        edges, is_lone = _example(cells[0], "edges"), cells[0].example("drift") is not None
+        places, source = (edges[1:] + edges[:-1]) / 2, numbers.study["datasets"][dataset]["source"]
+        recorded = _example(cells[0], "recorded_portrait")
+        density.fill_between(places, recorded[0], color=GREY, alpha=0.3, label="training data")
+        drift.plot(places, _drifts(is_lone, None, recorded), color=GREY, linewidth=0.8)
         for cell, colour in zip(cells, (BLUE, ORANGE), strict=False):
-            places, own, recorded, slopes = _example(cell, "stationary")
-            drift.plot(places, slopes, color=colour, label=cell["model"])
-            density.plot(places, own, color=colour)
-        density.fill_between(places, recorded, color=GREY, alpha=0.3, linewidth=0, label="recorded")
-        if numbers.study["datasets"][dataset]["source"] == "double-well":
-            drift.plot(places, well_drift(places), "--", color=BLACK, label="truth")
-            weights = np.exp((places**2 - places**4 / 2) / WELL_NOISE**2)
-            density.plot(places, weights / np.trapezoid(weights, places), "--", color=BLACK)
-        path.plot(_example(cells[0], "recorded"), color=GREY, linewidth=0.5)
-        path.plot(
-            _example(cells[0], "path")[: max(len(_example(cells[0], "recorded")), 500)],
-            color=BLUE,
-            linewidth=0.5,
-        )
-        drift.set(title=typeset(f"{dataset}: mean drift"), xlabel="x")
-        density.set(title="stationary density; the data in grey", xlabel="x")
+            own = _example(cell, "portrait")
+            drift.plot(places, _drifts(is_lone, cell.example("drift"), own), color=colour)
+            density.plot(places, own[0], color=colour, label=cell["model"])
+        if source in TRUTHS:
+            truth, known = _truth(source, edges), source == "double-well"
+            lines = _drifts(is_lone, well_drift(places) if known else None, truth)
+            drift.plot(places, lines, "--", color=BLACK)
+            density.plot(places, truth[0], "--", color=BLACK, label="truth")
+        series = _example(cells[0], "recorded")
+        path.plot(series, color=GREY, linewidth=0.5)
+        path.plot(_example(cells[0], "path")[: max(len(series), 500)], color=BLUE, linewidth=0.5)
+        what = "drift" if is_lone else "acceleration, rising and falling"
+        drift.set(title=typeset(f"{dataset}: {what}"), xlabel="x")
+        density.set(title="stationary density", xlabel="x")
         path.set(title="a simulated path; the data in grey", xlabel="row")
     if rows:
         picture.legend()
     return picture
+
+
+def _truth(source: str, edges: np.ndarray) -> np.ndarray:
+    data = TRUTHS[source](TRUE_PATHS)
+    return portrait([piece[:, 0] for piece in data.states], data.dt or 1.0, edges)
+
+
+def _drifts(is_lone: bool, drift: np.ndarray | None, portrayed: np.ndarray) -> np.ndarray:
+    """A column for each line. A lone unit's drift is shown where its paths go."""
+    if not is_lone:
+        return portrayed[1:].T
+    return np.where(portrayed[0] > 0, np.nan if drift is None else drift, np.nan)
 
 
 def _example(cell: Cell, name: str) -> np.ndarray:

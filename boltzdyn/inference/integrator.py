@@ -39,7 +39,10 @@ def integrate(
     """
     (paths, units), rows = starts.shape, len(intervals) + 1
     width, tiles = min(paths, TILE), -(-paths // TILE)
-    steps = steps_within(intervals, STABLE / max(STABLE / longest, network.leak.max()))
+    rate = network.leak.max()
+    if scheme != "euler":  # which is the chain that was learned, and need only stay bounded
+        rate = max(rate, network.stiffness(network.threshold))
+    steps = steps_within(intervals, STABLE / max(STABLE / longest, rate))
     drives = np.tile(network.bias, (rows - 1, 1)) if inputs is None else network.drive(inputs)
     kept = backend.zeros(tiles, rows, units, width)
     kept[:, 0] = backend.upload(np.resize(starts, (tiles, width, units)).transpose(0, 2, 1))

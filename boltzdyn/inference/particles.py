@@ -14,7 +14,7 @@ from boltzdyn_kernels.philox import new_clock
 from boltzdyn_kernels.portable import Array
 
 LAG, LONGEST_LAG = 128, 4096  # the later steps that a smoothed state has seen, besides a gap
-SMOOTHED_COPIES = 32
+SMOOTHED_COPIES, PROBED_STATES = 32, 50
 LARGEST_LAUNCH = 2**25  # values of work space
 COLLAPSED = 2.0  # an effective sample size below this is one particle's word
 
@@ -72,6 +72,14 @@ class ParticleFilter:
         after[:, moving] = before[:, moving + 1]
         return before, after, self._evidence(scores)
 
+    def _memory(self) -> float:
+        """How long a kick lasts. A bridge over more would pin down kicks that no longer count."""
+        seen, mean = self.timeline.observations[self.timeline.observed], self.network.initial_mean
+        seen = seen[:: len(seen) // PROBED_STATES + 1]
+        states = np.tile(mean, (len(seen) + 1, 1))
+        np.copyto(states[1:, : seen.shape[1]], seen, where=~np.isnan(seen))
+        return 1 / max(float(self.network.stiffness(states).mean()), 1e-9)
+
     def _evidence(self, scores: Array) -> Evidence:
         values = scores[:, sde_filter.EVIDENCE].mean(axis=0)
         sizes = scores[:, sde_filter.SAMPLE_SIZE, self.timeline.scored]
@@ -88,7 +96,7 @@ class ParticleFilter:
         table[sde.OBSERVATION_NOISE, :visible] = network.observation_noise
         seen[:, :visible] = timeline.observations
         # A guided particle has read the observation ahead, which a forecast must not.
-        goals, waits = (np.arange(steps), np.zeros(steps)) if summarise else timeline.goals()
+        goals, waits = timeline.goals(-1 if summarise else self._memory())
         given = table, network.weights, network.drive(timeline.inputs), timeline.lengths, seen
         shared = *map(backend.upload, given), backend.upload(goals, np.int64), backend.upload(waits)
         results = (

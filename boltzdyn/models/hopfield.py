@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
 from boltzdyn.data.units import columns
+from boltzdyn.energy.parameters import Parameter
+from boltzdyn.energy.store import check_size
 from boltzdyn.errors import InputError
 from boltzdyn.inference.settling import settle_binary, settle_continuous
 from boltzdyn.models.base import Groups, Model, Result, check_shapes
@@ -40,6 +42,7 @@ class Hopfield(Model):
         """
         with self._learning(data, rule, options, checkpoint_seconds):
             began, table = time.perf_counter(), columns("data", data, None)
+            check_size("weights", Parameter((table.shape[1],) * 2))
             self._off = -1 if (table < 0).any() else 0
             patterns = np.nan_to_num(self._signed("data", table))
             weights = patterns.T @ patterns / patterns.shape[1]

@@ -1,75 +1,50 @@
-"""What models with a hidden state in continuous time share: units, classes, forecasts and files."""
+"""The calls that models with a hidden state in continuous time share."""
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from boltzdyn import catalogue
-from boltzdyn.data.scaling import Scaler
 from boltzdyn.data.steps import Steps
 from boltzdyn.data.timeline import delayed, held
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.data.units import Units, columns
+from boltzdyn.energy.parameters import Parameter
+from boltzdyn.energy.store import check_size
 from boltzdyn.errors import InputError, TrainingWarning
-from boltzdyn.inference.beliefs import Beliefs, Evidence
 from boltzdyn.inference.calibration import LEVELS
 from boltzdyn.inference.forecast import Forecast
 from boltzdyn.inference.inverse import infer_inputs, persistence
 from boltzdyn.inference.likelihood import Likelihood
 from boltzdyn.learning.checkpoints import Checkpoints
-from boltzdyn.learning.em import EmRun, stacked, unstacked
-from boltzdyn.models.base import Groups, Model, Result, check_shapes, fingerprint, report
+from boltzdyn.learning.em import EmRun, stacked
+from boltzdyn.models.base import Result, fingerprint, report
+from boltzdyn.models.systems import SystemsModel
 from boltzdyn.options.base import SimulationOptions
-from boltzdyn.options.continuous import PathOptions, StateSpaceOptions
+from boltzdyn.options.continuous import PathOptions
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 
 MOST_COLLAPSED = 0.05  # the share of observations, beyond which a warning is due
-
-Answer = TypeVar("Answer")
-
-
-class Filter(Protocol):
-    def beliefs(self) -> Beliefs: ...
-
-    def evidence(self) -> Evidence: ...
-
-    def smoothed(self) -> Array: ...
+MOST_VALUES = 2**29  # in the paths of one call
 
 
-class StateSpaceModel(Model):
+class StateSpaceModel(SystemsModel):
     """Visible and hidden units that drift under the actions, and are shaken by noise.
 
     Trained on trajectories with labels, it holds one system for each of its `classes`, along the
     first axis of the `parameters`.
     """
-
-    classes: list[Any] | None = None
-    _options: StateSpaceOptions
-    _system: type
-    _units: Units
-    _class_sizes: list[int]
-    _persistence: Array
-
-    @abstractmethod
-    def _shapes(self, units: int) -> dict[str, tuple[int, ...]]:
-        """Those parameters that only this kind of system has."""
-
-    @abstractmethod
-    def _filter(
-        self, backend: Backend, system: Any, timeline: Steps, samples: int = 0, seed: int = 0
-    ) -> Filter:
-        """One that draws, if it does, at least `samples` paths."""
 
     @abstractmethod
     def _paths(
@@ -98,6 +73,8 @@ class StateSpaceModel(Model):
         """
         with self._learning(data, rule, options, checkpoint_seconds) as settings:
             self._units = Units.fit(data)
+            size = len(self._units.states.kept) + self._options.hidden
+            check_size("weights", Parameter((size, size)))
             if not all(isinstance(label, str | int | float) for label in data.labels or ()):
                 raise InputError("Every label must be a number or a text.")
             self.classes = data.labels and list(dict.fromkeys(data.labels))
@@ -245,9 +222,13 @@ class StateSpaceModel(Model):
         spacing = units.spacing or 1.0
         dt = spacing if dt is None else dt
         settings = PathOptions(count=count, rows=rows, dt=dt, scheme=scheme, seed=seed)
-        width = len(units.states.centre)
-        first = columns("start", np.full(width, np.nan) if start is None else start, width, 1)
-        mean, root = system.initial(units.states.forward(first[0]))
+        if (values := settings.count * settings.rows * len(system.bias)) > MOST_VALUES:
+            raise InputError(
+                f"These paths hold {values:,} values, and the limit is {MOST_VALUES:,}. Lower "
+                "count or rows."
+            )
+        exact = replace(system, observation_noise=0 * system.observation_noise)
+        mean, root = exact.initial(units.start_from(start))
         draws = np.random.default_rng(settings.seed).standard_normal((settings.count, len(mean)))
         inputs = held(
             delayed(units.inputs_from(actions, settings.rows), self._options.input_delay)
@@ -271,102 +252,6 @@ class StateSpaceModel(Model):
         rates = system.drift(scaled, self._units.inputs_from(actions, len(points)))
         visible, hidden = np.split(rates / (self._units.spacing or 1.0), [len(scaler.kept)], axis=1)
         return np.hstack([scaler.inverse_spread(visible), hidden])
-
-    def _stored(self) -> tuple[dict[str, Any], Groups]:
-        units = self._units
-        groups = {"state_scaler": vars(units.states)}
-        if units.actions:
-            groups["action_scaler"] = vars(units.actions)
-            groups["action_prior"] = {"persistence": self._persistence}
-        own = {"spacing": units.spacing, "classes": self.classes, "class_sizes": self._class_sizes}
-        return own, groups
-
-    def _recall(self, metadata: Mapping[str, Any], groups: Groups) -> None:
-        actions = Scaler(**groups["action_scaler"]) if "action_scaler" in groups else None
-        self._units = Units(Scaler(**groups["state_scaler"]), actions, metadata["spacing"])
-        self.classes, self._class_sizes = metadata["classes"], metadata["class_sizes"]
-        visible, inputs = len(self._units.states.kept), self._units.inputs
-        prior = groups["action_prior"] if actions else {"persistence": np.zeros(0)}
-        check_shapes(prior, {"persistence": (inputs,)})
-        self._persistence, units = prior["persistence"], visible + self._options.hidden
-        shapes = self._shapes(units) | {
-            "bias": (units,),
-            "weights": (units, units),
-            "input_weights": (inputs, units),
-            "observation_noise": (visible,),
-            "initial_mean": (units,),
-            "initial_covariance": (units, units),
-        }
-        lead = (len(self.classes),) if self.classes else ()
-        check_shapes(self.parameters, {name: (*lead, *shape) for name, shape in shapes.items()})
-
-    @property
-    def _systems(self) -> list[Any]:
-        if self.classes:
-            return unstacked(self._system, self.parameters)
-        return [self._system(**self.parameters)]
-
-    def _system_of(self, label: Any) -> Any:
-        self._require_fit()
-        if label is not None and not self.classes:
-            raise InputError(f"This {self.name} was trained without labels, so it takes none.")
-        return self._systems[self._class_of(label)]
-
-    def _class_of(self, label: Any) -> int:
-        if self.classes and label not in self.classes:
-            problem = "a label is needed" if label is None else f"{label!r} is not among them"
-            raise InputError(
-                f"This {self.name} has a system for each of the labels {self.classes}, and "
-                f"{problem}. classify finds the labels of trajectories."
-            )
-        return self.classes.index(label) if self.classes else 0
-
-    def _check(self, data: Trajectories) -> None:
-        self._require_fit()
-        self._units.check(data)
-
-    def _members(self, data: Trajectories) -> dict[int, list[int]]:
-        """The trajectories of each class."""
-        members: dict[int, list[int]] = {}
-        for index, label in enumerate(data.labels or [None] * len(data)):
-            members.setdefault(self._class_of(label), []).append(index)
-        return members
-
-    def _timeline(self, data: Trajectories, members: Sequence[int]) -> Steps:
-        return self._units.timeline(
-            data, members, self._options.input_delay, self._options.substeps
-        )
-
-    def _learnable(self, data: Trajectories, name: str) -> dict[int, Steps]:
-        self._units.check(data, name)
-        timelines = {own: self._timeline(data, part) for own, part in self._members(data).items()}
-        for own, timeline in timelines.items():
-            units = timeline.observations.shape[1] + self._options.hidden
-            least = units + self._units.inputs + 3 if name == "data" else 1
-            if (found := int(timeline.scored.sum())) < least:
-                part = f" with the label {self.classes[own]!r}" if self.classes else ""
-                raise InputError(
-                    f"{name}{part} has {found} observed rows after its trajectories' first ones, "
-                    f"and needs at least {least}."
-                )
-        return timelines
-
-    def _ask(
-        self,
-        data: Trajectories,
-        question: Callable[[Filter], Answer],
-        samples: int = 0,
-        seed: int = 0,
-    ) -> list[tuple[Any, list[int], Steps, Answer]]:
-        """For each class in the data: its system, trajectories and steps, and a filter's answer."""
-        self._check(data)
-        answers = []
-        with self._computing() as backend:
-            for own, members in self._members(data).items():
-                system, timeline = self._systems[own], self._timeline(data, members)
-                answer = question(self._filter(backend, system, timeline, samples, seed))
-                answers.append((system, members, timeline, answer))
-        return answers
 
     def _forecast(self, data: Trajectories, samples: int = 0, seed: int = 0) -> Forecast:
         means: dict[int, Array] = {}

@@ -87,6 +87,8 @@ class Plan:
         )
         scoring = {name: dataset[name] for name in SCORING[form]}
         scored = {split: data[split] for split in self.study["evaluation"]["splits"]}
+        if "drift" in catalogue.find_model(run.model).can:  # which is drawn beside its data
+            scored["train"] = data["train"]
         trained = {"model": [train.path(0)], "training": [train.path(1)]}
         return train, self._store("evaluate", view | scoring, **trained, **scored)
 

@@ -195,8 +195,10 @@ def follow(
                 earlier, chosen = history[block, then % ring, unit], parents[block, then % ring]
                 for particle in across(particles):
                     start[unit, particle] = earlier[chosen[particle]]
-            # On the first step towards a later goal, see where the drift alone would lead.
-            aiming = goal > step and goal != goals[step - 1]
+            # See where the drift alone would lead: on the first step towards a later goal, and
+            # whenever the way has halved, as the drift meanwhile acts on the kicks.
+            left = goal - step
+            aiming = left > 0 and (goal != goals[step - 1] or (left & (left - 1)) == 0)
             for later in range(step, goal + 1 if aiming else step + 1):
                 here = mean if later == step + 1 else start
                 drift(rates, here, outputs, units, weights, drives[later])

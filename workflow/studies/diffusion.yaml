@@ -4,9 +4,9 @@ datasets:
   double-well: { source: double-well, horizon: 10, rank_by: log_likelihood }
   oscillator: { source: oscillator, horizon: 10, rank_by: log_likelihood }
   swing: { source: swing, every: 20, horizon: 10, rank_by: log_likelihood }
-  ecg: { source: ecg, every: 2, limit: 12000, horizon: 10, rank_by: log_likelihood }
+  ecg: { source: ecg, every: 2, limit: 12000, horizon: 10, annealing_chains: 40, rank_by: log_likelihood }
   ice-core: { source: ice-core, horizon: 10, rank_by: log_likelihood }
-  patches: { source: patches, limit: 10000, annealing_steps: 500, annealing_chains: 50 }
+  poses: { source: motion, annealing_chains: 40 }
   load-05: { source: patterns, limit: 20 }
   load-10: { source: patterns, limit: 40 }
   load-12: { source: patterns, limit: 48 }
@@ -26,8 +26,12 @@ runs:
   - model: [hopfield, continuous-hopfield]
     dataset: [load-05, load-10, load-12, load-14, load-16, load-18, load-22]
 
-  - { model: [dn-rbm, gbrbm], dataset: ecg, epochs: 30, options: { window: 32, hidden: 32 } }
-  - { model: [dn-rbm, gbrbm], dataset: patches, epochs: 30, options: { hidden: 64 } }
+  - { model: dn-rbm, dataset: ecg, epochs: 20, options: { window: 32, hidden: 32, noise: [0.05, 0.2] } }
+  - { model: gbrbm, rule: [cd, pcd], dataset: ecg, epochs: 20, options: { window: 32, hidden: 32 } }
+  - { model: gaussian, dataset: ecg, options: { window: 32 } }
+  - { model: dn-rbm, dataset: poses, epochs: 100, options: { hidden: 64, noise: [0.05, 0.2] } }
+  - { model: gbrbm, rule: [cd, pcd], dataset: poses, epochs: 100, options: { hidden: 64 } }
+  - { model: gaussian, dataset: poses }
 
 evaluation: { splits: [validation, test] }
 exhibits: [leaderboard, settings, equations, forecasts, slopes, recall, likelihoods, samples]

@@ -1,6 +1,5 @@
 """Score one forecasting model: a step ahead, in free runs, and by its likelihood."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,8 +8,7 @@ import numpy as np
 from boltzdyn import catalogue, storage
 from boltzdyn.data.split import Split
 from boltzdyn.data.trajectories import Trajectories
-from boltzdyn.errors import TrainingWarning
-from boltzdyn.evaluation import free_runs, rhythm
+from boltzdyn.evaluation import free_runs, portraits, rhythm
 from boltzdyn.evaluation.scores import Scores
 from boltzdyn.inference.likelihood import Likelihood
 from boltzdyn.models.base import Model
@@ -19,7 +17,7 @@ from boltzdyn.studies.stages.task import Task
 
 SAMPLES, MOST_RUNS, SHOWN_ROWS = 16, 100, 1000
 LONG_RUN, LATE_ROWS = 500, 200
-PATHS, PATH_ROWS, BINS = 64, 2000, 60
+PATHS, PATH_ROWS = 64, 2000
 
 
 def run(task: Task) -> None:
@@ -32,8 +30,8 @@ def run(task: Task) -> None:
             _one_step(model, data, split, task.parameters, scores)
             _likelihood(model, data, split, task.parameters, scores)
             _free_runs(model, data, split, task.parameters, scores)
-        if "drift" in catalogue.find_model(model.name).can and data.actions is None:
-            scores.arrays |= _equation(model, data)
+        if "train" in task.inputs and data.actions is None:
+            scores.arrays |= _equation(model, Split.read(*task.inputs["train"]).data)
         task.used_device, task.threads = model._computed_on
     scores.write(task.folder, model.curves)
 
@@ -66,10 +64,9 @@ def _likelihood(
     if catalogue.find_model(model.name).family == "sequence":
         every = total // (given["scored_rows"] or total) | 1  # odd, so as not to follow a beat
         annealing = {"steps": given["annealing_steps"], "every": every}
-    with warnings.catch_warnings(action="ignore", category=TrainingWarning):
-        found = model.log_likelihood(data, **annealing)
+    found = model.log_likelihood(data, **annealing)
     for each in filter(None, (found, found.optimistic)):
-        part = Likelihood.of(_scored(each.values, given["warmup"]), each.method)
+        part = Likelihood.of(_scored(each.values, given["warmup"]), each.method, each._noise)
         scores.add(split, "log_likelihood", part.mean, stderr=part.stderr, method=part.method)
 
 
@@ -128,26 +125,17 @@ def _is_binary(pieces: list[np.ndarray]) -> bool:
 
 
 def _equation(model: Model, data: Trajectories) -> dict[str, np.ndarray]:
-    """For the first column: a long path, the stationary density beside the data's, and the drift.
-
-    The drift is the mean over the paths' points in each bin, and so over the other units.
-    """
-    known = np.concatenate(data.states)[:, 0]
+    """For the first column: a long path and its portrait beside the data's, and a lone drift."""
+    recorded, dt = [piece[:, 0] for piece in data.states], data.dt or 1.0
+    edges = portraits.bin_edges(np.concatenate(recorded))
     paths = model.sample(PATHS, 2 * PATH_ROWS)[:, PATH_ROWS:]
-    points = paths.reshape(-1, paths.shape[2])
-    low, high = (
-        min(np.nanmin(known), np.quantile(points[:, 0], 0.005)),
-        max(np.nanmax(known), np.quantile(points[:, 0], 0.995)),
-    )
-    edges = np.linspace(low, high, BINS + 1)
-    counts, seen = (np.histogram(values, edges)[0] for values in (points[:, 0], known))
-    drift = np.histogram(points[:, 0], edges, weights=model.drift(points)[:, 0])[0]
-    width = edges[1] - edges[0]
-    lines = edges[1:] - width / 2, counts / len(points) / width, seen / seen.sum() / width
-    return {
-        "examples/stationary": np.array(
-            [*lines, drift / np.where(counts, counts, np.nan)], np.float32
-        ),
-        "examples/path": paths[0, :, 0].astype(np.float32),
-        "examples/recorded": data.states[0][:PATH_ROWS, 0].astype(np.float32),
+    lines = {
+        "edges": edges,
+        "portrait": portraits.portrait(paths[..., 0], dt, edges),
+        "recorded_portrait": portraits.portrait(recorded, dt, edges),
+        "path": paths[0, :, 0],
+        "recorded": recorded[0][:PATH_ROWS],
     }
+    if paths.shape[2] == 1:
+        lines["drift"] = model.drift((edges[1:] + edges[:-1]) / 2)[:, 0]
+    return {f"examples/{name}": line.astype(np.float32) for name, line in lines.items()}

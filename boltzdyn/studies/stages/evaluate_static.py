@@ -44,9 +44,10 @@ def run(task: Task) -> None:
             for name, split in splits.items():
                 found = model.log_likelihood(split.cases[:PSEUDO_CASES], method="pseudo")
                 scores.add(name, "pseudo_likelihood", found.mean, stderr=found.stderr)
-        if "sample" in entry.can:
+        if "fill" in entry.can:
             for name, split in splits.items():
                 scores.add(name, "fill_error", _fill_error(model, split))
+        if "sample" in entry.can:
             scores.arrays |= _examples(model, [*splits.values()][-1])
         task.used_device, task.threads = model._computed_on
     scores.write(task.folder, model.curves)
@@ -98,7 +99,7 @@ def _some_cases(model: StaticModel, split: Split, count: int) -> np.ndarray:
 
 
 def _fill_error(model: StaticModel, split: Split) -> float:
-    """The mean squared error on a quarter of the values, hidden at random. All models have one."""
+    """The mean squared error on a quarter of the values, hidden at random."""
     truth = _some_cases(model, split, 200)
     hidden = np.random.Generator(np.random.Philox(0)).random(truth.shape) < 0.25
     filled = model.fill(Trajectories(np.where(hidden, np.nan, truth)), steps=100)
