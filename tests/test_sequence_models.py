@@ -226,4 +226,6 @@ def test_a_rhythm_is_found_in_a_noisy_cycle_and_not_in_noise():
     cycle = 2 * np.sin(2 * np.pi * np.arange(2000)[:, None] / 35 + np.arange(3)) + noise
     assert rhythm.period(cycle, 50) == 35
     assert_allclose(rhythm.correlations(cycle, 35), 2 / 3, atol=0.05)  # the cycle's share
+    assert rhythm.strengths(cycle, 35).min() > 1.2
+    assert abs(rhythm.strengths(noise.cumsum(axis=0), 35)).max() < 0.1
     assert rhythm.period(noise, 50) is None

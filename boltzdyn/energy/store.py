@@ -20,7 +20,7 @@ def check_size(name: str, parameter: Parameter) -> None:
     if (size := math.prod(parameter.shape)) > MOST_WEIGHTS:
         raise InputError(
             f"{name} would hold {size:,} values, and the limit is {MOST_WEIGHTS:,}. "
-            "Choose fewer hidden units or columns, or a shorter window or history."
+            "Choose fewer hidden units, or a shorter window or history."
         )
 
 

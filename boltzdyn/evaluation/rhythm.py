@@ -1,4 +1,4 @@
-"""How a series repeats itself, as a walk does. Noise of the same size does not."""
+"""How a series repeats itself, as a walk does. Noise or drift of the same size does not."""
 
 import numpy as np
 
@@ -11,6 +11,11 @@ def correlations(series: np.ndarray, lag: int) -> np.ndarray:
     early, late = centred[:-lag], centred[lag:]
     sizes = np.sqrt(np.sum(early**2, axis=0) * np.sum(late**2, axis=0))
     return np.asarray(np.sum(early * late, axis=0) / np.where(sizes, sizes, 1))
+
+
+def strengths(series: np.ndarray, lag: int) -> np.ndarray:
+    """How much more each column repeats after a period than after half of one, as no drift does."""
+    return np.asarray(correlations(series, lag) - correlations(series, lag // 2))
 
 
 def period(series: np.ndarray, longest: int) -> int | None:

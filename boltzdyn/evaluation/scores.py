@@ -49,6 +49,9 @@ class Scores:
             self.add_mean(split, name, cases[name].mean(axis=1))
         for level, covered in zip(metrics.COVERAGES, cases["covered"].mean(axis=1).T, strict=True):
             self.add_mean(split, f"coverage_{level * 100:.0f}", covered, method="action")
+        if "log_likelihood" in cases:
+            means = cases["log_likelihood"].mean(axis=1)
+            self.add_mean(split, "log_likelihood", means, horizon=None, method="forecast")
         correlation = metrics.rank_correlation(cases["state_variance"], cases["state_sse"])
         self.add(split, "spread_spearman", correlation, horizon=1)
         for name in filter(cases.__contains__, ("free_run_sse", "free_run_variance")):

@@ -69,10 +69,10 @@ def table(numbers: Numbers) -> Table:
                 plain("yes" if any(cell.runs == other.runs for other in best) else "", cell),
                 plain(method or "", cell),
                 plain(f"{held_out:.2f}" if math.isfinite(held_out) else "", cell),
-                _with_error(cell, "log_likelihood", method),
-                _with_error(cell, "log_likelihood", optimist(cell)),
+                with_error(cell, "log_likelihood", method),
+                with_error(cell, "log_likelihood", optimist(cell)),
                 measured(cell, "pseudo_likelihood", 2),
-                _with_error(cell, "label_error_percent", None),
+                with_error(cell, "label_error_percent", None),
                 measured(cell, "fill_error", 4),
                 plain(measured(cell, "parameters", 0).value, cell),
                 plain(measured(cell, "train_seconds", 0).value, cell),
@@ -81,11 +81,11 @@ def table(numbers: Numbers) -> Table:
     return result
 
 
-def _with_error(cell: Cell, metric: str, method: str | None) -> Entry:
-    entry, errors = measured(cell, metric, 2, method), cell.select(metric, method)["stderr"]
+def with_error(cell: Cell, metric: str, method: str | None, digits: int = 2) -> Entry:
+    entry, errors = measured(cell, metric, digits, method), cell.select(metric, method)["stderr"]
     if len(errors) != 1 or not np.isfinite(errors.iloc[0]):
         return entry
-    return Entry(entry.value, f"{entry.text} ± {errors.iloc[0]:.2f}", entry.runs)
+    return Entry(entry.value, f"{entry.text} ± {errors.iloc[0]:.{digits}f}", entry.runs)
 
 
 def settling(numbers: Numbers) -> Picture:

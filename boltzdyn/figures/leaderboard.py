@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from boltzdyn.figures.densities import estimator, lowest_likelihood, optimist
+from boltzdyn.figures.densities import estimator, lowest_likelihood, optimist, with_error
 from boltzdyn.figures.numbers import Cell, Numbers
 from boltzdyn.figures.pictures import BLACK, BLUE, Picture, mark_costs, panels, typeset
 from boltzdyn.figures.series import draw_band
@@ -47,6 +47,7 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
         "log-likelihood",
         "by AIS",
         "estimator",
+        "steps scored",
         "90 % coverage",
         "late motion",
         "late rhythm",
@@ -56,9 +57,10 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
     ]
     note = (
         "Each model's setting, and the order of the rows, are chosen on validation data. Errors "
-        "are in the data's units, and likelihoods in nats a step. Of the last 200 of 500 "
-        "generated frames, late motion is the spread, and late rhythm the correlation across one "
-        "of the data's periods, each over the data's own."
+        "are in the data's units, and likelihoods in nats a step, ± the standard error. Coverage "
+        "is of the next state, but on the pendulum's images of the action. Of the last 200 of 500 "
+        "generated frames, late motion is the spread and late rhythm the periodicity, each over "
+        "the data's own."
     )
     result = Table(title, columns, 3, note=note)
     for dataset, cells in groups.items():
@@ -72,9 +74,10 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
                         _figures(cell, metric)
                         for metric in ("free_run_rmse", "one_step_rmse", "state_sse", "action_sse")
                     ),
-                    measured(cell, "log_likelihood", 3, estimator(cell)),
+                    with_error(cell, "log_likelihood", estimator(cell), 3),
                     measured(cell, "log_likelihood", 3, optimist(cell)),
                     plain(estimator(cell) or "", cell),
+                    measured(cell, "scored_steps", 0),
                     measured(cell, "coverage_90", 3),
                     measured(cell, "late_motion", 2),
                     measured(cell, "late_rhythm", 2),
@@ -83,7 +86,7 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
                     _figures(cell, "step_seconds", 1000),
                 ]
             )
-    return result
+    return result.without_empty_columns()
 
 
 def _figures(cell: Cell, metric: str, factor: float = 1) -> Entry:

@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from boltzdyn import storage
@@ -58,6 +58,12 @@ class Table:
     keys: int = 1
     rows: list[list[Entry]] = field(default_factory=list)
     note: str = ""
+
+    def without_empty_columns(self) -> "Table":
+        places = range(len(self.columns))
+        kept = [i for i in places if i < self.keys or any(row[i].value for row in self.rows)]
+        rows = [[row[index] for index in kept] for row in self.rows]
+        return replace(self, columns=[self.columns[index] for index in kept], rows=rows)
 
     def save(self, stem: Path, notice: str) -> dict[str, dict[str, list[str]]]:
         """Write the three files, and return the runs behind each entry."""

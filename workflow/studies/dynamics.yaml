@@ -8,12 +8,13 @@ datasets:
   drive: { source: drive, warmup: 50 }
   gas-furnace: { source: gas-furnace, warmup: 50 }
   motion: { source: motion, warmup: 10, horizon: 10, annealing_steps: 300 }
-  chorales:
+  chorales: &chorales
     { source: chorales, warmup: 4, horizon: 1, annealing_steps: 1000, scored_rows: 700, rank_by: log_likelihood }
+  chorales-all: { <<: *chorales, scored_rows: null }
   nottingham: &nottingham
     { source: nottingham, warmup: 4, horizon: 1, annealing_steps: 1000, scored_rows: 500, rank_by: log_likelihood }
   # The same frames and the same training, annealed for longer: these chains mix slowly.
-  nottingham-long: { <<: *nottingham, annealing_steps: 20000 }
+  nottingham-long: { <<: *nottingham, annealing_steps: 12000 }
   balls: { source: balls, warmup: 5, horizon: 5, annealing_steps: 300, scored_rows: 300, rank_by: log_likelihood }
   pendulum: { source: pendulum, train: 100, validation: 20, test: 30 }
 
@@ -32,6 +33,8 @@ runs:
     options:
       { hidden: [8, 32], <<: &careful { input_delay: 0, horizon: 32, updates: 300, pretraining_updates: 400, weight_cost: 1 } }
   - { model: mlp, dataset: *short, history: [2, 4], options: *careful }
+  # Without hidden units it is ARX, trained on free runs as the others are.
+  - { model: mlp, dataset: *short, history: 4, options: { hidden: [[]], <<: *careful } }
   - model: &others [trbm, io-trbm, rtrbm, srtrbm, ss-srtrbm, rnn-rbm, lstm-rbm, gated-rbm,
                     factored-gated-rbm, fcrbm, ffw-crbm]
     rule: prediction-error
@@ -78,6 +81,10 @@ runs:
     dataset: chorales
     history: [2, 3]
     options: { hidden: [100, 200], k: 15, updates: 6000, learning_rate: 0.01, weight_cost: 0.05 }
+  - model: crbm # the best of those on validation data, scored on every frame
+    dataset: chorales-all
+    history: 3
+    options: { hidden: 200, k: 15, updates: 6000, learning_rate: 0.01, weight_cost: 0.05 }
   - model: rnn-rbm
     dataset: [nottingham, nottingham-long]
     history: 2
@@ -94,7 +101,7 @@ runs:
   - model: gated-rbm # its tensor is 15,000 weights for each hidden unit
     dataset: [chorales, nottingham]
     options: { hidden: 16, k: 5, updates: 1000, learning_rate: 0.01, weight_cost: 0.05 }
-  - { model: mlp, dataset: *binary, options: { updates: 3000 } }
+  - { model: mlp, dataset: *binary, options: { updates: 3000, learning_rate: 0.01, weight_cost: 0.05 } }
   - { model: var, dataset: balls, history: [1, 2] }
 
   - { model: [ridge, last-frame], dataset: pendulum, history: 1 }

@@ -83,6 +83,7 @@ class Evaluation:
             state_sse=metrics.sse(frames, states),
             action_sse=metrics.sse(torques, actions),
             state_variance=metrics.sse(np.array(predicted.std)[:, after], 0),
+            log_likelihood=np.array(predicted._log_likelihood(data.states).values)[:, after],
             covered=((low <= actions[..., None]) & (actions[..., None] <= high)).mean(axis=2),
             interval_score=metrics.interval_score(
                 low[..., metrics.NINETY], high[..., metrics.NINETY], actions, 0.9

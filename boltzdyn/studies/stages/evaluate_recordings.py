@@ -13,9 +13,10 @@ from boltzdyn.evaluation.scores import Scores
 from boltzdyn.inference.likelihood import Likelihood
 from boltzdyn.models.base import Model
 from boltzdyn.models.registry import load
+from boltzdyn.models.sequence.base import SequenceModel
 from boltzdyn.studies.stages.task import Task
 
-SAMPLES, MOST_RUNS, SHOWN_ROWS = 16, 100, 1000
+SAMPLES, MOST_RUNS, SHOWN_ROWS, FEWEST_EXCERPTS = 16, 100, 1000, 16
 LONG_RUN, LATE_ROWS = 500, 200
 PATHS, PATH_ROWS = 64, 2000
 
@@ -44,10 +45,11 @@ def _scored(pieces: list[np.ndarray], warmup: int) -> list[np.ndarray]:
 def _one_step(
     model: Model, data: Trajectories, split: str, given: Mapping[str, Any], scores: Scores
 ) -> None:
-    total = sum(map(len, data.states))
-    count = max(1, min(len(data), len(data) * (given["scored_rows"] or total) // total))
-    owners = (index * len(data) // count for index in range(count))
-    data = free_runs.excerpt(data, [(owner, 0, given["scored_rows"] or total) for owner in owners])
+    if (rows := given["scored_rows"]) and rows < (total := sum(map(len, data.states))):
+        count = min(len(data), max(FEWEST_EXCERPTS, len(data) * rows // total))
+        owners = (index * len(data) // count for index in range(count))
+        length = given["warmup"] + -(-rows // count)
+        data = free_runs.excerpt(data, [(owner, 0, length) for owner in owners])
     forecast, truth = model.predict(data), _scored(data.states, given["warmup"])
     scores.add(
         split, "one_step_rmse", free_runs.overall(free_runs.rmse(forecast.mean, truth)), horizon=1
@@ -60,6 +62,8 @@ def _one_step(
 def _likelihood(
     model: Model, data: Trajectories, split: str, given: Mapping[str, Any], scores: Scores
 ) -> None:
+    if _is_binary(data.states) and not (isinstance(model, SequenceModel) and model._view.binary):
+        return  # a density, which cannot stand beside probabilities
     total, annealing = sum(map(len, data.states)), {}
     if catalogue.find_model(model.name).family == "sequence":
         every = total // (given["scored_rows"] or total) | 1  # odd, so as not to follow a beat
@@ -68,6 +72,7 @@ def _likelihood(
     for each in filter(None, (found, found.optimistic)):
         part = Likelihood.of(_scored(each.values, given["warmup"]), each.method, each._noise)
         scores.add(split, "log_likelihood", part.mean, stderr=part.stderr, method=part.method)
+    scores.add(split, "scored_steps", np.isfinite(np.concatenate(part.values)).sum())
 
 
 def _free_runs(
@@ -113,8 +118,8 @@ def _long_run(
     scores.add(split, "late_motion", motion, horizon=LONG_RUN)
     if _is_binary([recorded]) or not (period := rhythm.period(recorded, LATE_ROWS // 2)):
         return
-    usual = rhythm.correlations(recorded, period)
-    kept = np.mean([rhythm.correlations(path, period) for path in paths]) / usual.mean()
+    usual = rhythm.strengths(recorded, period)
+    kept = np.mean([rhythm.strengths(path, period) for path in paths]) / usual.mean()
     scores.add(split, "late_rhythm", kept, horizon=LONG_RUN)
     lines = [own[:LATE_ROWS, usual.argmax()] for own in (recorded, paths[0])]
     scores.arrays["examples/late_run"] = np.array(lines, np.float32)

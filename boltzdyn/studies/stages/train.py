@@ -1,8 +1,11 @@
 """Train one run on the rendered pendulum."""
 
+from functools import partial
+
 import numpy as np
 
 from boltzdyn.data.trajectories import Trajectories
+from boltzdyn.studies.stages.latency import timings
 from boltzdyn.studies.stages.outcome import train
 from boltzdyn.studies.stages.shards import Shards
 from boltzdyn.studies.stages.task import Task
@@ -19,7 +22,8 @@ def run(task: Task) -> None:
     train(
         task,
         f"{given['model']} {given['rule']} t_N={options['history']} g={options['gain']:g}",
-        read("train"),
+        training := read("train"),
+        partial(timings, training, options),
         validation=read("validation"),
         monitor=_monitor(task) if "monitor" in given else None,
     )
