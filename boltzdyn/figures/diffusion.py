@@ -48,7 +48,7 @@ def equations(numbers: Numbers) -> Picture:
         density.set(title="stationary density", xlabel="x")
         path.set(title="a simulated path; the data in grey", xlabel="row")
     if rows:
-        picture.legend()
+        picture.legend(1)
     return picture
 
 

@@ -11,6 +11,7 @@ from boltzdyn.figures.series import draw_band
 from boltzdyn.figures.tables import Entry, Table, measured, plain
 
 BASELINES = "arx", "var", "mlp", "last-frame", "mean", "ridge", "linear-gaussian"
+FINEST_MILLISECONDS = 0.03  # shorter steps are lost in the noise of a call
 
 
 def merit(cell: Cell, split: str | None = "validation") -> float:
@@ -83,15 +84,21 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
                     measured(cell, "late_rhythm", 2),
                     plain(measured(cell, "parameters", 0).value, cell),
                     plain(measured(cell, "train_seconds", 1).value, cell),
-                    _figures(cell, "step_seconds", 1000),
+                    _latency(cell),
                 ]
             )
     return result.without_empty_columns()
 
 
-def _figures(cell: Cell, metric: str, factor: float = 1) -> Entry:
+def _latency(cell: Cell) -> Entry:
+    value = 1000 * cell.mean("step_seconds")
+    text = f"< {FINEST_MILLISECONDS}" if value < FINEST_MILLISECONDS else f"{value:.2f}"
+    return plain(text if math.isfinite(value) else "", cell)
+
+
+def _figures(cell: Cell, metric: str) -> Entry:
     """Three significant ones, as the data sets' units differ."""
-    value = factor * cell.mean(metric)
+    value = cell.mean(metric)
     return plain(
         f"{value:.3g}" if math.isfinite(value) else "" if cell.finished else "diverged", cell
     )

@@ -48,9 +48,9 @@ class Picture:
             self.figure.subplots(rows, columns, squeeze=False, **sharing).flat
         )
 
-    def legend(self) -> None:
-        """One legend, of the lines in the first axes."""
-        handles, labels = self.axes[0].get_legend_handles_labels()
+    def legend(self, index: int = 0) -> None:
+        """One legend, of the lines in one of the axes."""
+        handles, labels = self.axes[index].get_legend_handles_labels()
         self.figure.legend(handles, map(typeset, labels), loc="outside right center")
 
     def save(self, stem: Path, notice: str) -> dict[str, Any]:
