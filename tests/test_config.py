@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from snakemake.cli import parse_config
 
 from boltzdyn.errors import InputError
 from boltzdyn.studies.config import Settings, Study, load_study, validate
@@ -99,8 +100,9 @@ def test_the_papers_gain_multiplies_the_torque_itself(study):
     assert {run["model_options"]["standardise"] for run in runs} == {False}
 
 
-def test_seeds_are_a_setting():
-    runs = plan("quick", seeds=[3, 4]).collect.parameters["runs"]
+@pytest.mark.parametrize("given", [{"seeds": [3, 4]}, parse_config(["seeds=[3,4]"])])
+def test_seeds_are_a_setting(given):
+    runs = plan("quick", **given).collect.parameters["runs"]
     assert {run["seed"] for run in runs if run["model"] == "frbm"} == {3, 4}
     assert [run["seed"] for run in runs if run["model"] == "mean"] == [None]
 

@@ -11,7 +11,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from boltzdyn.catalogue.datasets import DATASETS
 from boltzdyn.data.readers.options import Reading
@@ -54,6 +62,14 @@ class Settings(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: Count = Field(1, description="Threads of each training job.")
     seeds: Several[Seed] | None = Field(None, description="Replaces the seeds of every run.")
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _read_digits(cls, given: Any) -> Any:
+        """Snakemake's `--config seeds=[0,1]` gives the items of a list as text."""
+        if not isinstance(given, list):
+            return given
+        return [int(seed) if isinstance(seed, str) and seed.isdecimal() else seed for seed in given]
 
 
 class Pendulum(Section):

@@ -24,6 +24,7 @@ from boltzdyn_kernels.portable import LENGTHY, Array, Function
 from boltzdyn_kernels.rows import DenseFrames, Frames
 
 CACHE_LINE = 64
+MOST_SCRATCH = 64  # arrays; trajectories of unequal length bring new shapes without end
 TINY = 2**15  # multiplications that NumPy has finished before a kernel could be launched
 WORST_PIVOT = 1e-2  # a root whose diagonal spans more than this loses too many float32 digits
 STRIDED = (
@@ -67,6 +68,8 @@ class CpuBackend(Backend):
     def scratch(self, *name_and_shape: Any, dtype: DTypeLike | None = None) -> Array:
         """An array that a kernel may overwrite, the same one for the same name and shape."""
         if name_and_shape not in self._scratch:
+            if len(self._scratch) >= MOST_SCRATCH:
+                self._scratch.clear()
             self._scratch[name_and_shape] = self.zeros(*name_and_shape[1:], dtype=dtype)
         return self._scratch[name_and_shape]
 
