@@ -38,7 +38,7 @@ class Solved(StaticModel):
     def transform(self, data: Any) -> Any:
         raise self._refusal("transform")
 
-    def fill(self, data: Any, **options: Any) -> Any:
+    def fill(self, data: Any, *, steps: int = 0, seed: int = 0) -> Any:
         raise self._refusal("fill")
 
 
