@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import stats
 
+from boltzdyn.data.portraits import portrait
 from boltzdyn.data.public.diffusions import oscillator_paths, well_drift, well_paths
 from boltzdyn.energy.drift import outputs
-from boltzdyn.evaluation.portraits import portrait
 from boltzdyn.figures.leaderboard import ranked
 from boltzdyn.figures.numbers import Cell, Numbers
 from boltzdyn.figures.pictures import BLACK, BLUE, GREY, ORANGE, Picture, panels, typeset

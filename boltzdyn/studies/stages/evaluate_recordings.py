@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from boltzdyn import catalogue, storage
+from boltzdyn.data import portraits
 from boltzdyn.data.split import Split
 from boltzdyn.data.trajectories import Trajectories
-from boltzdyn.evaluation import free_runs, portraits, rhythm
+from boltzdyn.evaluation import free_runs, rhythm
 from boltzdyn.evaluation.scores import Scores
 from boltzdyn.inference.likelihood import Likelihood
 from boltzdyn.models.base import Model
