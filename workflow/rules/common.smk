@@ -18,6 +18,12 @@ except BoltzdynError as error:
 workflow.global_resources.setdefault("gpu", 1)
 workflow.global_resources.setdefault("lane", 1)
 
+# Under a rate limit, each finished job leaves a timer that wakes the scheduler every second, and
+# a large study loses a third of a core. Nothing here nears the default, so only the user's holds.
+limit = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
+if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+    workflow.scheduling_settings.max_jobs_per_timespan = None
+
 ENVIRONMENT = f"../../envs/{'cuda' if flow.device == 'cuda' else 'cpu'}.yaml"
 
 # Progress goes to the terminal and to the log alike.
