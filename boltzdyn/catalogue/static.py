@@ -1,5 +1,6 @@
 """The review's static models and their rules."""
 
+from dataclasses import replace
 from typing import Any
 
 from boltzdyn.catalogue.entries import ModelEntry, Profile, RuleEntry
@@ -50,10 +51,12 @@ def _model(
     profile: Profile,
     rule: str = "pcd",
     can: tuple[str, ...] = _SCORES,
+    **rule_defaults: Any,
 ) -> ModelEntry:
     module, class_name = place.split(".")
     home = f"boltzdyn.models.static.{module}"
-    return ModelEntry(home, class_name, settings, "static", offers, rule, can, profile)
+    entry = ModelEntry(home, class_name, settings, "static", offers, rule, can, profile)
+    return replace(entry, rule_defaults=rule_defaults)
 
 
 def _baseline(class_name: str, settings: Any, *can: str) -> ModelEntry:
@@ -175,6 +178,7 @@ MODELS = {
         _MARGINAL,
         _generative("Spike-and-slab RBM", 2011, "real", "binary and real", "gbrbm"),
         rule="cd",
+        learning_rate=0.002,  # at the usual rate it puts its mass far from the data
     ),
     "csscdbm": _model(
         "spike_slab.ContractiveDbm",

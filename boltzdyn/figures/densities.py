@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from boltzdyn.figures.numbers import Cell, Numbers
 from boltzdyn.figures.pictures import BLUE, RED, Picture, mark_costs, panels, typeset
@@ -118,6 +119,11 @@ def cost(numbers: Numbers) -> Picture:
         points = [(c.title, c.mean("train_seconds"), lowest_likelihood(c)) for c in cells]
         mark_costs(axes, sorted(points, key=lambda point: -point[2]))
         axes.set(xscale="log", ylabel="log-likelihood, nats a case")
+        axes.xaxis.set(
+            major_locator=LogLocator(subs=(1, 3)),
+            major_formatter="{x:g}",
+            minor_formatter=NullFormatter(),
+        )
         axes.set_title(typeset(f"{dataset}: {_estimators(cells)}"), loc="left")
     return picture
 
