@@ -18,12 +18,6 @@ except BoltzdynError as error:
 workflow.global_resources.setdefault("gpu", 1)
 workflow.global_resources.setdefault("lane", 1)
 
-# Under a rate limit, each finished job leaves a timer that wakes the scheduler every second, and
-# a large study loses a third of a core. Nothing here nears the default, so only the user's holds.
-limit = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
-if limit and (limit.max_jobs, limit.timespan) == (100, 1):
-    workflow.scheduling_settings.max_jobs_per_timespan = None
-
 ENVIRONMENT = f"../../envs/{'cuda' if flow.device == 'cuda' else 'cpu'}.yaml"
 
 # Progress goes to the terminal and to the log alike.
@@ -42,6 +36,7 @@ wildcard_constraints:
 
 
 onstart:
+    lift_default_rate_limit()
     try:
         flow.claim_results()
     except BoltzdynError as error:
@@ -50,6 +45,16 @@ onstart:
 
 onsuccess:
     flow.farewell()
+
+
+def lift_default_rate_limit():
+    """Under a limit, each finished job leaves a timer that wakes the scheduler every second.
+
+    That costs a large study a third of a core, and no study nears the default limit.
+    """
+    limiter = getattr(workflow.scheduler, "job_rate_limiter", None)
+    if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
 
 
 def command(wildcards):
