@@ -63,7 +63,34 @@ def test_every_form_runs_and_is_drawn_and_audited(tmp_path):
     assert recompute(tmp_path / evaluated.path())[0]
 
 
-@pytest.mark.parametrize("name", ["static", "dynamics", "diffusion", "cartpole", "heater"])
+def test_data_sets_that_share_a_training_keep_their_own_scores(tmp_path):
+    shutil.copy(STUDIES / "heater.csv", tmp_path)
+    log = plan(STUDIES / "heater.yaml").study["datasets"]["heater"]
+    source = f"source: files, paths: heater.csv, states: {log['states']}, actions: {log['actions']}"
+    (tmp_path / "own.yaml").write_text(
+        f"title: t\ndatasets: {{near: {{{source}, horizon: 1}}, far: {{{source}, horizon: 20}}}}\n"
+        "runs: [{model: arx, dataset: [near, far]}]\nexhibits: [leaderboard]\n"
+    )
+    jobs = plan(tmp_path / "own.yaml")
+    for job in (*jobs.stored.values(), jobs.collect):
+        run(job, tmp_path)
+    rows = pd.read_csv(tmp_path / "own" / "metrics.csv").query("metric == 'free_run_rmse'")
+    near, far = rows["value"]
+    assert rows["run"].nunique() == 1
+    assert near < far
+
+
+def test_on_the_pendulum_the_window_of_actions_follows_the_history(tmp_path):
+    (tmp_path / "own.yaml").write_text(
+        "title: t\ndatasets: {a: {source: pendulum}}\nruns: [{model: io-trbm, history: 3}]\n"
+    )
+    (train,) = (job for job in plan(tmp_path / "own.yaml").stored.values() if job.stage == "train")
+    assert train.parameters["model_options"]["input_history"] == 3
+
+
+@pytest.mark.parametrize(
+    "name", ["tables", "static", "dynamics", "diffusion", "cartpole", "heater"]
+)
 def test_a_shipped_study_plans_and_asks_for_resources(name):
     jobs = plan(name).stored
     assert all(0 < resources.needs(job, jobs).memory(1) < 16_000 for job in jobs.values())
@@ -86,6 +113,7 @@ def test_a_changed_log_changes_the_keys(tmp_path):
         ("a: {source: mnsit}", "model: rbm", "Did you mean 'mnist'"),
         ("a: {source: mnist}", "model: crbm", "another kind of data"),
         ("a: {source: pendulum}", "model: rbm", "another kind of data"),
+        ("a: {source: pendulum}", "model: io-trbm, options: {input_history: 3}", "cannot exceed"),
         ("a: {source: mushrooms}", "model: drbm", "needs labels"),
         ("a: {source: ecg}", "model: frbm", "needs actions"),
         ("a: {source: ecg}", "model: crbm, history: 30", "Raise the warmup"),

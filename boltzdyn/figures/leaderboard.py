@@ -106,6 +106,7 @@ def _figures(cell: Cell, metric: str) -> Entry:
 
 def cost(numbers: Numbers) -> Picture:
     groups = ranked(numbers)
+    groups = {name: cells for name, cells in groups.items() if len(cells) > 1} or groups
     picture = panels(len(groups), 4.6, 3.2, 3)
     for axes, (dataset, cells) in zip(picture.axes, groups.items(), strict=False):
         by_likelihood = numbers.study["datasets"][dataset].get("rank_by") == "log_likelihood"

@@ -41,7 +41,7 @@ class Cell:
         """The model, with whatever tells this setting from the model's others."""
         others = self.numbers.metrics
         others = others[(others["model"] == self["model"]) & (others["dataset"] == self["dataset"])]
-        words = {"rule": "{}", "history": "t_N = {}", "gain": "g = {:g}", "variant": "{}"}
+        words = {"rule": "{}", "history": "t_N = {:g}", "gain": "g = {:g}", "variant": "{}"}
         details = [form.format(self[n]) for n, form in words.items() if others[n].nunique() > 1]
         return ", ".join([self["model"], *filter(None, details)])
 

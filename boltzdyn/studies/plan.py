@@ -39,8 +39,8 @@ class Plan:
                 data[run.dataset] = make(source)
             plan_run = self._pendulum_run if source["source"] == "pendulum" else self._prepared_run
             train, evaluate = plan_run(run, data[run.dataset])
-            trainings[train.key], evaluations[train.key] = train.path(1), evaluate.path()
-            listed.append({"run": train.key, **run.labels})
+            trainings[train.key], evaluations[evaluate.key] = train.path(1), evaluate.path()
+            listed.append({"run": train.key, "evaluation": evaluate.key, **run.labels})
         inputs = {"training": list(trainings.values()), "evaluation": list(evaluations.values())}
         parameters = {"study": self.study, "runs": listed}
         self.collect = Job("collect", parameters, inputs, self.study["name"])

@@ -83,7 +83,7 @@ runs:
     options: { hidden: [100, 200], k: 15, updates: 6000, learning_rate: 0.01, weight_cost: 0.05 }
   - model: crbm # the best of those on validation data, scored on every frame
     dataset: chorales-all
-    history: 3
+    history: 2
     options: { hidden: 200, k: 15, updates: 6000, learning_rate: 0.01, weight_cost: 0.05 }
   - model: rnn-rbm
     dataset: [nottingham, nottingham-long]

@@ -20,12 +20,12 @@ def run(task: Task) -> None:
     study = task.parameters["study"]
     rows: list[dict[str, Any]] = []
     curves, trajectories, examples, messages, doubts = [], [], {}, {}, {}
-    files = zip(task.inputs["training"], task.inputs["evaluation"], strict=True)
-    outcomes = {training.parent.name: (training, evaluation) for training, evaluation in files}
+    # Data sets that differ only in their scoring share a training, but not its evaluation.
+    files = {path.parent.name: path for paths in task.inputs.values() for path in paths}
     for labels in task.parameters["runs"]:
         key = labels["run"]
-        training = storage.read_json(outcomes[key][0], "training")
-        metadata, arrays = storage.read_arrays(outcomes[key][1], "evaluation")
+        training = storage.read_json(files[key], "training")
+        metadata, arrays = storage.read_arrays(files[labels["evaluation"]], "evaluation")
         own = [*metadata["rows"], {"metric": "train_seconds", "value": training["seconds"]}]
         if "step_seconds" in training:
             own.append({"metric": "step_seconds", "value": training["step_seconds"]})
