@@ -7,15 +7,17 @@ if TYPE_CHECKING:
     from boltzdyn.data.readers.read import read
     from boltzdyn.data.trajectories import Trajectories
     from boltzdyn.errors import BoltzdynError, DivergenceError
+    from boltzdyn.inference.adaptation import adapt
     from boltzdyn.models.registry import create, load
 
-__all__ = ["BoltzdynError", "DivergenceError", "Trajectories", "create", "load", "read"]
+__all__ = ["BoltzdynError", "DivergenceError", "Trajectories", "adapt", "create", "load", "read"]
 
 # Imported on first use, so that planning a study and `--help` load neither NumPy nor Numba.
 _HOMES = {
     "BoltzdynError": "errors",
     "DivergenceError": "errors",
     "Trajectories": "data.trajectories",
+    "adapt": "inference.adaptation",
     "create": "models.registry",
     "load": "models.registry",
     "read": "data.readers.read",

@@ -50,6 +50,7 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
         "estimator",
         "steps scored",
         "90 % coverage",
+        "adapted",
         "late motion",
         "late rhythm",
         "weights",
@@ -59,9 +60,9 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
     note = (
         "Each model's setting, and the order of the rows, are chosen on validation data. Errors "
         "are in the data's units, and likelihoods in nats a step, ± the standard error. Coverage "
-        "is of the next state, but on the pendulum's images of the action. Of the last 200 of 500 "
-        "generated frames, late motion is the spread and late rhythm the periodicity, each over "
-        "the data's own."
+        "is of the next state, but on the pendulum's images of the action; adapted, its spreads "
+        "follow the recent errors. Of the last 200 of 500 generated frames, late motion is the "
+        "spread and late rhythm the periodicity, each over the data's own."
     )
     result = Table(title, columns, 3, note=note)
     for dataset, cells in groups.items():
@@ -80,6 +81,7 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
                     plain(estimator(cell) or "", cell),
                     measured(cell, "scored_steps", 0),
                     measured(cell, "coverage_90", 3),
+                    measured(cell, "adapted_coverage_90", 3),
                     measured(cell, "late_motion", 2),
                     measured(cell, "late_rhythm", 2),
                     plain(measured(cell, "parameters", 0).value, cell),

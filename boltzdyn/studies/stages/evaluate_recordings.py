@@ -11,6 +11,7 @@ from boltzdyn.data.split import Split
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation import free_runs, rhythm
 from boltzdyn.evaluation.scores import Scores
+from boltzdyn.inference.adaptation import adapt
 from boltzdyn.inference.likelihood import Likelihood
 from boltzdyn.models.base import Model
 from boltzdyn.models.registry import load
@@ -56,8 +57,10 @@ def _one_step(
         split, "one_step_rmse", free_runs.overall(free_runs.rmse(forecast.mean, truth)), horizon=1
     )
     if not _is_binary(data.states):
-        covered = float(np.nanmean(free_runs.coverage(forecast, truth)))
-        scores.add(split, "coverage_90", covered, horizon=1, method="state")
+        both = {"coverage_90": forecast, "adapted_coverage_90": adapt(forecast, data)}
+        for metric, own in both.items():
+            covered = float(np.nanmean(free_runs.coverage(own, truth)))
+            scores.add(split, metric, covered, horizon=1, method="state")
 
 
 def _likelihood(
