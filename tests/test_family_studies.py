@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import boltzdyn as bd
+from boltzdyn.figures.numbers import Numbers
 from boltzdyn.provenance.verify import verify
 from boltzdyn.studies import resources
 from boltzdyn.studies.config import Settings, load_study
@@ -78,6 +79,8 @@ def test_data_sets_that_share_a_training_keep_their_own_scores(tmp_path):
     near, far = rows["value"]
     assert rows["run"].nunique() == 1
     assert near < far
+    shown = [cell.example("free_run") for cell in Numbers.read(tmp_path / "own").cells(True)]
+    assert shown[0].shape[1] < shown[1].shape[1]
 
 
 def test_on_the_pendulum_the_window_of_actions_follows_the_history(tmp_path):

@@ -73,7 +73,10 @@ class Cell:
 
     def example(self, name: str) -> np.ndarray | None:
         """From the first seed that finished."""
-        return self.numbers.examples.get(f"{self.finished[0]}/{name}") if self.finished else None
+        if not self.finished:
+            return None
+        run, examples = self.finished[0], self.numbers.examples
+        return examples.get(f"{run}/{self['dataset']}/{name}", examples.get(f"{run}/{name}"))
 
 
 @dataclass(frozen=True)

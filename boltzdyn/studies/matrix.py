@@ -72,7 +72,8 @@ def _block_runs(block: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[
                 given = dict(zip(axes, values, strict=True))
                 for_rule = {name: given.pop(name) for name in of_rule if name in given}
                 if rendered and "input_history" in of_model:
-                    given.setdefault("input_history", max(entry.options(**given).history, 1))
+                    history = asdict(entry.options(**given))["history"]
+                    given.setdefault("input_history", max(history, 1))
                 model_options = asdict(entry.options(**given))
                 rule_options = asdict(catalogue.rule_options(rule, model, for_rule))
                 resolved = model_options | rule_options
@@ -133,7 +134,7 @@ def _check_fit(options: Mapping[str, Any], name: str, dataset: Mapping[str, Any]
     """Whether a data set's trajectories are long enough for a run."""
     if options["input_delay"] == 0:
         raise InputError(f"input_delay cannot be 0 for {name!r}. The nearest valid value is 1.")
-    if options.get("input_history", 0) > options["history"]:
+    if options.get("input_history", 0) > max(options["history"], 1):
         raise InputError(
             f"input_history cannot exceed history for {name!r}, whose lead-in follows history."
         )

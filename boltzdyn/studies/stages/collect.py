@@ -19,9 +19,11 @@ METRICS = [*LABELS, "split", "horizon", "metric", "method", "value", "stderr", "
 def run(task: Task) -> None:
     study = task.parameters["study"]
     rows: list[dict[str, Any]] = []
-    curves, trajectories, examples, messages, doubts = [], [], {}, {}, {}
+    examples: dict[str, Any] = {}
+    curves, trajectories, messages, doubts = [], [], {}, {}
     # Data sets that differ only in their scoring share a training, but not its evaluation.
     files = {path.parent.name: path for paths in task.inputs.values() for path in paths}
+    seen: set[str] = set()
     for labels in task.parameters["runs"]:
         key = labels["run"]
         training = storage.read_json(files[key], "training")
@@ -43,6 +45,12 @@ def run(task: Task) -> None:
         if training.get("warnings"):
             doubts[key] = training["warnings"]
         rows += [{**labels, **row, "status": training["status"]} for row in own]
+        if key in seen:
+            prefix = f"{key}/{labels['dataset']}"
+            shown = (name for name in arrays if name.startswith("examples/"))
+            examples |= {f"{prefix}/{name.split('/')[1]}": arrays[name] for name in shown}
+            continue
+        seen.add(key)
         curves += [
             (key, numbers["epoch"], metric, value)
             for numbers in metadata["curves"]
