@@ -18,6 +18,7 @@ class Parameter:
         pace: its share of Adam's rate, which would otherwise move wide layers' outputs most.
         start: its first value, to which any random columns are added.
         trained: if not, it is measured or held fixed.
+        silent: how many rows, from the first, have no share in the random columns.
     """
 
     shape: tuple[int, int]
@@ -26,6 +27,7 @@ class Parameter:
     pace: float = 1.0
     start: Array | float = 0.0
     trained: bool = True
+    silent: int = 0
 
     @property
     def is_bias(self) -> bool:
@@ -36,6 +38,7 @@ class Parameter:
         if self.is_bias:
             return np.full(self.shape, self.start, np.float32)
         values = random.standard_normal(self.shape, np.float32)
+        values[: self.silent] = 0
         values *= self.norms / np.sqrt(np.einsum("ij,ij->j", values, values))
         values += self.start
         return values

@@ -24,7 +24,7 @@ from boltzdyn_kernels.weights import Weights
 # The lengths of the columns of (gate, visible and hidden weights) for the action and the state,
 # and of B. Under SGD a matrix learns as fast as the other two of its factor are long.
 NORMS = {
-    "graded": ((0.3, 1.0, 1.0), (2.0, 0.15, 3.0), 3.0),
+    "graded": ((2.0, 0.8, 0.2), (2.0, 0.5, 1.0), 3.0),
     "unit": ((1.0, 1.0, 1.0), (1.0, 1.0, 1.0), 0.1),
     "small": ((0.2, 0.5, 0.8), (0.2, 0.5, 0.6), 0.2),
 }
@@ -38,9 +38,15 @@ def transition_parameters(
     action, state, dynamic_bias = NORMS[training.norms]
     context_norms = np.repeat([action[0], state[0], dynamic_bias], [first, second, hidden])
     context_shape = history * states, first + second + hidden
+    # SMcCD's error never reaches B or the weights of past actions. Random ones would stay noise.
+    older = history - 1 if training.first_steps == "newest" else 0
     return {
-        "context_weights": Parameter(context_shape, context_norms, first + second, 0.3 / history),
-        "action_weights": Parameter((history * actions, first), action[1], first, pace=3.0),
+        "context_weights": Parameter(
+            context_shape, context_norms, first + second, 0.3 / history, silent=older * states
+        ),
+        "action_weights": Parameter(
+            (history * actions, first), action[1], first, pace=3.0, silent=older * actions
+        ),
         "action_hidden_weights": Parameter((hidden, first), action[2], first),
         "action_bias": Parameter((1, actions)),
         "state_weights": Parameter((states, second), state[1], second, pace=0.3),

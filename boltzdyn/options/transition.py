@@ -41,6 +41,7 @@ class MlpOptions(TransitionOptions):
 class FactorTrainingOptions(TrainingOptions):
     norms: str = one_of("graded", "unit", "small")  # the first lengths of the factors' columns
     normalise: bool = True  # whether they keep those lengths
+    first_steps: str = one_of("newest", "all")  # of the history, whose weights start at random
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +66,7 @@ class PredictionErrorOptions(FactorTrainingOptions):
     weight_cost: float = within(0.2, 0)
     norms: str = one_of("small", "graded", "unit")
     normalise: bool = False
+    first_steps: str = one_of("all", "newest")
     patience: int = within(20, 0)
     action_weight: float = within(0.5, 0)
     horizon: int = within(1, 1)
