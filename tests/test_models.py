@@ -116,6 +116,22 @@ def test_contrastive_rules_beat_copying_the_state_and_the_mean_action(rule):
     ).all()
 
 
+@pytest.mark.parametrize("first_steps", ["newest", "all"])
+def test_smccd_learns_gates_for_older_steps_but_leaves_their_other_weights(first_steps):
+    def older_rows(epochs):
+        model = bd.create("frbm", history=3, **SMALL)
+        free = {"sparsity_cost": 0, "weight_cost": 0, "normalise": False, "learning_rate": 1e-2}
+        model.fit(TRAIN, "smccd", epochs=epochs, first_steps=first_steps, **free)
+        context = model.parameters["context_weights"][: 2 * 2]
+        gates, dynamic_bias = np.hsplit(context, [-SMALL["hidden"]])
+        return gates, np.append(dynamic_bias, model.parameters["action_weights"][:2])
+
+    (early_gates, early), (late_gates, late) = older_rows(1), older_rows(3)
+    assert np.abs(late_gates - early_gates).max() > 1e-3
+    assert_allclose(late, early, atol=1e-5)
+    assert (np.abs(late).max() < 1e-5) == (first_steps == "newest")
+
+
 def test_ridge_is_the_penalised_least_squares_fit():
     model = bd.create("ridge", standardise=False).fit(TRAIN)
     inputs = np.dstack([TRAIN.states, TRAIN.actions])[:, :-1].reshape(-1, 3)

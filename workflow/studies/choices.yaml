@@ -14,6 +14,7 @@ runs:
     gain: 5
     epochs: 20
     options: { reading: [shared, literal], norms: [graded, unit] }
+  - { <<: *short, options: { first_steps: all } }
   - { <<: *short, options: { normalise: false } }
   - { <<: *short, options: { batch_size: [25, 400] } }
   - { <<: *short, options: { optimiser: adam } }
