@@ -122,14 +122,16 @@ def test_smccd_learns_gates_for_older_steps_but_leaves_their_other_weights(first
         model = bd.create("frbm", history=3, **SMALL)
         free = {"sparsity_cost": 0, "weight_cost": 0, "normalise": False, "learning_rate": 1e-2}
         model.fit(TRAIN, "smccd", epochs=epochs, first_steps=first_steps, **free)
-        context = model.parameters["context_weights"][: 2 * 2]
-        gates, dynamic_bias = np.hsplit(context, [-SMALL["hidden"]])
-        return gates, np.append(dynamic_bias, model.parameters["action_weights"][:2])
+        gates, dynamic_bias = np.hsplit(model.parameters["context_weights"], [-SMALL["hidden"]])
+        others = np.append(dynamic_bias[:4], model.parameters["action_weights"][:2])
+        return gates[:4], others, gates[4:]
 
-    (early_gates, early), (late_gates, late) = older_rows(1), older_rows(3)
+    (early_gates, early, newest_gates), (late_gates, late, _) = older_rows(1), older_rows(3)
+    silent = first_steps == "newest"
     assert np.abs(late_gates - early_gates).max() > 1e-3
     assert_allclose(late, early, atol=1e-5)
-    assert (np.abs(late).max() < 1e-5) == (first_steps == "newest")
+    assert (np.linalg.norm(early_gates) < np.linalg.norm(newest_gates) / 4) == silent
+    assert (np.abs(late).max() < 1e-5) == silent
 
 
 def test_ridge_is_the_penalised_least_squares_fit():

@@ -79,6 +79,15 @@ def test_a_verdict_follows_from_the_results(short, long, verdict):
     assert claims.judge(claim)[0] == verdict
 
 
+def test_the_best_gain_is_judged_beside_the_papers_own_ratio():
+    numbers = numbers_with({(3, 1): [300], (3, 5): [200], (3, 10): [400]})
+    listed = {claim.text: claim for claim in claims.listed(numbers)}
+    claim = listed["State: g = 10 is best at t_N = 3"]
+    assert claims.judge(claim)[:2] == ("fails", "0.5")
+    assert claims.reported(claim) == f"{434.84 / 417.89:.3g}"
+    assert claims.reported(listed["Momentum destabilises"]) == ""
+
+
 def test_a_table_averages_seeds_and_owns_up_to_diverged_ones(tmp_path):
     table = grids.states(numbers_with({(1, 1): [100, 104], (1, 5): [90, None], (3, 1): [None]}))
     cells = table.save(tmp_path / "table", "Study a_b & 5%.")

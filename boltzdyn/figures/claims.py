@@ -35,16 +35,19 @@ class Claim:
 
 def verdicts(numbers: Numbers) -> Table:
     note = (
-        f"{LEVEL:.0%} intervals from {RESAMPLES} resamples of seeds and trajectories. Where a "
-        "setting has one seed, the interval leaves out the spread between seeds."
+        f"{LEVEL:.0%} intervals from {RESAMPLES} resamples of seeds and trajectories. They "
+        "understate the spread between seeds where there are few, and leave it out where there is "
+        "one. The column 'paper' is the same measure of the paper's own tables. A higher k and "
+        "momentum also take larger steps, and k is also the number of steps in prediction."
     )
-    columns = ["claim", "verdict", "measure", "needs", "value", "interval", "fewest seeds"]
+    columns = ["claim", "verdict", "measure", "needs", "value", "interval", "paper", "fewest seeds"]
     table = Table("The paper's claims", columns, note=note.replace("%", " %"))
     for claim in listed(numbers):
         cells = [cell for cell, _ in claim.terms]
         needs = f"{'<' if claim.below else '>'} {claim.bound:g}"
         verdict, *figures = judge(claim)
-        entries = verdict, claim.measure, needs, *figures, min(len(cell.runs) for cell in cells)
+        seeds = min(len(cell.runs) for cell in cells)
+        entries = verdict, claim.measure, needs, *figures, reported(claim), seeds
         table.rows.append([plain(claim.text), *(plain(entry, *cells) for entry in entries)])
     return table
 
@@ -77,6 +80,15 @@ def judge(claim: Claim) -> tuple[str, str, str]:
     return verdict, f"{value:.3g}", f"{low:.3g} to {high:.3g}"
 
 
+def reported(claim: Claim) -> str:
+    """The ratio from the paper's tables, if they hold all its terms."""
+    tables = {"state_sse": paper.STATE_SSE, "action_sse": paper.ACTION_SSE}
+    if not all(cell and cell["rule"] == "smccd" and not cell["variant"] for cell, _ in claim.terms):
+        return ""
+    errors = [tables[metric][cell["history"], cell["gain"]] for cell, metric in claim.terms]
+    return f"{claim.ratio(np.array(errors)):.3g}"
+
+
 def _errors(cell: Cell, metric: str) -> np.ndarray:
     """(seeds, trajectories)."""
     finished = cell.by_trajectory(metric) if cell.finished else np.zeros((0, 1))
@@ -103,6 +115,11 @@ def listed(numbers: Numbers) -> list[Claim]:
 
     def short(variant: str) -> list[Term]:
         return [(cell(1, 1, variant=variant), metric) for metric in (state, action)]
+
+    def best_gain(name: str, metric: str, gain: int, history: int) -> Claim:
+        gains = sorted(paper.GAINS, key=lambda other: other != gain)
+        terms = of(metric, *(cell(history, other) for other in gains))
+        return Claim(f"{name}: g = {gain} is best at t_N = {history}", others, terms, lead, 1)
 
     others, spread = "lowest other SSE / its SSE", "highest SSE / lowest"
     return [
@@ -132,13 +149,7 @@ def listed(numbers: Numbers) -> list[Claim]:
             lead,
             1,
         ),
-        Claim(
-            "State: g = 10 is best at t_N = 5",
-            others,
-            of(state, cell(5, 10), cell(5, 5), cell(5, 1)),
-            lead,
-            1,
-        ),
+        *(best_gain("State", state, 10, history) for history in (3, 5)),
         Claim("Action: all rules tie", spread, of(action, *rules), range_of, TIE, True),
         Claim(
             "Action: history alone does not help",
@@ -148,13 +159,7 @@ def listed(numbers: Numbers) -> list[Claim]:
             TIE,
             below=True,
         ),
-        Claim(
-            "Action: g = 5 is best at t_N = 5",
-            others,
-            of(action, cell(5, 5), cell(5, 10), cell(5, 1)),
-            lead,
-            1,
-        ),
+        *(best_gain("Action", action, 5, history) for history in (3, 5)),
         *(
             Claim(
                 f"{name}: gain barely matters at t_N = 1",
