@@ -151,11 +151,11 @@ def test_recompute_holds_other_machines_to_a_tolerance(checkout, runs):
     record.write_text(honest)
 
     (checkout.root / model).write_bytes(original)
-    checkout.edit("boltzdyn/energy/transition.py", "0.15, 3.0)", "0.15001, 3.0)")
+    checkout.edit("boltzdyn/energy/transition.py", "0.5, 1.0), 3.0)", "0.50001, 1.0), 3.0)")
     assert "within the tolerance for other code" in checkout.boltzdyn(
         "verify", "--recompute", model
     )
-    checkout.edit("boltzdyn/energy/transition.py", "0.15001, 3.0)", "0.9, 3.0)")
+    checkout.edit("boltzdyn/energy/transition.py", "0.50001, 1.0), 3.0)", "3.0, 1.0), 3.0)")
     assert "outside the tolerance" in checkout.boltzdyn(
         "verify", "--recompute", model, succeeds=False
     )
