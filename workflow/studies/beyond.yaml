@@ -12,10 +12,8 @@ runs: # here the torque is standardised before g multiplies it
   - { model: frbm, rule: prediction-error, history: 1, gain: 4, epochs: 30, options: { horizon: 3 } }
   - { dataset: gap, model: frbm, rule: prediction-error, history: 3, gain: 4, epochs: 20 }
   - { dataset: gap, model: latent-frbm, history: 3, epochs: 20 }
-  # A rule that reconstructs, for the denoising.
-  - { model: frbm, rule: cd, history: 1, gain: 1, epochs: 20 }
   - { model: ridge, history: 3 }
   - { model: [mean, last-frame] }
 
 evaluation: { free_run_steps: 20, monitor: 2 }
-exhibits: [summary, uncertainty, calibration, novelty, horizon, free-run, denoising]
+exhibits: [summary, uncertainty, calibration, novelty, horizon, free-run]
