@@ -9,7 +9,7 @@ runs: # here the torque is standardised before g multiplies it
   - { model: [latent-frbm, mlp], history: 3, seed: [0, 1, 2] }
   # The same settings at the other histories, and with multi-step training.
   - { model: frbm, rule: prediction-error, history: [1, 5], gain: 4 }
-  - { model: frbm, rule: prediction-error, history: 1, gain: 4, epochs: 30, options: { horizon: 3 } }
+  - { model: frbm, rule: prediction-error, history: 1, gain: 4, options: { horizon: 3 } }
   - { dataset: gap, model: frbm, rule: prediction-error, history: 3, gain: 4, epochs: 20 }
   - { dataset: gap, model: latent-frbm, history: 3, epochs: 20 }
   - { model: ridge, history: 3 }

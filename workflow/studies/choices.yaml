@@ -1,5 +1,4 @@
 title: What the paper leaves open, settled on validation data
-shortened: true
 
 datasets:
   pendulum: { source: pendulum }
@@ -18,7 +17,13 @@ runs:
   - { <<: *short, options: { normalise: false } }
   - { <<: *short, options: { batch_size: [25, 400] } }
   - { <<: *short, options: { optimiser: adam } }
-  - { model: ridge, history: 3 }
+  # The batch size again, at full length and at the paper's chosen model.
+  - { <<: *short, history: 5, epochs: 600, options: { batch_size: [25, 100] } }
+  # k = 10 and momentum each make an update ten times as large. These tell that from their own effect.
+  - &steps { model: frbm, rule: smccd, epochs: 10, options: { learning_rate: [1.0e-4, 1.0e-3] } }
+  - { <<: *steps, options: { learning_rate: [1.0e-4, 1.0e-5], k: 10 } }
+  - { <<: *steps, options: { learning_rate: [1.0e-4, 1.0e-5], momentum: 0.9 } }
+  - { model: ridge, history: [3, 5] }
 
 evaluation: { splits: validation, monitor: 2 }
 exhibits: [summary]
