@@ -70,6 +70,7 @@ def disagreement(work: dict[str, Any], device: str) -> float:
     """Give both sides the same draws for 20 steps; how far apart do their weights then lie?
 
     The result is the largest distance over the arrays, as a share of how far that array moved.
+    One rounding of the array is not counted: a normalised column of one weight moves by no more.
     """
     import torch
 
@@ -99,9 +100,12 @@ def disagreement(work: dict[str, Any], device: str) -> float:
         trainer = small.trainer(backend)
         trainer.train_epoch()
         ends = {name: backend.download(w.values) for name, w in trainer.weights.items()}
-    moved = {name: np.linalg.norm(ends[name] - trainer.kept[name]) for name in ends}
-    apart = {name: np.linalg.norm(ends[name] - other.weights[name].numpy()) for name in ends}
-    return float(max(apart[name] / moved[name] for name in ends if moved[name]))
+    shares = []
+    for name, end in ends.items():
+        rounding = np.finfo(np.float32).eps * np.linalg.norm(end)
+        apart = np.linalg.norm(end - other.weights[name].numpy()) - rounding
+        shares.append(apart / max(np.linalg.norm(end - trainer.kept[name]), rounding))
+    return float(np.max(shares))
 
 
 def draws(threads: int) -> str:
