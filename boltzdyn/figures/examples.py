@@ -38,9 +38,13 @@ def actions(numbers: Numbers) -> Picture:
 
 def denoising(numbers: Numbers) -> Picture:
     rows = {"noisy": _any_example(numbers, "noisy_frames")}
-    for cell in numbers.one_of_each_model("denoising_sse"):
-        if not cell["variant"]:
-            name = f"{paper.RULES[cell['rule']]}, t_N = {cell['history']}"
+    firsts = [c for c in numbers.one_of_each_model("denoising_sse") if not c["variant"]]
+    # Every rule is shown at each of these settings that it ran at, so that like stands by like.
+    settings = {(cell["history"], cell["gain"]) for cell in firsts}
+    for cell in numbers.cells():
+        scored = np.isfinite(cell.mean("denoising_sse")) and not cell["variant"]
+        if scored and (cell["history"], cell["gain"]) in settings:
+            name = f"{paper.RULES[cell['rule']]}, t_N = {cell['history']}, g = {cell['gain']:g}"
             rows[f"{name}\nSSE {cell.mean('denoising_sse'):.0f}"] = cell.example("denoised_frames")
             noise = cell.mean("noise_sse")
     if len(rows) > 1:
