@@ -38,7 +38,8 @@ def verdicts(numbers: Numbers) -> Table:
         f"{LEVEL:.0%} intervals from {RESAMPLES} resamples of seeds and trajectories. They "
         "understate the spread between seeds where there are few, and leave it out where there is "
         "one. The column 'paper' is the same measure of the paper's own tables. A higher k and "
-        "momentum also take larger steps, and k is also the number of steps in prediction."
+        "momentum also take larger steps, which the study choices controls for, and k is also the "
+        "number of steps in prediction."
     )
     columns = ["claim", "verdict", "measure", "needs", "value", "interval", "paper", "fewest seeds"]
     table = Table("The paper's claims", columns, note=note.replace("%", " %"))
