@@ -16,13 +16,13 @@ import numpy as np
 from scipy.special import expit
 
 import boltzdyn as bd
-from boltzdyn.catalogue.datasets import DATASETS
-from boltzdyn.catalogue.files import FILES
+from boltzdyn.data.public.entries import DATASETS
 from boltzdyn.data.public.fetch import fetch
+from boltzdyn.data.public.files import FILES
 
 HIDDEN, BATCH, RATE = 500, 100, 0.05
 MUSIC = {"hidden": 150, "memory": 100, "history": 0}
-STRETCHES, STEPS, BURN_IN, K, MUSIC_RATE = 16, 32, 8, 15, 3e-3
+SEGMENTS, STEPS, BURN_IN, K, MUSIC_RATE = 16, 32, 8, 15, 3e-3
 
 Outcome = tuple[float, float]  # seconds, error
 
@@ -83,7 +83,7 @@ def pcd_pytorch(data: np.ndarray, threads: int) -> Outcome:
 
 def music_boltzdyn(data: bd.Trajectories, threads: int) -> Outcome:
     model = bd.create("rnn-rbm", threads=threads, **MUSIC)
-    cutting = {"batch_size": STRETCHES, "truncation": STEPS, "burn_in": BURN_IN}
+    cutting = {"batch_size": SEGMENTS, "truncation": STEPS, "burn_in": BURN_IN}
     plain = {"schedule": "constant", "weight_cost": 0, "progress": False}
     found = model.fit(data, epochs=1, k=K, learning_rate=MUSIC_RATE, **cutting, **plain).parameters
     parts = (found[name] for name in ("weights", "visible_bias", "hidden_bias"))
@@ -112,7 +112,7 @@ def music_pytorch(data: bd.Trajectories, threads: int) -> Outcome:
     weights = (0.05 * torch.randn(notes, hidden)).requires_grad_()
     trained = [weights, *memory.parameters(), *biases.parameters()]
     optimiser, began = torch.optim.Adam(trained, MUSIC_RATE, fused=True), time.perf_counter()
-    for columns in torch.randperm(frames.shape[1]).split(STRETCHES):
+    for columns in torch.randperm(frames.shape[1]).split(SEGMENTS):
         batch, mask = frames[:, columns], masks[:, columns]
         before = pad(memory(batch)[0][:-1], (0, 0, 0, 0, 1, 0))
         below, above = biases(before[mask]).split([notes, hidden], 1)

@@ -11,13 +11,13 @@ import torch
 from torch import Tensor
 
 from benchmarks.work import Work
-from boltzdyn.energy.transition import transition_parameters
-from boltzdyn.learning.rule import BATCH_ORDER, INITIAL_WEIGHTS, host_random
-from boltzdyn.options.transition import FrbmOptions
+from boltzdyn.models.transition.energy import transition_parameters
+from boltzdyn.models.transition.options import FrbmOptions
+from boltzdyn.training.rule import BATCH_ORDER, INITIAL_WEIGHTS, host_random
 
 
-def draw_binary(chances: Tensor) -> Tensor:
-    return (torch.rand_like(chances) < chances).float()
+def draw_binary(probabilities: Tensor) -> Tensor:
+    return (torch.rand_like(probabilities) < probabilities).float()
 
 
 def add_noise(mean: Tensor) -> Tensor:
@@ -82,7 +82,7 @@ class Peer:
         def draw_state(hidden: Tensor) -> Tensor:
             return self.add_noise(torch.addmm(w["state_bias"], gate_s * (hidden @ hs), ws.T))
 
-        def chances(action_factors: Tensor | None, state_factors: Tensor | None) -> Tensor:
+        def probabilities(action_factors: Tensor | None, state_factors: Tensor | None) -> Tensor:
             total = bias
             if action_factors is not None:
                 total = torch.addmm(total, gate_a * action_factors, ha.T)
@@ -92,39 +92,39 @@ class Peer:
 
         data_a, data_s = action @ wa, state @ ws
         if self.work.rule == "smccd":
-            for_state = chances(data_a, None)
+            for_state = probabilities(data_a, None)
             new_state = draw_state(self.draw_binary(for_state))
             blank = action[:, :-1] @ wa[:-1] if self.work.history > 1 else None
-            for_action = chances(blank, data_s)
+            for_action = probabilities(blank, data_s)
             new_action = draw_action(self.draw_binary(for_action))
             new_a, new_s = new_action @ wa, new_state @ ws
             pull = options.sparsity_cost * (0.5 - (for_state + for_action).mean(0) / 2)
             hiddens_a, hiddens_s = (for_action + pull, -for_action), (for_state + pull, -for_state)
             bias_slope = pull.expand(cases, -1)
         else:
-            positive = negative = chances(data_a, data_s)
+            positive = negative = probabilities(data_a, data_s)
             for _ in range(options.k):
                 hidden = self.draw_binary(negative)
                 new_action, new_state = draw_action(hidden), draw_state(hidden)
                 new_a, new_s = new_action @ wa, new_state @ ws
-                negative = chances(new_a, new_s)
+                negative = probabilities(new_a, new_s)
             positive = positive + options.sparsity_cost * (0.5 - positive.mean(0))
             hiddens_a = hiddens_s = positive, -negative
             bias_slope = positive - negative
 
         rate = options.learning_rate / cases
         step = {"beta": 1 - options.learning_rate * options.weight_cost, "alpha": rate}
-        slopes = []
+        gradients = []
         for visible, hidden_weights, gate, values, factors, hiddens in (
             (wa, ha, gate_a, (action, new_action), (data_a, new_a), hiddens_a),
             (ws, hs, gate_s, (state, new_state), (data_s, new_s), hiddens_s),
         ):
             both, stacked = torch.cat(hiddens), torch.stack(factors)
             feedback = (both @ hidden_weights).view_as(stacked)
-            slopes.append((stacked * feedback).sum(0))
+            gradients.append((stacked * feedback).sum(0))
             visible.addmm_(torch.cat(values).T, (gate * feedback).flatten(0, 1), **step)
             hidden_weights.addmm_(both.T, (gate * stacked).flatten(0, 1), **step)
-        w["context_weights"].addmm_(past.T, torch.cat([*slopes, bias_slope], 1), **step)
+        w["context_weights"].addmm_(past.T, torch.cat([*gradients, bias_slope], 1), **step)
         w["hidden_bias"].add_(bias_slope.sum(0), alpha=rate)
         w["action_bias"].add_((action - new_action)[:, -1].sum(), alpha=rate)
         w["state_bias"].add_((state - new_state).sum(0), alpha=rate)

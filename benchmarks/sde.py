@@ -29,17 +29,17 @@ Solve = Callable[[int], np.ndarray]  # from a seed to the last states on the hos
 
 
 def ours(paths: int, steps: int, device: str, threads: int) -> Solve:
-    from boltzdyn.energy.drift import Network
-    from boltzdyn.inference.integrator import integrate
+    from boltzdyn.energy.drift import SigmoidNetwork
+    from boltzdyn.energy.integrator import integrate
     from boltzdyn_kernels.devices import open_backend
 
     backend, ones = open_backend(device, threads), np.ones(UNITS)
-    network = Network(
+    network = SigmoidNetwork(
         leak=ones,
         bias=0 * ones,
         weights=WEIGHTS,
         input_weights=np.zeros((0, UNITS)),
-        slope=SLOPE * ones,
+        gradient=SLOPE * ones,
         threshold=0 * ones,
         noise=NOISE * ones,
     )

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from boltzdyn import catalogue
+from boltzdyn import registry
 from boltzdyn.data.scaling import Scaled, Scaler
-from boltzdyn.data.windows import Transitions
-from boltzdyn.energy.transition import transition_parameters
-from boltzdyn.inference.mean_field import MeanField
-from boltzdyn.inference.predictor import Network
-from boltzdyn.learning.loop import Trainer
-from boltzdyn.learning.rule import INITIAL_WEIGHTS, host_random
-from boltzdyn.options.transition import ContrastiveOptions, FrbmOptions
+from boltzdyn.models.transition.energy import transition_parameters
+from boltzdyn.models.transition.mean_field import MeanField
+from boltzdyn.models.transition.options import ContrastiveOptions, FrbmOptions
+from boltzdyn.models.transition.predictor import TransitionNetwork
+from boltzdyn.models.transition.windows import Transitions
+from boltzdyn.training.loop import Trainer
+from boltzdyn.training.rule import INITIAL_WEIGHTS, host_random
 from boltzdyn_kernels.backend import Backend
 
 FRAMES, CHANGING_PIXELS = 55, 880
@@ -32,7 +32,7 @@ class Work:
 
     @property
     def options(self) -> ContrastiveOptions:
-        options = catalogue.rule_options(self.rule, "frbm", {"batch_size": self.batch_size})
+        options = registry.rule_options(self.rule, "frbm", {"batch_size": self.batch_size})
         assert isinstance(options, ContrastiveOptions)
         return options
 
@@ -59,6 +59,8 @@ class Work:
         data, options = Transitions(backend, *self.data(), self.history, 1), self.options
         sizes = FrbmOptions(history=self.history), options, data.states.width, data.actions.width
         parameters, random = transition_parameters(*sizes), host_random(0, INITIAL_WEIGHTS)
-        network = Network(backend, {n: p.initial(random) for n, p in parameters.items()}, MeanField)
-        rule = catalogue.find_rule(self.rule, "frbm").implementation()(options, network)
+        network = TransitionNetwork(
+            backend, {n: p.initial(random) for n, p in parameters.items()}, MeanField
+        )
+        rule = registry.find_rule(self.rule, "frbm").implementation()(options, network)
         return Trainer(network, parameters, rule, data)

@@ -16,11 +16,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks.work import Work
-from boltzdyn.inference.calibration import errors
-from boltzdyn.inference.mean_field import MeanField
-from boltzdyn.inference.predictor import Network
-from boltzdyn.learning.loop import Trainer
+from boltzdyn.models.transition.calibration import errors
+from boltzdyn.models.transition.mean_field import MeanField
+from boltzdyn.models.transition.predictor import TransitionNetwork
 from boltzdyn.provenance.environment import peak_memory_mb
+from boltzdyn.training.loop import Trainer
 from boltzdyn_kernels import gibbs, philox
 from boltzdyn_kernels.cpu.sparse import SparseFrames
 from boltzdyn_kernels.devices import open_backend
@@ -62,7 +62,7 @@ def peer(work: dict[str, Any], device: str, threads: int, compiled: bool) -> dic
     backend = open_backend("cpu", 1)
     with backend.active():
         weights = {name: values.cpu().numpy() for name, values in other.weights.items()}
-        network = Network(backend, weights, MeanField)
+        network = TransitionNetwork(backend, weights, MeanField)
         return {"state_sse": _state_sse(Work(**work).trainer(backend), network)}
 
 
@@ -143,8 +143,8 @@ def products(threads: int) -> dict[str, Any]:
 
 def first_update(job: dict[str, Any], results: str, threads: int) -> None:
     """Start a real training job, and leave as soon as it has made its first update."""
-    from boltzdyn.learning.optimiser import Optimiser
     from boltzdyn.studies import jobs, run
+    from boltzdyn.training.optimiser import Optimiser
 
     update = Optimiser.update
     with tempfile.TemporaryDirectory() as scratch:
@@ -161,7 +161,7 @@ def first_update(job: dict[str, Any], results: str, threads: int) -> None:
         run.perform(train, inputs, folder, Path(results), "cpu", threads)
 
 
-def _state_sse(trainer: Trainer, network: Network[Any]) -> float:
+def _state_sse(trainer: Trainer, network: TransitionNetwork[Any]) -> float:
     chunks = errors(network, "state", 1, trainer.state.data)
     return float(np.concatenate([(error**2).sum(axis=1) for _, error in chunks]).mean())
 

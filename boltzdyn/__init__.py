@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from boltzdyn.core.adaptation import adapt
+    from boltzdyn.core.loading import create, load
     from boltzdyn.data.readers.read import read
     from boltzdyn.data.trajectories import Trajectories
     from boltzdyn.errors import BoltzdynError, DivergenceError
-    from boltzdyn.inference.adaptation import adapt
-    from boltzdyn.models.registry import create, load
 
 __all__ = ["BoltzdynError", "DivergenceError", "Trajectories", "adapt", "create", "load", "read"]
 
@@ -17,9 +17,9 @@ _HOMES = {
     "BoltzdynError": "errors",
     "DivergenceError": "errors",
     "Trajectories": "data.trajectories",
-    "adapt": "inference.adaptation",
-    "create": "models.registry",
-    "load": "models.registry",
+    "adapt": "core.adaptation",
+    "create": "core.loading",
+    "load": "core.loading",
     "read": "data.readers.read",
 }
 

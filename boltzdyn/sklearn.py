@@ -14,9 +14,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from boltzdyn import catalogue
+from boltzdyn import registry
+from boltzdyn.core.loading import create
 from boltzdyn.errors import InputError
-from boltzdyn.models.registry import create
 
 __all__ = ["BoltzmannClassifier", "BoltzmannTransformer"]
 
@@ -35,7 +35,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, call: str, cases: np.ndarray, **labels: np.ndarray) -> None:
         able = [
-            name for name in catalogue.models_that_can(call) if catalogue.MODELS[name].is_static
+            name
+            for name in registry.models_that_can(call)
+            if registry.models()[name].form == "static"
         ]
         if self.model not in able:
             raise InputError(

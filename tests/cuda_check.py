@@ -44,7 +44,7 @@ def tiny_data():
 
 
 def using(backend):
-    return mock.patch("boltzdyn.models.base.open_backend", return_value=backend)
+    return mock.patch("boltzdyn.core.model.open_backend", return_value=backend)
 
 
 def train(backend, name, sizes, rule, options):

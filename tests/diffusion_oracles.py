@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import linalg, stats
 
-from boltzdyn.energy.drift import Network
+from boltzdyn.energy.drift import SigmoidNetwork
 
 
 def network(weights, leak=1.0, bias=0.0, slope=2.0, threshold=0.0, noise=1.0, input_weights=None):
     weights = np.atleast_2d(weights).astype(float)
     own = {"leak": leak, "bias": bias, "slope": slope, "threshold": threshold, "noise": noise}
-    return Network(
+    return SigmoidNetwork(
         weights=weights,
         input_weights=np.zeros((0, len(weights))) if input_weights is None else input_weights,
         **{name: np.ones(len(weights)) * value for name, value in own.items()},

@@ -4,9 +4,9 @@ import numpy as np
 
 import boltzdyn as bd
 from boltzdyn.data.scaling import Scaled, Scaler
-from boltzdyn.data.windows import Batch, Transitions
-from boltzdyn.energy.transition import transition_parameters
-from boltzdyn.options.transition import FactorTrainingOptions, FrbmOptions
+from boltzdyn.models.transition.energy import transition_parameters
+from boltzdyn.models.transition.options import FactorTrainingOptions, FrbmOptions
+from boltzdyn.models.transition.windows import Batch, Transitions
 from boltzdyn_kernels.rows import DenseRows
 
 SMALL = {"hidden": 8, "action_factors": 6, "state_factors": 10}

@@ -8,8 +8,8 @@ from scipy.signal import correlate2d
 from scipy.special import logsumexp
 
 import boltzdyn as bd
-from boltzdyn.data.cases import Layout
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.store import ParameterStore
+from boltzdyn.models.static.cases import Layout
 
 
 def bits(count):
@@ -35,14 +35,14 @@ def tiny(backend, name, shape, units="binary", seed=0, scale=0.8, given=None, **
         tuple(shape), 1, units, np.zeros(shape.prod()), *np.ones((2, shape.prod()))
     )
     model.classes = [0, 1, 2]
-    model._build(blank := Store(backend, {}, random))
+    model._build(blank := ParameterStore(backend, {}, random))
     theta = blank.download()
     for key, parameter in blank.parameters.items():
         if parameter.trained:
             theta[key] = scale * random.normal(size=parameter.shape)
         elif key.endswith("centre"):
             theta[key] = random.uniform(0.1, 0.2, parameter.shape)
-    machine = model._build(store := Store(backend, theta | (given or {})))
+    machine = model._build(store := ParameterStore(backend, theta | (given or {})))
     if hasattr(machine, "constrain"):
         machine.constrain()
     model._result.arrays = store.download()

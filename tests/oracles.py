@@ -42,7 +42,7 @@ def posterior(theta, past, actions, target):
     return np.exp(logits - logsumexp(logits, axis=-1, keepdims=True))
 
 
-def hidden_chances(theta, past, actions, target):
+def hidden_probabilities(theta, past, actions, target):
     return posterior(theta, past, actions, target) @ hidden_states(theta)
 
 
@@ -68,8 +68,8 @@ def with_last(actions, values):
 def mean_field_step(theta, layer, past, actions, target, values, centre=0.0):
     """From some values of a layer's free units to the next."""
     point = (with_last(actions, values), target) if layer == "action" else (actions, values)
-    chances = hidden_chances(theta, past, *point)
-    return visible_mean(theta, layer, past, actions, target, chances - centre)
+    probabilities = hidden_probabilities(theta, past, *point)
+    return visible_mean(theta, layer, past, actions, target, probabilities - centre)
 
 
 def frbm_predictions(theta, past, actions, target, centre=0.0):
@@ -138,7 +138,7 @@ class ExactChain:
             points[layer] = np.vstack([data, np.zeros_like(data), around])
         self.actions, self.targets = with_last(actions, points["action"])[:, None], points["state"]
         self.posterior = posterior(theta, past, self.actions, self.targets[None])
-        self.chances = self.posterior @ hidden_states(theta)
+        self.probabilities = self.posterior @ hidden_states(theta)
 
     def start(self, zeroed=None):
         mass = np.zeros(self.posterior.shape[:2])
@@ -165,7 +165,7 @@ class ExactChain:
             mass[rows, columns],
             self.actions[rows, 0],
             self.targets[columns],
-            self.chances[rows, columns],
+            self.probabilities[rows, columns],
         )
 
     def update(self, positives, negatives):

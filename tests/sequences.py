@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import numpy as np
 
 import boltzdyn as bd
-from boltzdyn import catalogue
-from boltzdyn.energy.store import Store
+from boltzdyn import registry
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn.models.sequence.view import View
 from boltzdyn_kernels.draws import Draws
 
-NAMES = [name for name, entry in catalogue.MODELS.items() if entry.family == "sequence"]
+NAMES = [name for name, entry in registry.models().items() if entry.family == "sequence"]
 KINDS = [
     (n, binary) for n in NAMES for binary in (True, False) if not (binary and n == "ss-srtrbm")
 ]
@@ -18,7 +18,7 @@ SIZES = {"hidden": 2, "memory": 2, "factors": 2, "styles": 2, "groups": 2, "lags
 
 
 def small(name, **options):
-    known = catalogue.MODELS[name].options.names()
+    known = registry.models()[name].options.names()
     return bd.create(name, **{key: size for key, size in SIZES.items() if key in known} | options)
 
 
@@ -33,22 +33,22 @@ def recording(binary, lengths=(9, 7), actions=True, seed=0):
 
 
 def tiny(backend, name, data, rule="cd", given=None, scale=0.6, **options):
-    """A model as if it had been fitted to the data, and its network with the data's stretch."""
+    """A model as if it had been fitted to the data, and its network with the data's segment."""
     model, random = small(name, **options), np.random.default_rng(1)
     model._training = {"rule": rule}
     model._view = View.fit(data, model._options, True, model._reads_labels)
     timeline = model._timeline(backend, data)
-    model._prepare(model._network(blank := Store(backend, {}, random)), timeline)
+    model._prepare(model._network(blank := ParameterStore(backend, {}, random)), timeline)
     theta = blank.download()
     theta |= {key: scale * random.normal(size=w.shape) for key, w in blank.trained.items()}
-    network = model._network(store := Store(backend, theta | (given or {})))
+    network = model._network(store := ParameterStore(backend, theta | (given or {})))
     network.constrain()
-    stretch = timeline.some(timeline.cuts(0, 0, 0), len(data))
+    segments = timeline.some(timeline.cuts(0, 0, 0), len(data))
     return SimpleNamespace(
         model=model,
         network=network,
         store=store,
         theta=store.download(),
-        stretch=stretch,
+        segments=segments,
         draws=lambda: Draws.seeded(backend, 0),
     )

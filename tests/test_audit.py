@@ -82,7 +82,7 @@ def test_results_that_vanish_with_their_record_or_whose_record_is_edited_are_not
 
 
 def test_results_of_other_code_are_stale_and_fail_only_when_strict(checkout):
-    checkout.edit("boltzdyn/learning/contrastive.py", '"""', '"""Changed. ')
+    checkout.edit("boltzdyn/models/transition/contrastive.py", '"""', '"""Changed. ')
     assert "stale: 2 × train, made by other code" in checkout.boltzdyn("verify", "results/tiny")
     checkout.boltzdyn("verify", "--strict", "results/tiny", succeeds=False)
 
@@ -113,7 +113,7 @@ def test_diff_tells_what_differs_between_runs(finished, runs):
     assert "learning_rate" not in said
     assert "code: the same\npackages: the same" in said
     assert re.search(r"test 1 state_sse: [\d.]+ → diverged", said)
-    assert "boltzdyn.evaluation.baselines: (absent) →" in finished.boltzdyn(
+    assert "boltzdyn.models.transition.baselines: (absent) →" in finished.boltzdyn(
         "diff", runs["frbm"], runs["ridge"]
     )
 
@@ -151,11 +151,11 @@ def test_recompute_holds_other_machines_to_a_tolerance(checkout, runs):
     record.write_text(honest)
 
     (checkout.root / model).write_bytes(original)
-    checkout.edit("boltzdyn/energy/transition.py", "0.5, 1.0), 3.0)", "0.50001, 1.0), 3.0)")
+    checkout.edit("boltzdyn/models/transition/energy.py", "0.5, 1.0), 3.0)", "0.50001, 1.0), 3.0)")
     assert "within the tolerance for other code" in checkout.boltzdyn(
         "verify", "--recompute", model
     )
-    checkout.edit("boltzdyn/energy/transition.py", "0.50001, 1.0), 3.0)", "3.0, 1.0), 3.0)")
+    checkout.edit("boltzdyn/models/transition/energy.py", "0.50001, 1.0), 3.0)", "3.0, 1.0), 3.0)")
     assert "outside the tolerance" in checkout.boltzdyn(
         "verify", "--recompute", model, succeeds=False
     )

@@ -51,7 +51,7 @@ def test_no_model_mixes_arrays_on_the_host_with_arrays_on_the_device():
     backend = StrictBackend(threads=1)
     with pytest.raises(TypeError, match="host"):
         backend.zeros(2) + np.zeros(2)
-    with mock.patch("boltzdyn.models.base.open_backend", return_value=backend):
+    with mock.patch("boltzdyn.core.model.open_backend", return_value=backend):
         assert families.every_model() > 50
 
 

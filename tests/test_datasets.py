@@ -13,11 +13,11 @@ import numpy as np
 import pytest
 
 import boltzdyn as bd
-from boltzdyn.catalogue.datasets import DATASETS
-from boltzdyn.catalogue.files import FILES
 from boltzdyn.data.environments import episodes
 from boltzdyn.data.public import balls
+from boltzdyn.data.public.entries import DATASETS
 from boltzdyn.data.public.fetch import fetch
+from boltzdyn.data.public.files import FILES
 from boltzdyn.data.split import Split
 from boltzdyn.evaluation.free_runs import rmse
 

@@ -10,7 +10,7 @@ from scipy import stats
 import boltzdyn as bd
 from boltzdyn.data.public.diffusions import oscillator_paths
 from boltzdyn.errors import InputError, TrainingWarning, UnsupportedCallError
-from boltzdyn.learning.mcem import MonteCarloEm
+from boltzdyn.models.diffusion.mcem import MonteCarloEm
 from diffusion_oracles import euler_paths, network, review_drift
 
 NAMES = "diffusion-network", "linear-gaussian"

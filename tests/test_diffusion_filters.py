@@ -7,14 +7,14 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
-from boltzdyn.data.steps import Steps
 from boltzdyn.energy.drift import LinearSystem, ObservedNetwork
-from boltzdyn.inference.kalman import KalmanFilter
-from boltzdyn.inference.particles import ParticleFilter
-from boltzdyn.learning.drift_fit import Regression
-from boltzdyn.learning.kalman_em import KalmanEm
-from boltzdyn.learning.moves import Moves
-from boltzdyn.options.continuous import EmOptions, StateSpaceOptions
+from boltzdyn.models.diffusion.drift_fit import Regression
+from boltzdyn.models.diffusion.increments import Increments
+from boltzdyn.models.diffusion.kalman import KalmanFilter
+from boltzdyn.models.diffusion.kalman_em import KalmanEm
+from boltzdyn.models.diffusion.options import EmOptions, StateSpaceOptions
+from boltzdyn.models.diffusion.particles import ParticleFilter
+from boltzdyn.models.diffusion.steps import Steps
 from diffusion_oracles import JointGaussian, euler_paths, network, review_drift
 
 LATERAL = np.array([[0.0, 0.3, -0.6], [-0.2, 0.0, 0.2], [0.7, 0.4, 0.0]])
@@ -149,7 +149,7 @@ def test_the_m_step_finds_the_most_likely_network():
         misses, variances = after - before - lengths * review_drift(theta, before), theta.noise**2
         return np.mean(misses**2 / (lengths * variances) + np.log(variances))
 
-    moves = Moves(before, after, lengths[:, 0], np.empty((500, 0)))
+    moves = Increments(before, after, lengths[:, 0], np.empty((500, 0)))
     found = Regression(moves, np.ones(2), np.zeros(2), 10.0).improved(50).network
     assert_allclose(flat(found), optimize.minimize(cost, flat(truth), tol=1e-7).x, atol=2e-3)
     assert_allclose(Regression(moves, found.slope, found.threshold, 0.3).network.leak, 0.3)

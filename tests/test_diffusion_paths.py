@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg
 
-from boltzdyn.data.steps import steps_within
-from boltzdyn.inference.integrator import SCHEMES, integrate
+from boltzdyn.energy.integrator import SCHEMES, integrate
+from boltzdyn.models.diffusion.steps import steps_within
 from boltzdyn_kernels.cpu.backend import CpuBackend
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.lateral import squash

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from boltzdyn import catalogue
-from boltzdyn.catalogue.datasets import DATASETS
+from boltzdyn import registry
+from boltzdyn.data.public.entries import DATASETS
 from boltzdyn.figures import family
 from boltzdyn.figures.exhibits import EXHIBITS
 
@@ -35,9 +35,9 @@ def test_a_familys_example_trains_its_model(page):
 
 
 def test_every_option_model_rule_and_exhibit_is_documented():
-    entries = chain(catalogue.MODELS.values(), *catalogue.RULES.values())
+    entries = chain(registry.models().values(), registry.entries(registry.RuleEntry))
     options = {name for entry in entries for name in entry.options.names()}
-    names = {*catalogue.MODELS, *catalogue.RULES, *options}
+    names = {*registry.models(), *registry.rule_names(), *options}
     manual = "library", "static", "sequence", "diffusion"
     for pages, expected in ((manual, names), (["studies"], {*EXHIBITS, *DATASETS})):
         text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)

@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import oracles
-from boltzdyn.inference.gibbs import Sampler
-from boltzdyn.inference.mean_field import MeanField
-from boltzdyn.inference.predictor import Network
-from boltzdyn.learning.contrastive import Contrast
-from boltzdyn.options.transition import ContrastiveOptions
+from boltzdyn.models.transition.contrastive import Contrast
+from boltzdyn.models.transition.gibbs import Sampler
+from boltzdyn.models.transition.mean_field import MeanField
+from boltzdyn.models.transition.options import ContrastiveOptions
+from boltzdyn.models.transition.predictor import TransitionNetwork
 from boltzdyn_kernels.philox import new_clock
 from helpers import as_batch, random_cases, random_frbm, take_gradients
 
@@ -28,7 +28,7 @@ def cases(theta):
 
 @pytest.fixture
 def network(exact, theta):
-    return Network(exact, theta, MeanField)
+    return TransitionNetwork(exact, theta, MeanField)
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_free_energy_is_the_sum_over_hidden_states(predictor, theta, cases):
 def test_hidden_conditional(predictor, theta, cases):
     machine = predictor.machine
     found = machine.hidden(machine.action.data, machine.state.data)
-    assert_allclose(found, oracles.hidden_chances(theta, *cases), atol=1e-12)
+    assert_allclose(found, oracles.hidden_probabilities(theta, *cases), atol=1e-12)
 
 
 @pytest.mark.parametrize("layer", LAYERS)
@@ -98,7 +98,7 @@ def test_sparsity_pulls_the_batch_mean_to_its_target(network, predictor, theta, 
     contrast.negative(*data, machine.hidden(*data))
     contrast.finish(ContrastiveOptions(sparsity_cost=0.3, sparsity_target=0.2))
 
-    excess = oracles.hidden_chances(theta, *cases).mean(axis=0) - 0.2
+    excess = oracles.hidden_probabilities(theta, *cases).mean(axis=0) - 0.2
 
     def term(theta):  # without the visible biases' part, which does not hold h
         return (
@@ -142,7 +142,7 @@ def test_draws_in_factor_space_have_the_law_of_projected_states(exact):
     )
     case = [part[0] for part in random_cases(5, theta, 1)]
     batch = as_batch(exact, *(np.tile(part, (copies, 1)) for part in case))
-    machine = Network(exact, theta, MeanField).clamp(batch).machine
+    machine = TransitionNetwork(exact, theta, MeanField).clamp(batch).machine
     point = Sampler(machine, new_clock(6), inner_steps=1).visible(
         machine.state, np.tile(hidden, (copies, 1)), inner=True
     )
@@ -167,7 +167,9 @@ def test_dependent_factors_fall_back_to_the_plain_chain(exact):
     theta = random_frbm(4, states=12, state_factors=4)
     theta["state_weights"][:, 3] = theta["state_weights"][:, 0]
     machine = (
-        Network(exact, theta, MeanField).clamp(as_batch(exact, *random_cases(5, theta, 50))).machine
+        TransitionNetwork(exact, theta, MeanField)
+        .clamp(as_batch(exact, *random_cases(5, theta, 50)))
+        .machine
     )
     point = Sampler(machine, new_clock(6), inner_steps=9).visible(
         machine.state, np.ones((50, 3)), inner=True

@@ -75,7 +75,7 @@ def test_sigkill_at_random_moments(tmp_path, undisturbed):
 
 def test_sigterm_saves_the_run_and_ends_it(tmp_path, undisturbed):
     script = (
-        "import os, signal, test_faults; from boltzdyn.learning.loop import Trainer\n"
+        "import os, signal, test_faults; from boltzdyn.training.loop import Trainer\n"
         "epoch = Trainer.train_epoch\n"
         "def interrupted(trainer):\n"
         "    if trainer.progress.epoch == 6: os.kill(os.getpid(), signal.SIGTERM)\n"

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import quad
 
 import boltzdyn as bd
+from boltzdyn.energy.integrator import integrate
 from boltzdyn.errors import InputError
-from boltzdyn.inference.integrator import integrate
-from boltzdyn.inference.settling import relaxing, settle_binary, sweep
+from boltzdyn.models.hopfield.settling import relaxing, settle_binary, sweep
 from diffusion_oracles import review_drift
 
 NAMES = "hopfield", "continuous-hopfield"

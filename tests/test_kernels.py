@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 from boltzdyn.energy.parameters import Parameter
-from boltzdyn.learning.optimiser import Optimiser
-from boltzdyn.options.transition import FactorTrainingOptions
+from boltzdyn.models.transition.options import FactorTrainingOptions
+from boltzdyn.training.optimiser import Optimiser
 from boltzdyn_kernels import gibbs, philox, updates
 from boltzdyn_kernels.cpu import small_products
 from boltzdyn_kernels.cpu.backend import CpuBackend
@@ -72,10 +72,10 @@ def test_draws_depend_on_neither_threads_nor_the_size_of_the_batch():
 
 
 def test_binary_draws_have_their_chances(single):
-    chances = single.upload(np.tile(np.linspace(0, 1, 7), (100_000, 1)))
-    out = single.zeros(*chances.shape)
-    single.run(gibbs.draw_binary, len(out), out, chances, philox.new_clock(1), 1)
-    assert_allclose(out.mean(axis=0), chances[0], atol=0.006)
+    probabilities = single.upload(np.tile(np.linspace(0, 1, 7), (100_000, 1)))
+    out = single.zeros(*probabilities.shape)
+    single.run(gibbs.draw_binary, len(out), out, probabilities, philox.new_clock(1), 1)
+    assert_allclose(out.mean(axis=0), probabilities[0], atol=0.006)
     assert not out[:, 0].any()
     assert out[:, -1].all()
 
@@ -176,7 +176,7 @@ def test_optimisers_follow_their_formulas(exact, given):
     options = FactorTrainingOptions(learning_rate=0.05, weight_cost=0.1, epochs=3, **given)
     random, norms = np.random.default_rng(2), np.array([2.0, 0.5, 1.0])
     parameters = {
-        "matrix": Parameter((40, 3), norms, normalised=2, pace=0.5),
+        "matrix": Parameter((40, 3), norms, normalised=2, rate_scale=0.5),
         "bias": Parameter((1, 3)),
     }
     expected = {name: random.normal(size=p.shape) for name, p in parameters.items()}
@@ -202,7 +202,7 @@ def test_optimisers_follow_their_formulas(exact, given):
                 )
                 done = (step + 0.5) / 6
                 share = done / 0.1 if done < 0.1 else np.cos(np.pi / 2 * (done - 0.1) / 0.9) ** 2
-                old += 0.05 * share * parameters[name].pace * (move - cost)
+                old += 0.05 * share * parameters[name].rate_scale * (move - cost)
             else:
                 first[name] = options.momentum * min((step + 1) / 4, 1) * first[name] + slope - cost
                 old += 0.05 * first[name]

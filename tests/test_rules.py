@@ -7,12 +7,12 @@ from scipy.special import expit
 
 import boltzdyn as bd
 import oracles
-from boltzdyn import catalogue
-from boltzdyn.inference.mean_field import MeanField
-from boltzdyn.inference.predictor import Network
-from boltzdyn.learning.frame_contrast import FrameContrast
-from boltzdyn.learning.rule import TrainingState
-from boltzdyn.options.base import TrainingOptions
+from boltzdyn import registry
+from boltzdyn.models.transition.frame_contrast import FrameContrast
+from boltzdyn.models.transition.mean_field import MeanField
+from boltzdyn.models.transition.predictor import TransitionNetwork
+from boltzdyn.options import TrainingOptions
+from boltzdyn.training.rule import TrainingState
 from boltzdyn_kernels.philox import new_clock
 from helpers import as_batch, as_transitions, plant, random_cases, random_frbm, take_gradients
 
@@ -25,11 +25,11 @@ def flat(gradient):
 
 
 def mean_update(backend, theta, case, rule, step=1, copies=COPIES, **options):
-    network = Network(backend, theta, MeanField)
-    settings = catalogue.rule_options(rule, "frbm", {"sparsity_cost": 0, **options})
+    network = TransitionNetwork(backend, theta, MeanField)
+    settings = registry.rule_options(rule, "frbm", {"sparsity_cost": 0, **options})
     batch = as_batch(backend, *(np.tile(part, (copies, 1)) for part in case))
     state = TrainingState(None, None, new_clock(7, step), step)
-    catalogue.find_rule(rule, "frbm").implementation()(settings, network).add_gradient(
+    registry.find_rule(rule, "frbm").implementation()(settings, network).add_gradient(
         network, batch, state
     )
     return flat(take_gradients(network)) / copies
@@ -48,18 +48,20 @@ def exact_update(chain, rule, k, reading=None, orders=()):
     for layer in ("state", "action"):
         mass = chain.start(zeroed=layer if rule == "smccd" else None)
         for step in range(k):
-            masses, actions, targets, chances = chain.states(mass)
+            masses, actions, targets, probabilities = chain.states(mass)
             mass = chain.draw(mass, layer)
             if rule == "smccd" or step == 0:
-                positives.append((masses, *chain.data, chances))
+                positives.append((masses, *chain.data, probabilities))
             if reading == "shared":  # −∂E is linear in the sample, whose mean is linear in h
-                mean = oracles.visible_mean(chain.theta, layer, chain.past, *chain.data, chances)
+                mean = oracles.visible_mean(
+                    chain.theta, layer, chain.past, *chain.data, probabilities
+                )
                 sample = (
                     (actions, mean)
                     if layer == "state"
                     else (oracles.with_last(actions, mean), targets)
                 )
-                negatives.append((masses, *sample, chances))
+                negatives.append((masses, *sample, probabilities))
             elif rule == "smccd" or step == k - 1:
                 negatives.append(chain.states(mass))
     return flat(chain.update(positives, negatives))
@@ -135,13 +137,13 @@ def test_prediction_error_is_the_exact_gradient(exact, name, sizes, predictions,
     data, random = plant(0, trajectories=2, steps=7), np.random.default_rng(1)
     model = bd.create(name, history=2, **sizes).fit(data, "prediction-error", epochs=1)
     theta = {key: 0.5 * random.normal(size=a.shape) for key, a in model.parameters.items()}
-    network = Network(exact, theta, model._predictor)
+    network = TransitionNetwork(exact, theta, model._predictor)
     transitions = as_transitions(exact, data.states, data.actions, history=2)
     positions = transitions.positions(horizon, horizon)
-    options = catalogue.rule_options(
+    options = registry.rule_options(
         "prediction-error", name, {"horizon": horizon, "action_weight": 0.7}
     )
-    rule = catalogue.find_rule("prediction-error", "frbm").implementation()(options, network)
+    rule = registry.find_rule("prediction-error", "frbm").implementation()(options, network)
     rule.add_gradient(
         network, transitions.batch(positions), TrainingState(transitions, None, None, 0)
     )
@@ -172,7 +174,7 @@ def test_the_encoders_rule_contrasts_free_energies(exact):
     shapes = {"encoder_weights": (4, 3), "code_bias": (1, 3), "frame_bias": (1, 4)}
     theta = {name: 0.5 * random.normal(size=shape) for name, shape in shapes.items()}
     frames, off = random.normal(size=(5, 4)), -4 * expit(-2)
-    network = Network(exact, theta, None)
+    network = TransitionNetwork(exact, theta, None)
     FrameContrast(TrainingOptions(), network).add_gradient(
         network, as_batch(exact, frames, frames, frames), None
     )

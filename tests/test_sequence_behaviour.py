@@ -19,10 +19,10 @@ def trained(name, data, rule="cd", updates=300, learning_rate=0.03, training=Non
 
 
 def test_a_crbm_forecasts_two_modes(random):
-    walk = np.cumsum(random.choice([-1, 1], 600) + 0.3 * random.normal(size=600))
-    data = bd.Trajectories([walk])
+    unroll = np.cumsum(random.choice([-1, 1], 600) + 0.3 * random.normal(size=600))
+    data = bd.Trajectories([unroll])
     model = trained("crbm", data, learning_rate=0.05, training={"k": 5}, hidden=1, history=1)
-    steps = model.sample(bd.Trajectories([walk[300:302]]), 1, 400)[0][:, 1, 0] - walk[300]
+    steps = model.sample(bd.Trajectories([unroll[300:302]]), 1, 400)[0][:, 1, 0] - unroll[300]
     assert min(np.mean(steps > 0.4), np.mean(steps < -0.4)) > 0.15
     assert np.mean(np.abs(steps) > 0.4) > 0.85  # a Gaussian has 0.7 there
     linear = bd.create("var", history=1).fit(data)
@@ -61,8 +61,8 @@ def test_an_lstm_recalls_a_delay_that_a_plain_rnn_does_not(random):
 
 
 def test_an_io_trbm_tracks_an_input_from_beyond_its_history(random):
-    moves = random.integers(2, size=400) * 1.0
-    data = bd.Trajectories([np.roll(moves, 4)], [moves])
+    inputs = random.integers(2, size=400) * 1.0
+    data = bd.Trajectories([np.roll(inputs, 4)], [inputs])
     scores = [
         trained(name, data, updates=150, learning_rate=0.1, hidden=2, history=1)
         .log_likelihood(data)
@@ -95,8 +95,8 @@ def test_a_spike_and_slab_model_tracks_a_changing_variance(random):
     data = bd.Trajectories([np.where(loud, 1, 0.2) * random.normal(size=800)])
     short = {"truncation": 4, "burn_in": 2, "k": 5}
     model = trained("ss-srtrbm", data, learning_rate=0.08, training=short, hidden=1, history=0)
-    spread = model.predict(data).std[0][:, 0]
-    assert spread[loud].mean() > 1.25 * spread[~loud].mean()
+    std = model.predict(data).std[0][:, 0]
+    assert std[loud].mean() > 1.25 * std[~loud].mean()
 
 
 def test_gated_models_learn_shifts_and_factors_need_fewer_weights(random):
@@ -143,10 +143,10 @@ def test_one_four_way_model_classifies_and_forecasts(random):
 
 
 def test_training_on_free_runs_beats_least_squares_under_measurement_noise(random):
-    moves, level = np.repeat(random.normal(size=60), 10), np.zeros(600)
+    inputs, level = np.repeat(random.normal(size=60), 10), np.zeros(600)
     for step in range(1, 600):
-        level[step] = 0.9 * level[step - 1] + np.tanh(2 * moves[step - 1])
-    data = bd.Trajectories([level + random.normal(size=600)], [moves])
+        level[step] = 0.9 * level[step - 1] + np.tanh(2 * inputs[step - 1])
+    data = bd.Trajectories([level + random.normal(size=600)], [inputs])
     fitted = trained(
         "crbm", data, "prediction-error", 200, training={"horizon": 16}, hidden=8, history=1
     )

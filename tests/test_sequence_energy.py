@@ -9,23 +9,25 @@ from scipy.special import expit, log_softmax, logsumexp, softmax
 
 import boltzdyn as bd
 import machines
-from boltzdyn import catalogue
-from boltzdyn.inference.temporal import densities, walk
-from boltzdyn.inference.temporal.labels import label_scores
-from boltzdyn.learning.sequence import add_label_gradient
+from boltzdyn import registry
+from boltzdyn.models.sequence import densities, unroll
+from boltzdyn.models.sequence.labels import label_scores
+from boltzdyn.models.sequence.rules import add_label_gradient
 from machines import assert_same, bits, take_gradients
 from sequences import KINDS, recording, tiny
 
 
 def rule_for(made, name, **options):
-    settings = catalogue.rule_options(name, made.model.name, options)
-    return catalogue.find_rule(name, made.model.name).implementation()(settings, made.network)
+    settings = registry.rule_options(name, made.model.name, options)
+    return registry.find_rule(name, made.model.name).implementation()(settings, made.network)
 
 
 def taught(made):
     made.network.refresh()
-    frames = np.nan_to_num(made.stretch.states)
-    return walk.teach(made.network, made.stretch, frames, made.stretch.scored, made.draws())
+    frames = np.nan_to_num(made.segments.states)
+    return unroll.teacher_force(
+        made.network, made.segments, frames, made.segments.scored, made.draws()
+    )
 
 
 def step_likelihoods(made):
@@ -33,7 +35,7 @@ def step_likelihoods(made):
     known = taught(made)
     step = known.step(made.network)
     found = densities.log_weight(step, known.states) - densities.exact(step)
-    return found.reshape(made.stretch.scored.shape)
+    return found.reshape(made.segments.scored.shape)
 
 
 def gradients(made):
@@ -71,8 +73,8 @@ def test_cd_with_an_exact_negative_phase_is_the_likelihoods_gradient_through_tim
         return np.transpose(each) + volumes
 
     def subtract_model(step, *_):
-        for point, chances in zip(points, softmax(weights(step), 1).T, strict=True):
-            step.machine.add_gradient(np.tile(point, (step.cases, 1)), -chances[:, None])
+        for point, probabilities in zip(points, softmax(weights(step), 1).T, strict=True):
+            step.machine.add_gradient(np.tile(point, (step.cases, 1)), -probabilities[:, None])
 
     def objective():
         known = taught(made)
@@ -83,7 +85,7 @@ def test_cd_with_an_exact_negative_phase_is_the_likelihoods_gradient_through_tim
         points, volumes = points[::25], volumes[::25]
     rule = rule_for(made, "cd")
     rule.subtract_model = subtract_model
-    rule.add(made.network, made.stretch, made.draws())
+    rule.add(made.network, made.segments, made.draws())
     some_slopes_agree(made, objective, gradients(made))
 
 
@@ -96,12 +98,12 @@ def test_the_gradient_of_fed_back_forecasts_is_exact(exact, name, binary, horizo
     made = tiny(
         exact, name, data, "prediction-error", **{"input_history": 2} if name == "io-trbm" else {}
     )
-    rule, stretch = rule_for(made, "prediction-error", horizon=horizon), made.stretch
-    stretch.scored[0] = False  # a step of burn-in
-    rule.add(made.network, stretch, made.draws())
-    count = np.sum(~np.isnan(stretch.states[stretch.scored]))
+    rule, segments = rule_for(made, "prediction-error", horizon=horizon), made.segments
+    segments.scored[0] = False  # a step of burn-in
+    rule.add(made.network, segments, made.draws())
+    count = np.sum(~np.isnan(segments.states[segments.scored]))
     some_slopes_agree(
-        made, lambda: -count * rule.score(made.network, stretch, made.draws()), gradients(made)
+        made, lambda: -count * rule.score(made.network, segments, made.draws()), gradients(made)
     )
 
 
@@ -217,8 +219,8 @@ def test_given_its_context_and_label_a_step_is_the_stated_rbm(exact, name):
         name, {}
     )
     made = tiny(exact, name, data, standardise=False, **options)
-    theta, moves = made.theta, data.actions[1][-1 - options.get("input_history", 2) : -1]
-    context, label = np.r_[data.states[1][3:5].ravel(), moves.ravel()], np.array([0.0, 1])
+    theta, inputs = made.theta, data.actions[1][-1 - options.get("input_history", 2) : -1]
+    context, label = np.r_[data.states[1][3:5].ravel(), inputs.ravel()], np.array([0.0, 1])
 
     def weights(term):
         if f"{term}_lower_factors" not in theta:
@@ -291,10 +293,10 @@ def test_clipping_keeps_a_gradients_direction_and_limits_its_mean(exact):
     )
     for clip in (0, 0.01):
         rule_for(made, "prediction-error", clip=clip).add_gradient(
-            made.network, made.stretch, state
+            made.network, made.segments, state
         )
         found[clip] = take_gradients(made.store)
     norms = {clip: np.sqrt(sum(np.sum(g**2) for g in own.values())) for clip, own in found.items()}
     assert norms[0] > 10 * norms[0.01]
-    assert norms[0.01] / 2 == pytest.approx(0.01)  # the optimiser divides by the two stretches
+    assert norms[0.01] / 2 == pytest.approx(0.01)  # the optimiser divides by the two segments
     assert_same({name: g * norms[0] / norms[0.01] for name, g in found[0.01].items()}, found[0])

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import boltzdyn as bd
 from boltzdyn.errors import TrainingWarning
 from boltzdyn.evaluation import rhythm
-from boltzdyn.learning.checkpoints import Checkpoints
+from boltzdyn.training.checkpoints import Checkpoints
 from sequences import KINDS, NAMES, recording, small
 
 RULES = ["cd", "prediction-error"]
@@ -50,7 +50,7 @@ def test_it_answers_every_call_on_ragged_data_with_gaps_and_survives_a_file(
     data.states[0][6] = data.states[2][5, 1] = data.actions[2][0] = np.nan
     model = small(name).fit(data, rule, epochs=1, validation=recording(binary, seed=1))
     model.save(tmp_path / "model.npz")
-    loaded, lead = bd.load(tmp_path / "model.npz"), model._reach.lead
+    loaded, lead = bd.load(tmp_path / "model.npz"), model._lags.lead
 
     def defined(pieces):
         assert [piece.shape[0] for piece in pieces] == [11, 1, 8]
@@ -90,12 +90,15 @@ def test_an_interrupted_fit_resumes_to_the_same_bytes(name, tmp_path):
 
 def linear_plant(seed, steps=400, noise=0.05):
     random = np.random.default_rng(seed)
-    moves, states = random.normal(size=steps), np.zeros(steps)
+    inputs, states = random.normal(size=steps), np.zeros(steps)
     for t in range(2, steps):
         states[t] = (
-            1.5 * states[t - 1] - 0.7 * states[t - 2] + 0.5 * moves[t - 1] + noise * random.normal()
+            1.5 * states[t - 1]
+            - 0.7 * states[t - 2]
+            + 0.5 * inputs[t - 1]
+            + noise * random.normal()
         )
-    return bd.Trajectories([states], [moves], dt=0.1)
+    return bd.Trajectories([states], [inputs], dt=0.1)
 
 
 def test_arx_is_least_squares_and_so_is_a_crbm_without_hidden_weights():

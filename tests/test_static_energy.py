@@ -9,10 +9,11 @@ from scipy import integrate, stats
 from scipy.special import expit, logsumexp, softmax
 
 import machines
-from boltzdyn.energy.noisy import integral_of_inverse
+from boltzdyn.energy import chains, partition
 from boltzdyn.energy.spike_slab import NUDGE, Contractive
-from boltzdyn.energy.store import Store
-from boltzdyn.inference import chains, partition, scoring
+from boltzdyn.energy.store import ParameterStore
+from boltzdyn.models.static import scoring
+from boltzdyn.models.static.machines.noisy import integral_of_inverse
 from boltzdyn_kernels.draws import Draws
 from machines import assert_same, bits, grid, numbered, slopes, take_gradients, tiny
 
@@ -105,11 +106,12 @@ def test_chains_reach_the_models_distribution(single, key, clamped):
     data = np.full((count, machine.visible), np.nan)
     data[:, 0] = known if clamped else np.nan
     drawn = chains.draw(machine, single.upload(data), Draws.seeded(single, 0), 30)
-    chances = softmax(oracle(points))
+    probabilities = softmax(oracle(points))
     for found, values in zip(*map(statistics, (drawn, points)), strict=True):
-        mean = chances @ values
+        mean = probabilities @ values
         assert (
-            abs(found.mean() - mean) <= 4.5 * np.sqrt(chances @ (values - mean) ** 2 / count) + 1e-6
+            abs(found.mean() - mean)
+            <= 4.5 * np.sqrt(probabilities @ (values - mean) ** 2 / count) + 1e-6
         )
 
 
@@ -194,7 +196,7 @@ def test_labels_follow_from_enumeration_and_their_gradient_is_exact(exact, units
     joint = [
         machines.labelled(made.theta, np.c_[data[:, :3], np.tile(y, (6, 1))]) for y in np.eye(3)
     ]
-    assert_allclose(np.exp(machine.log_chances(data[:, :3].copy())), softmax(joint, 0).T)
+    assert_allclose(np.exp(machine.log_probabilities(data[:, :3].copy())), softmax(joint, 0).T)
     machine.add_gradient(data, 1.0)  # a generative term, which α = 0 must wipe out
     machine.add_own_gradient(data, draws)
     assert_same(
@@ -218,7 +220,7 @@ def test_spike_and_slab_densities_are_kept_proper(exact, name, options):
 
 def test_the_contractive_penalty_is_the_jacobians_norm_and_has_that_gradient(exact):
     made = tiny(exact, "csscdbm", 5, "gaussian", hidden=2, filter_size=2)
-    store = Store(exact, made.theta)
+    store = ParameterStore(exact, made.theta)
     machine, random = Contractive(store, *made.model._first_layer(store)), np.random.default_rng(0)
     machine.contraction, data = 0.7, random.normal(size=(4, 5))
     nudged = data + NUDGE * random.normal(size=data.shape)

@@ -1,4 +1,4 @@
-"""The contract that every static model in the catalogue keeps."""
+"""The contract that every static model in the registry keeps."""
 
 from unittest import mock
 
@@ -9,15 +9,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import boltzdyn as bd
-from boltzdyn import catalogue, storage
-from boltzdyn.catalogue.static import BINARY_ONLY
+from boltzdyn import registry, storage
 from boltzdyn.errors import TrainingWarning
-from boltzdyn.learning.checkpoints import Checkpoints
+from boltzdyn.models.static.entries import BINARY_ONLY
+from boltzdyn.training.checkpoints import Checkpoints
 from machines import tiny
 
 pytestmark = pytest.mark.filterwarnings("ignore::boltzdyn.errors.TrainingWarning")
 
-NAMES = [name for name, entry in catalogue.MODELS.items() if entry.family == "static"]
+NAMES = [name for name, entry in registry.models().items() if entry.family == "static"]
 RANDOM = np.random.default_rng(0)
 BINARY = (RANDOM.random((3, 8)) < 0.5)[np.arange(23) % 3] ^ (RANDOM.random((23, 8)) < 0.1)
 REAL = 50 + 20 * BINARY + 3 * RANDOM.normal(size=BINARY.shape)
@@ -25,12 +25,12 @@ KINDS = [
     pytest.param(name, data, id=f"{name}-{kind}")
     for name in NAMES
     for kind, data in (("binary", BINARY), ("real", REAL))
-    if kind in catalogue.MODELS[name].profile.visible
+    if kind in registry.models()[name].profile.visible
 ]
 
 
 def create(name, **options):
-    defaults = catalogue.MODELS[name].options()
+    defaults = registry.models()[name].options()
     if hasattr(defaults, "hidden"):
         options["hidden"] = (3, 2) if isinstance(defaults.hidden, tuple) else 3
     if hasattr(defaults, "pretraining_epochs"):
@@ -39,7 +39,7 @@ def create(name, **options):
 
 
 def fit(name, data, rule=None, window=1, **options):
-    if "classify" in catalogue.MODELS[name].can:
+    if "classify" in registry.models()[name].can:
         options["labels"] = np.arange(len(data)) % 3
     return create(name, window=window).fit(data, rule, **{"epochs": 2, "batch_size": 10} | options)
 
@@ -66,7 +66,7 @@ def test_it_samples_transforms_fills_and_survives_a_file(name, data, tmp_path):
     assert features.std(axis=0).max() > 0
     assert_array_equal(loaded.transform(data), features)
 
-    if "log_likelihood" in catalogue.MODELS[name].can:
+    if "log_likelihood" in registry.models()[name].can:
         labels = {"labels": np.arange(23) % 3} if name == "drbm" else {}
         found = model.log_likelihood(data, steps=5, **labels)
         assert found.values.shape == (23,)
@@ -83,9 +83,9 @@ def test_it_samples_transforms_fills_and_survives_a_file(name, data, tmp_path):
 @pytest.mark.parametrize(("name", "data"), KINDS)
 def test_every_rule_trains_it_or_is_refused_with_a_reason(name, data):
     results = set()
-    for rule in catalogue.RULES:
-        if rule not in catalogue.rules_for(name) or (
-            data is REAL and catalogue.find_rule(rule, name).needs in BINARY_ONLY
+    for rule in registry.rule_names():
+        if rule not in registry.rules_for(name) or (
+            data is REAL and registry.find_rule(rule, name).needs in BINARY_ONLY
         ):
             with pytest.raises(bd.BoltzdynError, match=f"The rule '{rule}' needs"):
                 fit(name, data, rule)
@@ -93,7 +93,7 @@ def test_every_rule_trains_it_or_is_refused_with_a_reason(name, data):
             parameters = fit(name, data[:10], rule).parameters
             assert all(np.isfinite(array).all() for array in parameters.values())
             results.add(b"".join(array.tobytes() for array in parameters.values()))
-    assert len(results) >= min(len(catalogue.rules_for(name)), 3) - 1
+    assert len(results) >= min(len(registry.rules_for(name)), 3) - 1
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_every_rule_trains_it_or_is_refused_with_a_reason(name, data):
     + [("rbm", rule) for rule in ("fast-pcd", "tempering", "variational")],
 )
 def test_an_interrupted_fit_resumes_to_the_same_bytes(name, rule, tmp_path):
-    data = REAL if catalogue.MODELS[name].profile.visible == "real" else BINARY
+    data = REAL if registry.models()[name].profile.visible == "real" else BINARY
     options, save = {"checkpoint": tmp_path / "run.npz", "checkpoint_seconds": 0}, Checkpoints.save
 
     def save_and_stop(*arguments):
@@ -123,7 +123,7 @@ def test_an_interrupted_fit_resumes_to_the_same_bytes(name, rule, tmp_path):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_it_takes_windows_of_trajectories(name):
-    rows = REAL if catalogue.MODELS[name].profile.visible == "real" else BINARY.astype(float)
+    rows = REAL if registry.models()[name].profile.visible == "real" else BINARY.astype(float)
     series = [rows[:12, :2].copy(), rows[12:, :2].copy(), rows[:9, 2:4].copy()]
     model = fit(name, bd.Trajectories(series), window=8)
     assert model.sample(2, steps=2).shape == (2, 8, 2)

@@ -10,9 +10,9 @@ from scipy.special import expit, logsumexp, softmax
 
 import boltzdyn as bd
 import machines
-from boltzdyn import catalogue
-from boltzdyn.learning.static.centring import Centring
-from boltzdyn.learning.static.critics import neighbour_scores, potential
+from boltzdyn import registry
+from boltzdyn.models.static.rules.centring import Centring
+from boltzdyn.models.static.rules.critics import neighbour_scores, potential
 from boltzdyn_kernels.draws import Draws
 from machines import assert_same, bits, numbered, slopes, take_gradients, tiny
 
@@ -23,8 +23,8 @@ DATA = STATES[[3, 3, 12, 9]]
 
 
 def rule_for(machine, name, **options):
-    settings = catalogue.rule_options(name, "rbm", options)
-    return catalogue.find_rule(name, "rbm").implementation()(settings, machine)
+    settings = registry.rule_options(name, "rbm", options)
+    return registry.find_rule(name, "rbm").implementation()(settings, machine)
 
 
 def mean_update(made, rule, data, steps=1, burn_in=0):
@@ -41,9 +41,9 @@ def log_weights(made):
     return machines.rbm({name: w.values for name, w in made.store.weights.items()}, STATES)
 
 
-def contrast_with(made, chances):
+def contrast_with(made, probabilities):
     """The gradient of −F, on the data less under a fixed distribution."""
-    weights = np.bincount(numbered(DATA), minlength=16) / len(DATA) - chances
+    weights = np.bincount(numbered(DATA), minlength=16) / len(DATA) - probabilities
     return slopes(made.store, lambda: weights @ log_weights(made))
 
 
@@ -127,12 +127,14 @@ def test_every_rung_has_its_own_distribution_and_the_ladder_adapts(made):
 
 
 def test_weighted_cd_is_exact_on_all_states_and_targets_the_square_on_samples(made):
-    rule, chances = rule_for(made.machine, "weighted-cd"), softmax(log_weights(made))
+    rule, probabilities = rule_for(made.machine, "weighted-cd"), softmax(log_weights(made))
     rule.negatives = lambda *_: STATES
-    assert_same(mean_update(made, rule, DATA), contrast_with(made, chances))
-    rule.negatives = lambda *_: STATES.repeat(np.round(chances * 20000).astype(int), axis=0)
+    assert_same(mean_update(made, rule, DATA), contrast_with(made, probabilities))
+    rule.negatives = lambda *_: STATES.repeat(np.round(probabilities * 20000).astype(int), axis=0)
     assert_same(
-        mean_update(made, rule, DATA), contrast_with(made, chances**2 / np.sum(chances**2)), 2e-3
+        mean_update(made, rule, DATA),
+        contrast_with(made, probabilities**2 / np.sum(probabilities**2)),
+        2e-3,
     )
 
 
@@ -177,9 +179,9 @@ def test_the_wasserstein_gradient_is_that_of_the_smoothed_transport_cost(made):
         plan = rows[:, None] * kernel * columns
         return np.sum(plan * (costs + 0.7 * np.log(plan / masses[:, None] / 0.25)))
 
-    chances = softmax(log_weights(made))[:, None]
-    values = potential(costs, np.log(chances), 0.7, 200)
-    made.machine.add_gradient(STATES, chances * (values - np.sum(chances * values)))
+    probabilities = softmax(log_weights(made))[:, None]
+    values = potential(costs, np.log(probabilities), 0.7, 200)
+    made.machine.add_gradient(STATES, probabilities * (values - np.sum(probabilities * values)))
     assert_same(take_gradients(made.store), slopes(made.store, transport))
 
 
@@ -256,7 +258,7 @@ def test_a_centred_step_does_not_depend_on_which_state_is_called_on(exact):
     assert np.abs(after_a_step(1, False) - after_a_step(0, False)).max() > 1e-3
 
 
-@pytest.mark.parametrize("name", catalogue.rules_for("rbm"))
+@pytest.mark.parametrize("name", registry.rules_for("rbm"))
 def test_every_rule_learns_two_noisy_patterns(name):
     random = np.random.default_rng(0)
     data = np.abs(

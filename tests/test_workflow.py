@@ -94,7 +94,9 @@ def touch_everything(checkout):
 
 def add_a_model_to_the_catalogue(checkout):
     checkout.edit(
-        "boltzdyn/catalogue/transition.py", '"mean": ', '"average": _solved("Mean"),\n    "mean": '
+        "boltzdyn/models/transition/entries.py",
+        '_model("mean"',
+        '_model("average", "baselines:Mean"), _model("mean"',
     )
     checkout.edit("tiny.yaml", "model: ridge", "model: [ridge, average]")
 
@@ -113,9 +115,9 @@ CHANGES = {
     "a plot": (editing("boltzdyn/figures/curves.py"), {"draw_figure2": 1}),
     "a metric": (editing("boltzdyn/evaluation/metrics.py"), {"evaluate": 3, **REPORTS}),
     "a kernel": (editing("kernels/boltzdyn_kernels/cpu/elementary.py"), runs(3)),
-    "a learning rule": (editing("boltzdyn/learning/contrastive.py"), runs(2)),
-    "an unused rule": (editing("boltzdyn/learning/prediction_error.py"), {}),
-    "a default": (editing("boltzdyn/options/base.py", "positive(1e-4)", "positive(2e-4)"), runs(2)),
+    "a learning rule": (editing("boltzdyn/models/transition/contrastive.py"), runs(2)),
+    "an unused rule": (editing("boltzdyn/models/transition/prediction_error.py"), {}),
+    "a default": (editing("boltzdyn/options.py", "positive(1e-4)", "positive(2e-4)"), runs(2)),
     "a parameter": (editing("tiny.yaml", "epochs: 3", "epochs: 4"), runs(1)),
     "a new seed": (editing("tiny.yaml", "epochs: 3", "epochs: 3, seed: [0, 1]"), runs(1)),
     "an added model": (add_a_model_to_the_catalogue, runs(1)),

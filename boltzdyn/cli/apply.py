@@ -14,7 +14,7 @@ from boltzdyn.data.readers.options import Reading
 from boltzdyn.errors import InputError
 
 if TYPE_CHECKING:
-    from boltzdyn.cli.job import Job
+    from boltzdyn.cli.job import Application
 
 Warmup = Annotated[
     int | None, typer.Option(help="Rows whose states are read. By default, as few as will do.")
@@ -41,10 +41,12 @@ def _shared(
     plot: Plot = None,
     *,
     call: str,
-) -> "Job":
-    from boltzdyn.cli.job import Job
+) -> "Application":
+    from boltzdyn.cli.job import Application
 
-    return Job.open(call, model, files, (states, actions), reading, (out, plot, as_json), device)
+    return Application.open(
+        call, model, files, (states, actions), reading, (out, plot, as_json), device
+    )
 
 
 def applies(call: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -65,16 +67,16 @@ def applies(call: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
 
 
 @applies("predict")
-def predict(job: "Job") -> None:
+def predict(job: "Application") -> None:
     """Forecast each row's states from the rows before it, with standard deviations."""
     forecast = job.model.predict(job.table.data)
-    job.deliver(job.with_spreads(job.state_names, forecast))
+    job.deliver(job.with_stds(job.state_names, forecast))
     job.draw("one step ahead", job.state_names, job.table.data.states, forecast)
 
 
 @applies("simulate")
 def simulate(
-    job: "Job",
+    job: "Application",
     warmup: Warmup = None,
     samples: Annotated[int, typer.Option(help="Noisy runs that give the spread.")] = 32,
     seed: Seed = 0,
@@ -97,20 +99,20 @@ def simulate(
             say(f"Warning: row {first} of a warm-up has no state, so the model guessed it.")
         if np.isnan(mean[-1]).all():
             say("Warning: a run ends early: an action is missing, or there are too few rows.")
-    job.deliver(job.with_spreads(job.state_names, forecast))
+    job.deliver(job.with_stds(job.state_names, forecast))
     job.draw("free run", job.state_names, data.states, forecast)
 
 
 @applies("infer_actions")
-def infer_actions(job: "Job") -> None:
+def infer_actions(job: "Application") -> None:
     """Infer the actions that led from each state to the next, with standard deviations."""
     forecast = job.model.infer_actions(job.table.data)
-    job.deliver(job.with_spreads(job.action_names, forecast))
+    job.deliver(job.with_stds(job.action_names, forecast))
     job.draw("inferred actions", job.action_names, job.table.data.actions, forecast)
 
 
 @applies("log_likelihood")
-def score(job: "Job") -> None:
+def score(job: "Application") -> None:
     """Score each row as an anomaly: its negative log-likelihood given the past. High is unusual."""
     import numpy as np
 
@@ -124,7 +126,7 @@ def score(job: "Job") -> None:
 
 
 @applies("fill")
-def fill(job: "Job") -> None:
+def fill(job: "Application") -> None:
     """Fill the gaps in the states. Known values, and the actions, are copied as they are."""
     import numpy as np
 
@@ -145,7 +147,7 @@ def fill(job: "Job") -> None:
 
 
 @applies("simulate")
-def evaluate(job: "Job", warmup: Warmup = None) -> None:
+def evaluate(job: "Application", warmup: Warmup = None) -> None:
     """Measure a model's errors on recordings, beside those of repeating the last known state."""
     import numpy as np
 

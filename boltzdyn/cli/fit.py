@@ -13,9 +13,9 @@ from boltzdyn.data.readers.options import Reading
 from boltzdyn.errors import InputError
 
 if TYPE_CHECKING:
+    from boltzdyn.core.model import Model
     from boltzdyn.data.readers.table import Table
-    from boltzdyn.models.base import Model
-    from boltzdyn.studies.search import Recipe, Search, Trial
+    from boltzdyn.identification.search import Recipe, Search, Trial
 
 STILL = 0.99  # an action that has one value so often tells little
 
@@ -50,8 +50,8 @@ def fit(
     plot: Plot = None,
 ) -> None:
     """Learn a model from recordings, and compare it with ARX on their held-back last quarter."""
-    from boltzdyn import catalogue
-    from boltzdyn.studies.search import Recipe, Search
+    from boltzdyn import registry
+    from boltzdyn.identification.search import Recipe, Search
 
     named = {
         "history": history,
@@ -61,11 +61,11 @@ def fit(
         "seed": seed,
     }
     given = _options(option or []) | {n: value for n, value in named.items() if value is not None}
-    forecasts = model is None or "simulate" in catalogue.find_model(model).can
-    if model and catalogue.find_model(model).form == "memories":
+    forecasts = model is None or "simulate" in registry.find_model(model).can
+    if model and registry.find_model(model).form == "memories":
         raise InputError(f"{model} stores patterns, not recordings. Use it from Python.")
     if model and rule:
-        catalogue.find_rule(rule, model)
+        registry.find_rule(rule, model)
     if plot and not forecasts:
         raise InputError(f"--plot draws free runs, which {model} does not make.")
     check_outputs([out], plot, files)

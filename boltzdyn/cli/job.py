@@ -7,21 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from boltzdyn.catalogue import transition
 from boltzdyn.cli.files import column_names, load_table
 from boltzdyn.cli.output import check_outputs, print_json, say
+from boltzdyn.core.loading import load
+from boltzdyn.core.model import Model
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.table import Table
 from boltzdyn.errors import InputError
-from boltzdyn.models.base import Model
-from boltzdyn.models.registry import load
 from boltzdyn_kernels.portable import Array
 
 SLACK = 0.05  # of an action's range in training, by which it may leave that range unremarked
 
 
 @dataclass(frozen=True)
-class Job:
+class Application:
     model: Model
     table: Table
     out: Path | None
@@ -63,7 +62,9 @@ class Job:
         if columns[1] and "low" not in known:
             raise InputError(f"{path} was trained without actions, so --actions has no use.")
         optional = (
-            call == "infer_actions" and not columns[1] and model.name not in transition.MODELS
+            call == "infer_actions"
+            and not columns[1]
+            and not type(model).__module__.startswith("boltzdyn.models.transition")
         )
         table = _read(files, states, actions, reading, optional)
         check_outputs([out], plot, table.files)
@@ -80,7 +81,7 @@ class Job:
     def action_names(self) -> tuple[str, ...]:
         return self.table.actions or tuple(self.model._columns.get("actions") or ())
 
-    def with_spreads(self, names: Sequence[str], forecast: Any) -> dict[str, Array]:
+    def with_stds(self, names: Sequence[str], forecast: Any) -> dict[str, Array]:
         means, stds = (self.table.per_row(part).T for part in (forecast.mean, forecast.std))
         if clash := {f"{name}_std" for name in names} & {*names}:
             raise InputError(

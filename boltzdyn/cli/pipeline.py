@@ -12,11 +12,11 @@ from boltzdyn.cli.output import Json, print_json, print_table
 
 def models(as_json: Json = False) -> None:
     """List the models, with the rules that train each and the calls that it answers."""
-    from boltzdyn import catalogue
+    from boltzdyn import registry
 
     listed = [
-        {"name": name, "family": entry.family, "rules": catalogue.rules_for(name), "can": entry.can}
-        for name, entry in catalogue.MODELS.items()
+        {"name": name, "family": entry.family, "rules": registry.rules_for(name), "can": entry.can}
+        for name, entry in registry.models().items()
     ]
     if as_json:
         print_json(listed)

@@ -93,7 +93,7 @@ class Scaler:
         out[..., kept] = values * self.scale[kept] + self.centre[kept]
         return out
 
-    def inverse_spread(self, spreads: np.ndarray) -> np.ndarray:
+    def inverse_std(self, spreads: np.ndarray) -> np.ndarray:
         out = np.zeros((*spreads.shape[:-1], len(self.centre)))
         out[..., self.kept] = spreads * self.scale[self.kept]
         return out

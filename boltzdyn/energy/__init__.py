@@ -1,1 +1,1 @@
-"""The parts that models are made of."""
+"""Units, links, machines and their samplers: what the families share."""

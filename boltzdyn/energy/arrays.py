@@ -34,8 +34,8 @@ def packed(values: Array) -> Array:
     return values if values.flags.c_contiguous else values.copy(order="C")
 
 
-def logit(chances: Array, margin: float = 1e-3) -> Array:
-    kept = chances.clip(margin, 1 - margin)
+def logit(probabilities: Array, margin: float = 1e-3) -> Array:
+    kept = probabilities.clip(margin, 1 - margin)
     return np.log(kept / (1 - kept))
 
 

@@ -15,7 +15,7 @@ def outputs(states: Array, slope: Array, threshold: Array) -> Array:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Network:
+class SigmoidNetwork:
     """dx = (−ρx + ξ + φ(x)W + uU) dt + σ dB: Eq. 37–40, with control inputs u.
 
     Only the products κρ, κξ and κW can be told from data, so κ is 1.
@@ -72,7 +72,7 @@ class Observed:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ObservedNetwork(Network, Observed):
+class ObservedNetwork(SigmoidNetwork, Observed):
     """The Diffusion Network."""
 
 

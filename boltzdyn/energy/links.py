@@ -8,20 +8,20 @@ import numpy as np
 
 from boltzdyn.energy.arrays import packed
 from boltzdyn.energy.parameters import Parameter
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.units import gather_sums
 
 Grid = tuple[int, int, int]  # rows, columns and channels; a time series has one column
 
-FULL_PACE_INPUTS = 100  # a unit with more inputs takes smaller steps in each weight
+FULL_RATE_INPUTS = 100  # a unit with more inputs takes smaller steps in each weight
 
 
 def matrix(inputs: int, outputs: int, length: float) -> Parameter:
     """Weights whose columns start with this length."""
-    pace = min(1.0, math.sqrt(FULL_PACE_INPUTS / inputs))
-    return Parameter((inputs, outputs), length, pace=pace)
+    rate_scale = min(1.0, math.sqrt(FULL_RATE_INPUTS / inputs))
+    return Parameter((inputs, outputs), length, rate_scale=rate_scale)
 
 
 class Link(ABC):
@@ -46,7 +46,12 @@ class Dense(Link):
     """`sparse` says that the layers' states are mostly zeros, or may be."""
 
     def __init__(
-        self, store: Store, name: str, shape: tuple[int, int], sparse: bool, length: float = 0.5
+        self,
+        store: ParameterStore,
+        name: str,
+        shape: tuple[int, int],
+        sparse: bool,
+        length: float = 0.5,
     ) -> None:
         self.backend, self.sparse = store.backend, sparse
         self.weights = store.declare(name, matrix(*shape, length))
@@ -80,7 +85,7 @@ class Dense(Link):
 
 
 @dataclass
-class Scaled(Link):
+class AsymmetricLink(Link):
     """A link that counts more in one direction, as in the pretraining of a DBM."""
 
     link: Link
@@ -105,7 +110,7 @@ class Convolution(Link):
     """
 
     def __init__(
-        self, store: Store, name: str, grid: Grid, filters: int, size: int, pool: int
+        self, store: ParameterStore, name: str, grid: Grid, filters: int, size: int, pool: int
     ) -> None:
         self.backend, self.grid, self.filters = store.backend, grid, filters
         *lengths, channels = grid

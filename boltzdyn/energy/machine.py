@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from boltzdyn.energy.arrays import Beta, Weight
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
@@ -25,7 +25,7 @@ class Machine(ABC):
     width: int
     is_binary: bool  # whether all of a state is
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: ParameterStore) -> None:
         self.store, self.backend, self.weights = store, store.backend, store.weights
 
     @abstractmethod
@@ -69,7 +69,7 @@ class Machine(ABC):
         raise TypeError(f"{type(self).__name__} has no exact partition function.")
 
     def posterior(self, data: Array) -> Array:
-        """States whose hidden columns hold their chances under mean field."""
+        """States whose hidden columns hold their probabilities under mean field."""
         return data
 
     def complete(self, data: Array, draws: Draws) -> Array:
@@ -121,8 +121,8 @@ class Machine(ABC):
             gaps[:, column : column + 1] = self.free_energy(flipped) - energy
         return gaps
 
-    def hidden_chances(self, data: Array) -> Array | None:
-        """The chances of its binary hidden units, if it has any."""
+    def hidden_probabilities(self, data: Array) -> Array | None:
+        """The probabilities of its binary hidden units, if it has any."""
         return self.features(data)
 
 

@@ -15,7 +15,7 @@ class Parameter:
         shape: (inputs, outputs), or (1, units) for a bias.
         norms: the length of each column at the start.
         normalised: how many columns, from the first, may be held at that length.
-        pace: its share of Adam's rate, which would otherwise move wide layers' outputs most.
+        rate_scale: its share of Adam's rate, which would otherwise move wide layers' outputs most.
         start: its first value, to which any random columns are added.
         trained: if not, it is measured or held fixed.
         silent: how many rows, from the first, have no share in the random columns.
@@ -24,7 +24,7 @@ class Parameter:
     shape: tuple[int, int]
     norms: Array | float = 0.0
     normalised: int = 0
-    pace: float = 1.0
+    rate_scale: float = 1.0
     start: Array | float = 0.0
     trained: bool = True
     silent: int = 0

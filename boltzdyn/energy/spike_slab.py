@@ -10,7 +10,7 @@ from boltzdyn.energy.arrays import Beta, Weight, heated
 from boltzdyn.energy.gaussian_mixture import log_mixture, mixture_cost
 from boltzdyn.energy.links import Dense, Link
 from boltzdyn.energy.stack import Stack
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn.energy.units import Binary, Gaussian, Units
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
@@ -86,7 +86,9 @@ class SpikeSlabStack(Stack):
     The density is proper exactly if Λ − WWᵀ is positive definite, which `bounded` sees to.
     """
 
-    def __init__(self, store: Store, visible: Gaussian, hidden: SpikeSlab, link: Link) -> None:
+    def __init__(
+        self, store: ParameterStore, visible: Gaussian, hidden: SpikeSlab, link: Link
+    ) -> None:
         super().__init__(store, [visible, hidden], [link], bounded=True)
         self.gaussian, self.hidden = visible, hidden
 
@@ -120,10 +122,10 @@ class Contractive(SpikeSlabStack):
         spikes, link = self.hidden.spikes, self.links[0]
         signals = [self.gaussian.to_above(states) for states in (data, nudged)]
         responses = [link.up(signal) for signal in signals]
-        chances = [spikes.mean(response**2 / 2) for response in responses]
-        pools = [spikes.to_above(own) for own in chances]
+        probabilities = [spikes.mean(response**2 / 2) for response in responses]
+        pools = [spikes.to_above(own) for own in probabilities]
         pull = (2 * self.contraction / NUDGE**2) * (pools[1] - pools[0])
         for side, sign in enumerate((1, -1)):
-            slope = chances[side] * spikes.gather(None, sign * pull * (1 - pools[side]))
-            spikes.add_bias_gradient(slope)
-            link.add_gradient(signals[side], slope * responses[side])
+            gradient = probabilities[side] * spikes.gather(None, sign * pull * (1 - pools[side]))
+            spikes.add_bias_gradient(gradient)
+            link.add_gradient(signals[side], gradient * responses[side])

@@ -15,7 +15,7 @@ import numpy as np
 from boltzdyn.energy.arrays import Beta, Weight, log_sum_exp, packed, weighted
 from boltzdyn.energy.links import Dense, Link
 from boltzdyn.energy.machine import Machine, all_digits, count_states
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn.energy.units import Gaussian, Units
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
@@ -34,7 +34,11 @@ class Stack(Machine):
     """
 
     def __init__(
-        self, store: Store, layers: Sequence[Units], links: Sequence[Link], bounded: bool = False
+        self,
+        store: ParameterStore,
+        layers: Sequence[Units],
+        links: Sequence[Link],
+        bounded: bool = False,
     ) -> None:
         super().__init__(store)
         self.layers, self.links, self.bounded = layers, links, bounded
@@ -126,11 +130,11 @@ class Stack(Machine):
         """The top layer's means, as a layer above it would see them."""
         return self.layers[-1].to_above(self.mean_field(data)[len(self.layers) - 1])
 
-    def hidden_chances(self, data: Array) -> Array | None:
+    def hidden_probabilities(self, data: Array) -> Array | None:
         means, seen = self.mean_field(data), self.split(data)
         hidden = [(self.layers[i].binary_part, mean) for i, mean in means.items() if i not in seen]
-        chances = [mean[:, -units.size :] for units, mean in hidden if units.is_binary]
-        return np.concatenate(chances, axis=1) if chances else None
+        probabilities = [mean[:, -units.size :] for units, mean in hidden if units.is_binary]
+        return np.concatenate(probabilities, axis=1) if probabilities else None
 
     def start(self, cases: int, draws: Draws) -> Array:
         silence = {i: self.backend.zeros(cases, self.layers[i].width) for i in self._indices(EVEN)}

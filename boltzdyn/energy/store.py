@@ -24,7 +24,7 @@ def check_size(name: str, parameter: Parameter) -> None:
         )
 
 
-class Store:
+class ParameterStore:
     """Takes values from `given`. Without `random`, all that is declared must be there."""
 
     def __init__(

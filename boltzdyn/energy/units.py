@@ -18,7 +18,7 @@ import numpy as np
 from boltzdyn.energy import arrays
 from boltzdyn.energy.arrays import Beta, Weight, row_sums, weighted
 from boltzdyn.energy.parameters import Parameter
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
@@ -43,7 +43,7 @@ class Units(ABC):
 
     def __init__(
         self,
-        store: Store,
+        store: ParameterStore,
         name: str,
         size: int,
         channels: int | None = None,
@@ -57,7 +57,7 @@ class Units(ABC):
         )
         self.centre = store.declare(f"{name}_centre", Parameter((1, size), trained=False))
         self.shift: Array | None = None
-        self.shift_slope: Array | None = None
+        self.shift_gradient: Array | None = None
         self.local_base: Array | None = None
 
     def shifted(self, shift: Array | None) -> Self:
@@ -126,10 +126,12 @@ class Units(ABC):
         """The same, averaged over the states that have this mean for these inputs."""
         self.add_gradient(mean, lambda: inputs, weight)
 
-    def add_bias_gradient(self, slope: Array) -> None:
-        self.biases.add_sums(self._shared(slope))
+    def add_bias_gradient(self, gradient: Array) -> None:
+        self.biases.add_sums(self._shared(gradient))
         if self.shift is not None:
-            self.shift_slope = slope if self.shift_slope is None else self.shift_slope + slope
+            self.shift_gradient = (
+                gradient if self.shift_gradient is None else self.shift_gradient + gradient
+            )
 
     def constrain(self) -> None:  # noqa: B027
         """Bring its parameters back within their limits."""
@@ -190,7 +192,13 @@ class Blocks(Binary):
     may_be_off = True
 
     def __init__(
-        self, store: Store, name: str, blocks: int, choices: int, channels: int, bias: float = 0.0
+        self,
+        store: ParameterStore,
+        name: str,
+        blocks: int,
+        choices: int,
+        channels: int,
+        bias: float = 0.0,
     ) -> None:
         super().__init__(store, name, choices * blocks, channels, bias)
         self.blocks, self.choices = blocks, choices
@@ -245,7 +253,7 @@ class Label(Blocks):
 
     may_be_off = False
 
-    def __init__(self, store: Store, name: str, classes: int) -> None:
+    def __init__(self, store: ParameterStore, name: str, classes: int) -> None:
         super().__init__(store, name, 1, classes, classes)
 
     def fit_bias(self) -> None:
@@ -257,7 +265,7 @@ class Gaussian(Units):
 
     def __init__(
         self,
-        store: Store,
+        store: ParameterStore,
         name: str,
         size: int,
         channels: int | None = None,

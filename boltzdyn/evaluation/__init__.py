@@ -1,1 +1,1 @@
-"""Metrics and baselines."""
+"""Metrics, and the evaluators that a study applies."""

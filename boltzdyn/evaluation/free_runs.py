@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boltzdyn.data.timeline import held
+from boltzdyn.data.gaps import held
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn_kernels.portable import Array
 

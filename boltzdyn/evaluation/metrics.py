@@ -30,7 +30,7 @@ def rank_correlation(one: np.ndarray, other: np.ndarray) -> float | None:
 
 
 def auroc(positives: np.ndarray, negatives: np.ndarray) -> float | None:
-    """The chance that a positive scores above a negative, or None if there is none of either."""
+    """The probability that a positive scores above a negative; None without one of each."""
     if not (positives.size and negatives.size):
         return None
     return float(

@@ -8,7 +8,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from boltzdyn.figures.numbers import Cell, Numbers
 from boltzdyn.figures.pictures import BLUE, RED, Picture, mark_costs, panels, typeset
-from boltzdyn.figures.tables import Entry, Table, measured, plain
+from boltzdyn.figures.tables import Table, TableEntry, measured, plain
 
 OPTIMISTIC = "ais", "ais-bound"
 
@@ -82,11 +82,11 @@ def table(numbers: Numbers) -> Table:
     return result
 
 
-def with_error(cell: Cell, metric: str, method: str | None, digits: int = 2) -> Entry:
+def with_error(cell: Cell, metric: str, method: str | None, digits: int = 2) -> TableEntry:
     entry, errors = measured(cell, metric, digits, method), cell.select(metric, method)["stderr"]
     if len(errors) != 1 or not np.isfinite(errors.iloc[0]):
         return entry
-    return Entry(entry.value, f"{entry.text} ± {errors.iloc[0]:.{digits}f}", entry.runs)
+    return TableEntry(entry.value, f"{entry.text} ± {errors.iloc[0]:.{digits}f}", entry.runs)
 
 
 def settling(numbers: Numbers) -> Picture:

@@ -6,10 +6,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from boltzdyn import catalogue, storage
+from boltzdyn import registry, storage
 from boltzdyn.figures.pictures import GREY, Picture
 
-PROFILES = {name: entry.profile for name, entry in catalogue.MODELS.items() if entry.profile}
+PROFILES = {name: entry.profile for name, entry in registry.models().items() if entry.profile}
 FILLS = {
     "static": "#CFE6F5",
     "sequence": "#D2EDDF",
@@ -22,8 +22,8 @@ TABLE = re.compile(r"^\| Model \| Name \| Year .*?\n\n", re.MULTILINE | re.DOTAL
 def table() -> str:
     lines = ["| Model | Name | Year | Visible | Hidden | Kind | Rules | Calls |", "|---" * 8 + "|"]
     for name, profile in sorted(PROFILES.items(), key=lambda item: item[1].year):
-        entry = catalogue.MODELS[name]
-        rules = [f"**{r}**" if r == entry.default_rule else r for r in catalogue.rules_for(name)]
+        entry = registry.models()[name]
+        rules = [f"**{r}**" if r == entry.default_rule else r for r in registry.rules_for(name)]
         facts = profile.title, str(profile.year), profile.visible, profile.hidden, profile.kind
         lines.append(
             f"| `{name}` | {' | '.join(facts)} | {', '.join(rules)} | {', '.join(entry.can)} |"
@@ -69,7 +69,7 @@ def tree() -> Picture:
                 )
         box = {
             "boxstyle": "round",
-            "facecolor": FILLS[catalogue.MODELS[name].family],
+            "facecolor": FILLS[registry.models()[name].family],
             "linewidth": 0,
         }
         axes.text(generation, height, name, ha="center", va="center", bbox=box)

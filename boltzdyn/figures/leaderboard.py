@@ -8,7 +8,7 @@ from boltzdyn.figures.densities import estimator, lowest_likelihood, optimist, w
 from boltzdyn.figures.numbers import Cell, Numbers
 from boltzdyn.figures.pictures import BLACK, BLUE, Picture, mark_costs, panels, typeset
 from boltzdyn.figures.series import draw_band
-from boltzdyn.figures.tables import Entry, Table, measured, plain
+from boltzdyn.figures.tables import Table, TableEntry, measured, plain
 
 BASELINES = "arx", "var", "mlp", "last-frame", "mean", "ridge", "linear-gaussian"
 FINEST_MILLISECONDS = 0.03  # shorter steps are lost in the noise of a call
@@ -92,13 +92,13 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
     return result.without_empty_columns()
 
 
-def _latency(cell: Cell) -> Entry:
+def _latency(cell: Cell) -> TableEntry:
     value = 1000 * cell.mean("step_seconds")
     text = f"< {FINEST_MILLISECONDS}" if value < FINEST_MILLISECONDS else f"{value:.2f}"
     return plain(text if math.isfinite(value) else "", cell)
 
 
-def _figures(cell: Cell, metric: str) -> Entry:
+def _figures(cell: Cell, metric: str) -> TableEntry:
     """Three significant ones, as the data sets' units differ."""
     value = cell.mean(metric)
     return plain(

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from boltzdyn import catalogue, storage
+from boltzdyn import registry, storage
 
 SETTING = ["dataset", "model", "rule", "variant", "history", "gain"]  # all labels but the seed
 BASELINES = ("mean", "last-frame", "ridge", "mlp")
@@ -129,7 +129,7 @@ class Numbers:
 
     def cells_of(self, form: str) -> list[Cell]:
         """On all data sets, the settings of the models that are scored in one way."""
-        return [c for c in self.cells(True) if catalogue.find_model(c["model"]).form == form]
+        return [c for c in self.cells(True) if registry.find_model(c["model"]).form == form]
 
     def paper_cell(self, history: int, gain: float, rule: str = "smccd", variant: str = "") -> Cell:
         return self.cell(model="frbm", rule=rule, history=history, gain=gain, variant=variant)

@@ -1,7 +1,7 @@
 """Tables with a row for each setting of a study."""
 
 from boltzdyn.figures.numbers import Cell, Numbers
-from boltzdyn.figures.tables import Entry, Table, measured, plain
+from boltzdyn.figures.tables import Table, TableEntry, measured, plain
 
 LABELS = ["dataset", "model", "rule", "variant", "t_N", "g"]
 NOTE = "Mean over seeds, ± their standard deviation where there are several."
@@ -39,6 +39,6 @@ def uncertainty(numbers: Numbers) -> Table:
     return table
 
 
-def _labels(cell: Cell) -> list[Entry]:
+def _labels(cell: Cell) -> list[TableEntry]:
     names = ("dataset", "model", "rule", "variant", "history")
     return [*(plain(cell[name]) for name in names), plain(f"{cell['gain']:g}")]

@@ -18,7 +18,7 @@ LATEX = str.maketrans(
 
 
 @dataclass(frozen=True)
-class Entry:
+class TableEntry:
     """What stands in one place of a table: a plain value for CSV, and a text for people."""
 
     value: str
@@ -26,12 +26,12 @@ class Entry:
     runs: tuple[str, ...] = ()
 
 
-def plain(value: object, *cells: Cell) -> Entry:
+def plain(value: object, *cells: Cell) -> TableEntry:
     """Text, with the cells that it was derived from."""
-    return Entry(str(value), str(value), tuple(run for cell in cells for run in cell.runs))
+    return TableEntry(str(value), str(value), tuple(run for cell in cells for run in cell.runs))
 
 
-def measured(cell: Cell, metric: str, digits: int, method: str | None = None) -> Entry:
+def measured(cell: Cell, metric: str, digits: int, method: str | None = None) -> TableEntry:
     """The mean over seeds, with their standard deviation if there are several."""
     if not cell:
         return plain(NOT_RUN)
@@ -46,7 +46,7 @@ def measured(cell: Cell, metric: str, digits: int, method: str | None = None) ->
     if lost := len(cell.runs) - len(cell.finished):
         remark = f" ({lost} of {len(cell.runs)} diverged)"
         value, text = value + remark, text + remark
-    return Entry(value, text, tuple(cell.runs))
+    return TableEntry(value, text, tuple(cell.runs))
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Table:
     title: str
     columns: list[str]
     keys: int = 1
-    rows: list[list[Entry]] = field(default_factory=list)
+    rows: list[list[TableEntry]] = field(default_factory=list)
     note: str = ""
 
     def without_empty_columns(self) -> "Table":

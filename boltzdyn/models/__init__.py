@@ -1,1 +1,1 @@
-"""The models, one file a family."""
+"""The models, one folder a family. No family imports another."""

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
@@ -11,9 +12,9 @@ from pathlib import Path
 PACKAGES = ("boltzdyn", "boltzdyn_kernels")
 
 # These decide no result: what a job takes from them is among its resolved parameters.
-NOT_HASHED = (
-    "boltzdyn.catalogue", "boltzdyn.errors", "boltzdyn.figures.exhibits", "boltzdyn.options",
-)  # fmt: skip
+NOT_HASHED = re.compile(
+    r"boltzdyn\.(errors|registry|options|figures\.exhibits|.*\.entries|models\.\w+\.options)"
+)
 
 
 def digest(content: object) -> str:
@@ -46,7 +47,7 @@ def _read(module: str) -> tuple[str, frozenset[str]]:
         elif isinstance(node, ast.ImportFrom) and node.module:
             names |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
     imported = frozenset(
-        name for name in names if not name.startswith(NOT_HASHED) and source_file(name)
+        name for name in names if not NOT_HASHED.fullmatch(name) and source_file(name)
     )
     return hashlib.sha256(text).hexdigest()[:16], imported
 

@@ -21,7 +21,7 @@ from pydantic import (
     model_validator,
 )
 
-from boltzdyn.catalogue.datasets import DATASETS
+from boltzdyn.data.public.entries import DATASETS
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.errors import InputError, unknown
 from boltzdyn.figures.exhibits import EXHIBITS
@@ -110,7 +110,7 @@ class Prepared(Section):
 
 
 class Public(Prepared):
-    """A data set from the catalogue."""
+    """A data set from the registry."""
 
     source: Literal[tuple(DATASETS)]  # type: ignore[valid-type]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from boltzdyn import catalogue
+from boltzdyn import registry
 from boltzdyn.figures.exhibits import EXHIBITS
 from boltzdyn.provenance.code import code_hash
 from boltzdyn.provenance.records import LINEAGE, STORE, SUFFIX, job_key
@@ -59,10 +59,10 @@ class Job:
         if self.stage == "draw":
             found.append(EXHIBITS[self.name].module)
         if self.stage in ("train", "evaluate"):
-            found.append(catalogue.find_model(self.parameters["model"]).module)
+            found.append(registry.find_model(self.parameters["model"]).module)
         if self.stage == "train":
             found.append(
-                catalogue.find_rule(self.parameters["rule"], self.parameters["model"]).module
+                registry.find_rule(self.parameters["rule"], self.parameters["model"]).module
             )
         return tuple(found)
 

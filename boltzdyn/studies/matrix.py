@@ -5,11 +5,10 @@ from dataclasses import asdict, dataclass
 from itertools import product
 from typing import Any
 
-from boltzdyn import catalogue
-from boltzdyn.catalogue import transition
-from boltzdyn.catalogue.datasets import DATASETS, INDEPENDENT
-from boltzdyn.catalogue.sequence import ON_RECORDINGS
+from boltzdyn import registry
+from boltzdyn.data.public.entries import DATASETS, INDEPENDENT
 from boltzdyn.errors import InputError, unknown
+from boltzdyn.models.sequence.entries import ON_RECORDINGS
 
 AXES = ("history", "gain", "seed", "epochs")  # options that a block sets by keys of their own
 
@@ -63,10 +62,10 @@ def _block_runs(block: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[
             raise unknown("dataset", dataset, datasets)
         rendered = datasets[dataset]["source"] == "pendulum"
         model = label if rendered else ON_RECORDINGS.get(label, label)
-        entry = catalogue.find_model(model)
+        entry = registry.find_model(model)
         for rule in block["rule"] or [entry.default_rule]:
             of_model = entry.options.names()
-            of_rule = catalogue.find_rule(rule, model).options.names()
+            of_rule = registry.find_rule(rule, model).options.names()
             axes = _axes(block, study["options"], of_model + of_rule, f"{model!r} with {rule!r}")
             for values in product(*axes.values()):
                 given = dict(zip(axes, values, strict=True))
@@ -75,7 +74,7 @@ def _block_runs(block: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[
                     history = asdict(entry.options(**given))["history"]
                     given.setdefault("input_history", max(history, 1))
                 model_options = asdict(entry.options(**given))
-                rule_options = asdict(catalogue.rule_options(rule, model, for_rule))
+                rule_options = asdict(registry.rule_options(rule, model, for_rule))
                 resolved = model_options | rule_options
                 _check_kind(model, resolved, dataset, datasets[dataset])
                 if rendered:
@@ -106,7 +105,7 @@ def _check_kind(
     model: str, options: Mapping[str, Any], name: str, dataset: Mapping[str, Any]
 ) -> None:
     """Whether a data set has what a model learns from."""
-    entry, source = catalogue.find_model(model), dataset["source"]
+    entry, source = registry.find_model(model), dataset["source"]
     public = DATASETS.get(source)
     if entry.form != "recordings":
         suits = source != "pendulum"
@@ -116,10 +115,12 @@ def _check_kind(
         suits = not (public and public.loader.startswith(INDEPENDENT))
     if not suits:
         raise InputError(f"{model!r} cannot learn from {name!r}: it takes another kind of data.")
-    if entry.is_static and "classify" in entry.can and not (public and public.has_labels):
+    if entry.form == "static" and "classify" in entry.can and not (public and public.has_labels):
         raise InputError(f"{model!r} needs labels, and {name!r} has none.")
     has_actions = public.has_actions if public else source != "files" or dataset["actions"]
-    if (model in transition.MODELS or model == "io-trbm") and not has_actions:
+    if (
+        entry.module.startswith("boltzdyn.models.transition") or model == "io-trbm"
+    ) and not has_actions:
         raise InputError(f"{model!r} needs actions, and {name!r} has none.")
     if source == "pendulum" and model == "var":
         raise InputError("'var' reads no actions, and the pendulum's study infers them. Use 'arx'.")

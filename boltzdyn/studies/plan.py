@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from boltzdyn import catalogue
-from boltzdyn.catalogue.datasets import DATASETS
-from boltzdyn.catalogue.files import FILES
+from boltzdyn import registry
+from boltzdyn.data.public.entries import DATASETS
+from boltzdyn.data.public.files import FILES
 from boltzdyn.figures.exhibits import EXHIBITS
 from boltzdyn.provenance.records import content_hash
 from boltzdyn.studies.jobs import NUMBERS, Job
@@ -79,7 +79,7 @@ class Plan:
 
     def _prepared_run(self, run: Run, data: Shards) -> tuple[Job, Job]:
         dataset = self.study["datasets"][run.dataset]
-        form = catalogue.find_model(run.model).form
+        form = registry.find_model(run.model).form
         view = {"form": form, "model": run.model, "rule": run.rule}
         options = {"model_options": run.model_options, "rule_options": run.rule_options}
         train = self._store(
@@ -87,7 +87,7 @@ class Plan:
         )
         scoring = {name: dataset[name] for name in SCORING[form]}
         scored = {split: data[split] for split in self.study["evaluation"]["splits"]}
-        if "drift" in catalogue.find_model(run.model).can:  # which is drawn beside its data
+        if "drift" in registry.find_model(run.model).can:  # which is drawn beside its data
             scored["train"] = data["train"]
         trained = {"model": [train.path(0)], "training": [train.path(1)]}
         return train, self._store("evaluate", view | scoring, **trained, **scored)

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from boltzdyn.catalogue.datasets import DATASETS
+from boltzdyn.data.public.entries import DATASETS
 from boltzdyn.studies.jobs import Job
 
 BASE_MB, BASE_SECONDS = 700, 60  # Python, the two Snakemakes around it on a cluster, compiling

@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 from boltzdyn import storage
-from boltzdyn.learning.loop import Supervision
+from boltzdyn.training.loop import Supervision
 from pipeline import Checkout
 
 PATIENCE_SECONDS = 900

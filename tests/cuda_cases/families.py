@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 import boltzdyn as bd
-from boltzdyn import catalogue
+from boltzdyn import registry
 from boltzdyn.errors import TrainingWarning
 
 RANDOM = np.random.default_rng(0)
@@ -40,7 +40,7 @@ CASES = [boltzmann_machine, convolution, discriminative]
 def every_model():
     """Fit each with its rules, and make each call. Returns how many fits there were."""
     fits = 0
-    for name, entry in catalogue.MODELS.items():
+    for name, entry in registry.models().items():
         if entry.family not in ("static", "sequence"):
             continue
         data = BINARY if entry.profile.visible == "binary" or name == "rnn-rbm" else REAL
@@ -57,7 +57,7 @@ def every_model():
             )
             labels = {}
         for rule in (
-            catalogue.rules_for(name) if name == "rbm" or entry.family == "sequence" else [None]
+            registry.rules_for(name) if name == "rbm" or entry.family == "sequence" else [None]
         ):
             more = {"horizon": 3} if rule == "prediction-error" else {}
             model = bd.create(name, **options).fit(gaps, rule, epochs=1, **labels, **more)

@@ -1,1 +1,1 @@
-"""Models of the next state given the past, one file a family."""
+"""RBMs whose biases and weights are set by the past."""

@@ -4,25 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from boltzdyn.data.timeline import Stretch
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.energy import arrays
 from boltzdyn.energy.links import Dense, Link
 from boltzdyn.energy.parameters import Parameter
-from boltzdyn.energy.temporal.drivers import Driver, Linear
-from boltzdyn.energy.temporal.gates import Factored, Tensor
-from boltzdyn.energy.temporal.network import HIDDEN, VISIBLE, Network
 from boltzdyn.errors import InputError
-from boltzdyn.inference.temporal import walk
-from boltzdyn.inference.temporal.forecasts import Forecaster
-from boltzdyn.inference.temporal.labels import label_scores
-from boltzdyn.models.sequence.base import SequenceModel
-from boltzdyn.models.sequence.parts import SILENT, Parts
+from boltzdyn.models.sequence import unroll
+from boltzdyn.models.sequence.builder import SILENT, Builder
+from boltzdyn.models.sequence.drivers import Driver, LinearDriver
+from boltzdyn.models.sequence.forecasts import Forecaster
+from boltzdyn.models.sequence.gates import Factored, Tensor
+from boltzdyn.models.sequence.labels import label_scores
+from boltzdyn.models.sequence.model import SequenceModel
+from boltzdyn.models.sequence.network import HIDDEN, VISIBLE, TemporalRbm
+from boltzdyn.models.sequence.segments import Segments
 from boltzdyn_kernels.portable import Array
 
 
 def _factored(
-    parts: Parts,
+    builder: Builder,
     name: str,
     shape: tuple[int, int],
     factors: int,
@@ -30,8 +30,8 @@ def _factored(
     **gaters: Sequence[Dense],
 ) -> Factored:
     """`length` is roughly that of the columns of the weights that the factors stand for."""
-    lower = parts.dense(f"{name}_lower_factors", shape[0], factors, 1.0)
-    upper = parts.dense(
+    lower = builder.dense(f"{name}_lower_factors", shape[0], factors, 1.0)
+    upper = builder.dense(
         f"{name}_upper_factors", shape[1], factors, length * (shape[1] / factors) ** 0.5
     )
     return Factored(lower, upper, gaters)
@@ -40,29 +40,39 @@ def _factored(
 class GatedRbm(SequenceModel):
     """Eq. 35 (Memisevic and Hinton 2007): the context x gives the weights W(x) = Σ x_i W_i."""
 
-    def _link(self, parts: Parts) -> Link:
+    def _link(self, builder: Builder) -> Link:
         return Tensor(
-            parts.store, parts.context, (parts.view.size, self._options.hidden), parts.length
+            builder.store,
+            builder.context,
+            (builder.view.size, self._options.hidden),
+            builder.length,
         )
 
-    def _build(self, parts: Parts) -> Network:
+    def _build(self, builder: Builder) -> TemporalRbm:
         hidden, linear = self._options.hidden, self._options.autoregressive
-        drivers = parts.drivers("context", parts.context, hidden) if linear else []
-        return parts.network(parts.rbm(hidden, self._link(parts)), drivers, linear)
+        drivers = builder.drivers("context", builder.context, hidden) if linear else []
+        return builder.network(builder.rbm(hidden, self._link(builder)), drivers, linear)
 
 
 class FactoredGatedRbm(GatedRbm):
     """The same with the tensor as a sum of `factors` outer products (Memisevic and Hinton 2010)."""
 
-    def _gaters(self, parts: Parts) -> dict[str, list[Dense]]:
+    def _gaters(self, builder: Builder) -> dict[str, list[Dense]]:
         return {
-            "context": [parts.dense("context_factors", parts.context, self._options.factors, 1.0)]
+            "context": [
+                builder.dense("context_factors", builder.context, self._options.factors, 1.0)
+            ]
         }
 
-    def _link(self, parts: Parts) -> Link:
-        shape = parts.view.size, self._options.hidden
+    def _link(self, builder: Builder) -> Link:
+        shape = builder.view.size, self._options.hidden
         return _factored(
-            parts, "weights", shape, self._options.factors, parts.length, **self._gaters(parts)
+            builder,
+            "weights",
+            shape,
+            self._options.factors,
+            builder.length,
+            **self._gaters(builder),
         )
 
 
@@ -72,15 +82,15 @@ class FourWayCrbm(FactoredGatedRbm):
     _reads_labels = True
 
     def classify(self, data: Trajectories, *, probabilities: bool = False) -> Array:
-        """Each trajectory's likeliest label, by the mean over its steps; or all their chances."""
+        """Each trajectory's likeliest label by the mean over its steps, or all probabilities."""
 
-        def scores(forecaster: Forecaster, stretch: Stretch) -> tuple[Array]:
-            network, frames = forecaster.network, forecaster.paths(stretch, 1)[:, :, 0]
-            seen = stretch.seen
-            found = network.backend.zeros(seen.size, stretch.labels.shape[1]) + np.nan
-            for chunk in walk.teach(network, stretch, frames, seen, forecaster.draws).chunks(
-                network
-            ):
+        def scores(forecaster: Forecaster, segments: Segments) -> tuple[Array]:
+            network, frames = forecaster.network, forecaster.paths(segments, 1)[:, :, 0]
+            seen = segments.seen
+            found = network.backend.zeros(seen.size, segments.labels.shape[1]) + np.nan
+            for chunk in unroll.teacher_force(
+                network, segments, frames, seen, forecaster.draws
+            ).chunks(network):
                 found[chunk.rows] = label_scores(network, chunk)[1]
             return (found.reshape(*seen.shape, -1),)
 
@@ -104,16 +114,16 @@ class FourWayCrbm(FactoredGatedRbm):
         self._require_fit()
         return self._view.classes
 
-    def _gaters(self, parts: Parts) -> dict[str, list[Dense]]:
-        classes = max(len(parts.view.classes), 1)
-        return super()._gaters(parts) | {
-            "label": [parts.dense("label_factors", classes, self._options.factors, classes**0.5)]
+    def _gaters(self, builder: Builder) -> dict[str, list[Dense]]:
+        classes = max(len(builder.view.classes), 1)
+        return super()._gaters(builder) | {
+            "label": [builder.dense("label_factors", classes, self._options.factors, classes**0.5)]
         }
 
-    def _build(self, parts: Parts) -> Network:
-        network = super()._build(parts)
-        network.label_bias = parts.store.declare(
-            "label_bias", Parameter((1, max(len(parts.view.classes), 1)))
+    def _build(self, builder: Builder) -> TemporalRbm:
+        network = super()._build(builder)
+        network.label_bias = builder.store.declare(
+            "label_bias", Parameter((1, max(len(builder.view.classes), 1)))
         )
         return network
 
@@ -123,21 +133,21 @@ class Fcrbm(SequenceModel):
 
     _reads_labels = True
 
-    def _build(self, parts: Parts) -> Network:
-        options, size, classes = self._options, parts.view.size, max(len(parts.view.classes), 1)
-        styles = parts.dense("label_styles", classes, options.styles, classes**0.5)
+    def _build(self, builder: Builder) -> TemporalRbm:
+        options, size, classes = self._options, builder.view.size, max(len(builder.view.classes), 1)
+        styles = builder.dense("label_styles", classes, options.styles, classes**0.5)
 
         def gated(name: str, shape: tuple[int, int], length: float) -> Factored:
-            gates = parts.dense(f"{name}_style_factors", options.styles, options.factors, 1.0)
-            return _factored(parts, name, shape, options.factors, length, label=[styles, gates])
+            gates = builder.dense(f"{name}_style_factors", options.styles, options.factors, 1.0)
+            return _factored(builder, name, shape, options.factors, length, label=[styles, gates])
 
         drivers: list[Driver] = [
-            Linear(
-                "context", VISIBLE, gated("context_visible", (parts.context, size), 30 * SILENT)
+            LinearDriver(
+                "context", VISIBLE, gated("context_visible", (builder.context, size), 30 * SILENT)
             ),
-            Linear(
-                "context", HIDDEN, gated("context_hidden", (parts.context, options.hidden), 1.0)
+            LinearDriver(
+                "context", HIDDEN, gated("context_hidden", (builder.context, options.hidden), 1.0)
             ),
         ]
-        link = gated("weights", (size, options.hidden), parts.length)
-        return parts.network(parts.rbm(options.hidden, link), drivers)
+        link = gated("weights", (size, options.hidden), builder.length)
+        return builder.network(builder.rbm(options.hidden, link), drivers)

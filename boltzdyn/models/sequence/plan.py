@@ -5,11 +5,11 @@ from copy import copy
 
 import numpy as np
 
-from boltzdyn.data.timeline import Reach
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError, TrainingWarning
+from boltzdyn.models.sequence.segments import Lags
 from boltzdyn.models.sequence.view import View
-from boltzdyn.options.base import SimulationOptions
+from boltzdyn.options import SimulationOptions
 from boltzdyn_kernels.portable import Array
 
 MOST_VALUES = 2**29  # in the samples of one trajectory
@@ -20,13 +20,13 @@ class Plan:
     """Its `data` has no state after the warm-up."""
 
     def __init__(
-        self, data: Trajectories, options: SimulationOptions, reach: Reach, view: View
+        self, data: Trajectories, options: SimulationOptions, lags: Lags, view: View
     ) -> None:
         self.warmup, self.samples, self.seed = options.warmup, options.samples, options.seed
-        self.delay, self.view = reach.delay, view
-        if self.warmup < reach.lead:
+        self.delay, self.view = lags.delay, view
+        if self.warmup < lags.lead:
             raise InputError(
-                f"warmup must be at least {reach.lead}, the model's history, not {self.warmup}."
+                f"warmup must be at least {lags.lead}, the model's history, not {self.warmup}."
             )
         if max(map(len, data.states)) <= self.warmup:
             raise InputError(f"No trajectory has more rows than the warmup of {self.warmup}.")
@@ -45,8 +45,10 @@ class Plan:
         for index, states in enumerate(self.data.states):
             stop = len(states)
             if self.view.actions and self.data.actions:
-                moves = self.data.actions[index][self.warmup - self.delay :, self.view.actions.kept]
-                missing = np.isnan(moves).any(axis=1)
+                inputs = self.data.actions[index][
+                    self.warmup - self.delay :, self.view.actions.kept
+                ]
+                missing = np.isnan(inputs).any(axis=1)
                 stop = self.warmup + int(np.argmax(missing)) if missing.any() else stop
             for pieces in results:
                 pieces[index][: self.warmup] = pieces[index][stop:] = np.nan

@@ -5,75 +5,75 @@ All also read a window of `history` states, as a CRBM does; at 0 they are the re
 
 from boltzdyn.energy.spike_slab import SpikeSlab
 from boltzdyn.energy.stack import Stack
-from boltzdyn.energy.temporal.cells import Lstm, Recurrent, Separate, Tied
-from boltzdyn.energy.temporal.drivers import Linear
-from boltzdyn.energy.temporal.gates import Graph, Masked
-from boltzdyn.energy.temporal.network import HIDDEN, VISIBLE, Network
 from boltzdyn.energy.units import Binary
-from boltzdyn.models.sequence.base import SequenceModel
-from boltzdyn.models.sequence.parts import SILENT, Parts
+from boltzdyn.models.sequence.builder import SILENT, Builder
+from boltzdyn.models.sequence.cells import Lstm, Recurrent, Separate, Tied
+from boltzdyn.models.sequence.drivers import LinearDriver
+from boltzdyn.models.sequence.gates import Graph, Masked
+from boltzdyn.models.sequence.model import SequenceModel
+from boltzdyn.models.sequence.network import HIDDEN, VISIBLE, TemporalRbm
 
 
 class Rtrbm(SequenceModel):
-    """The hidden bias is c + U r, where r is the hidden units' last chances (Sutskever 2009)."""
+    """The hidden bias is c + U r, for the previous hidden probabilities r (Sutskever 2009)."""
 
-    def _cell(self, parts: Parts) -> Tied:
+    def _cell(self, builder: Builder) -> Tied:
         return Tied(self._options.hidden)
 
-    def _build(self, parts: Parts) -> Network:
-        hidden, cell = self._options.hidden, self._cell(parts)
-        loop = Linear(
-            "memory", HIDDEN, parts.dense("memory_hidden_weights", cell.size, hidden, 1.0)
+    def _build(self, builder: Builder) -> TemporalRbm:
+        hidden, cell = self._options.hidden, self._cell(builder)
+        loop = LinearDriver(
+            "memory", HIDDEN, builder.dense("memory_hidden_weights", cell.size, hidden, 1.0)
         )
-        drivers = [*parts.drivers("context", parts.context, hidden), loop]
-        return parts.network(parts.rbm(hidden), drivers, cell=cell)
+        drivers = [*builder.drivers("context", builder.context, hidden), loop]
+        return builder.network(builder.rbm(hidden), drivers, cell=cell)
 
 
 class Trbm(Rtrbm):
     """Eq. 32, on hidden states that are drawn step by step, without regard to what follows."""
 
-    def _cell(self, parts: Parts) -> Tied:
-        return Tied(self._options.hidden, self._options.lags, parts.sampled)
+    def _cell(self, builder: Builder) -> Tied:
+        return Tied(self._options.hidden, self._options.lags, builder.sampled)
 
 
 class StructuredRtrbm(SequenceModel):
     """A reconstruction of the SRTRBM: a learned graph over groups of units masks W and U."""
 
-    def _machine(self, parts: Parts, link: Masked) -> Stack:
-        return parts.rbm(self._options.hidden, link)
+    def _machine(self, builder: Builder, link: Masked) -> Stack:
+        return builder.rbm(self._options.hidden, link)
 
-    def _more_drivers(self, parts: Parts, graph: Graph) -> list[Linear]:
+    def _more_drivers(self, builder: Builder, graph: Graph) -> list[LinearDriver]:
         return []
 
-    def _build(self, parts: Parts) -> Network:
-        options, size = self._options, parts.view.size
-        graph = Graph(parts.store, min(options.groups, size, options.hidden), options.graph_cost)
-        link = Masked(parts.store, "weights", (size, options.hidden), graph, parts.length)
-        loop = Masked(parts.store, "memory_hidden_weights", (options.hidden,) * 2, graph, 1.0)
-        own = [Linear("memory", HIDDEN, loop), *self._more_drivers(parts, graph)]
+    def _build(self, builder: Builder) -> TemporalRbm:
+        options, size = self._options, builder.view.size
+        graph = Graph(builder.store, min(options.groups, size, options.hidden), options.graph_cost)
+        link = Masked(builder.store, "weights", (size, options.hidden), graph, builder.length)
+        loop = Masked(builder.store, "memory_hidden_weights", (options.hidden,) * 2, graph, 1.0)
+        own = [LinearDriver("memory", HIDDEN, loop), *self._more_drivers(builder, graph)]
         masked = [link, *(driver.link for driver in own)]
-        drivers = [*parts.drivers("context", parts.context, options.hidden), *own]
-        machine = self._machine(parts, link)
-        return parts.network(
+        drivers = [*builder.drivers("context", builder.context, options.hidden), *own]
+        machine = self._machine(builder, link)
+        return builder.network(
             machine, drivers, cell=Tied(options.hidden), masked=masked, graph=graph
         )
 
 
 class SpikeSlabRtrbm(StructuredRtrbm):
-    """A reconstruction: each step is an ssRBM, and the memory is its spikes' chances."""
+    """A reconstruction: each step is an ssRBM, and the memory is its spikes' probabilities."""
 
-    def _machine(self, parts: Parts, link: Masked) -> Stack:
-        hidden = SpikeSlab(Binary(parts.store, "hidden", self._options.hidden, bias=-1.0), 1)
-        return Stack(parts.store, [parts.visible(), hidden], [link], bounded=True)
+    def _machine(self, builder: Builder, link: Masked) -> Stack:
+        hidden = SpikeSlab(Binary(builder.store, "hidden", self._options.hidden, bias=-1.0), 1)
+        return Stack(builder.store, [builder.visible(), hidden], [link], bounded=True)
 
-    def _more_drivers(self, parts: Parts, graph: Graph) -> list[Linear]:
+    def _more_drivers(self, builder: Builder, graph: Graph) -> list[LinearDriver]:
         """Slabs have no mean, so the memory moves the visible bias too."""
-        shape = self._options.hidden, parts.view.size
+        shape = self._options.hidden, builder.view.size
         return [
-            Linear(
+            LinearDriver(
                 "memory",
                 VISIBLE,
-                Masked(parts.store, "memory_visible_weights", shape, graph, SILENT),
+                Masked(builder.store, "memory_visible_weights", shape, graph, SILENT),
             )
         ]
 
@@ -83,13 +83,13 @@ class RnnRbm(SequenceModel):
 
     _kind: type[Separate] = Recurrent
 
-    def _build(self, parts: Parts) -> Network:
-        view, hidden, memory = parts.view, self._options.hidden, self._options.memory
-        cell = self._kind(parts.store, memory, view.size, view.action_size, view.binary)
-        drivers = parts.drivers("context", parts.context, hidden) + parts.drivers(
+    def _build(self, builder: Builder) -> TemporalRbm:
+        view, hidden, memory = builder.view, self._options.hidden, self._options.memory
+        cell = self._kind(builder.store, memory, view.size, view.action_size, view.binary)
+        drivers = builder.drivers("context", builder.context, hidden) + builder.drivers(
             "memory", memory, hidden
         )
-        return parts.network(parts.rbm(hidden), drivers, cell=cell)
+        return builder.network(builder.rbm(hidden), drivers, cell=cell)
 
 
 class LstmRbm(RnnRbm):

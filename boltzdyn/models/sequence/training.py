@@ -5,31 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from boltzdyn.data.timeline import Segments, Stretch, Timeline
-from boltzdyn.energy.temporal.network import Network
+from boltzdyn.core.model import Result
 from boltzdyn.errors import InputError
-from boltzdyn.inference.temporal import actions
-from boltzdyn.inference.temporal.forecasts import Forecaster
-from boltzdyn.inference.temporal.spreads import Stretching
-from boltzdyn.learning.checkpoints import Checkpoints
-from boltzdyn.learning.loop import Supervision, Trainer
-from boltzdyn.models.base import Result
+from boltzdyn.models.sequence import actions
+from boltzdyn.models.sequence.forecasts import Forecaster
+from boltzdyn.models.sequence.network import TemporalRbm
+from boltzdyn.models.sequence.segments import Segments, SegmentSampler, Timeline
+from boltzdyn.models.sequence.spreads import Stretching
+from boltzdyn.training.checkpoints import Checkpoints
+from boltzdyn.training.loop import Supervision, Trainer
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
-STEPS_IN_A_BATCH, FEWEST_STRETCHES, MOST_EPOCHS = 500, 16, 50
+STEPS_IN_A_BATCH, FEWEST_SEGMENTS, MOST_EPOCHS = 500, 16, 50
 PRETRAINING_BATCH = 256
-ENOUGH_STRETCHES = 2000  # with less data than gives so many, they overlap
-HELD_OUT_STRETCHES = 64
+ENOUGH_SEGMENTS = 2000  # with less data than gives so many, they overlap
+HELD_OUT_SEGMENTS = 64
 CALIBRATION_VALUES, CALIBRATION_STEPS, CALIBRATION_SAMPLES = 200_000, 100, 8
 
 
 def cut(timeline: Timeline, options: Any, has_memory: bool, name: str, longer: int = 1) -> Array:
     horizon = getattr(options, "horizon", 1)
     length = longer * horizon if horizon > 1 else options.truncation if has_memory else 1
-    stride = (
-        length if horizon == 1 else max(1, min(length, len(timeline.known) // ENOUGH_STRETCHES))
-    )
+    stride = length if horizon == 1 else max(1, min(length, len(timeline.known) // ENOUGH_SEGMENTS))
     cuts = timeline.cuts(length, stride, options.burn_in if has_memory or timeline.has_gaps else 0)
     if not len(cuts):
         raise InputError(f"{name} has no known state after the first rows of its trajectories.")
@@ -37,7 +35,7 @@ def cut(timeline: Timeline, options: Any, has_memory: bool, name: str, longer: i
 
 
 def pretrain(
-    network: Network, rule_class: Any, options: Any, data: Timeline, supervision: Supervision
+    network: TemporalRbm, rule_class: Any, options: Any, data: Timeline, supervision: Supervision
 ) -> float:
     """Learn single steps first, with checkpoints of their own. Returns the seconds."""
     settings = {"updates": options.pretraining_updates, "learning_rate": options.pretraining_rate}
@@ -52,7 +50,7 @@ def pretrain(
 
 
 def train(
-    network: Network,
+    network: TemporalRbm,
     rule_class: Any,
     options: Any,
     data: Timeline,
@@ -61,14 +59,14 @@ def train(
     result: Result,
 ) -> None:
     """Leave the best weights so far in `result`, even after a failure."""
-    segments = Segments(data, cut(data, options, network.cell is not None, "data"))
+    sampler = SegmentSampler(data, cut(data, options, network.cell is not None, "data"))
     size = options.batch_size or max(
-        FEWEST_STRETCHES, min(100, round(STEPS_IN_A_BATCH / segments.mean_scored))
+        FEWEST_SEGMENTS, min(100, round(STEPS_IN_A_BATCH / sampler.mean_scored))
     )
     epochs = options.epochs
     if not epochs:
         epochs = min(MOST_EPOCHS, -(-options.updates // 10))
-        segments.each_epoch = size * -(-options.updates // epochs)
+        sampler.each_epoch = size * -(-options.updates // epochs)
     rule = rule_class(replace(options, batch_size=size, epochs=epochs), network)
     if validation:
         # Longer free runs than in training, as those are what the model is for.
@@ -76,12 +74,12 @@ def train(
             cut(validation, options, network.cell is not None, "validation", 4),
             supervision.measure,
         )
-        held_out = validation.some(cuts, HELD_OUT_STRETCHES * max(1, 32 // segments.steps))
+        held_out = validation.some(cuts, HELD_OUT_SEGMENTS * max(1, 32 // sampler.steps))
         supervision.measure = lambda: (
             others()
             | {"validation_score": rule.score(network, held_out, Draws.seeded(data.backend, 0))}
         )
-    trainer = Trainer(network, network.store.parameters, rule, segments)
+    trainer = Trainer(network, network.store.parameters, rule, sampler)
     supervision.restored = network.refresh
     try:
         trainer.run(supervision)
@@ -92,7 +90,7 @@ def train(
 
 
 def calibrate(
-    network: Network,
+    network: TemporalRbm,
     sampled: bool,
     data: Timeline,
     shared: bool,
@@ -100,31 +98,31 @@ def calibrate(
 ) -> tuple[Array, dict[str, Stretching]]:
     """The noise around a mean, and the stretchings of one step, free runs and inferred actions."""
     backend, size = data.backend, data.states.shape[1]
-    count = max(1, min(HELD_OUT_STRETCHES, CALIBRATION_VALUES // (size * CALIBRATION_STEPS)))
+    count = max(1, min(HELD_OUT_SEGMENTS, CALIBRATION_VALUES // (size * CALIBRATION_STEPS)))
     burn_in = CALIBRATION_STEPS // 5 if network.cell or data.has_gaps else 0
-    stretch = data.some(data.cuts(CALIBRATION_STEPS, CALIBRATION_STEPS // 2, burn_in), count)
-    forecaster = Forecaster(network, sampled, network.frame.scale, Draws.seeded(backend, 0))
+    segments = data.some(data.cuts(CALIBRATION_STEPS, CALIBRATION_STEPS // 2, burn_in), count)
+    forecaster = Forecaster(network, sampled, network.coordinates.scale, Draws.seeded(backend, 0))
 
     def fit(truth: Array, moments: tuple[Array, Array], pooled: bool = shared) -> Stretching:
         errors, variances = (
-            backend.download(a[stretch.scored]) for a in (truth - moments[0], moments[1])
+            backend.download(a[segments.scored]) for a in (truth - moments[0], moments[1])
         )
         return Stretching.fit(errors, variances, pooled)
 
     found = dict.fromkeys(("state", "free_run"), Stretching.none(size))
-    if network.frame.real:
-        found["state"] = fit(stretch.states, forecaster.one_step(stretch))
-        forecaster.noise = network.frame.scale * backend.upload([found["state"].factors])
+    if network.coordinates.real:
+        found["state"] = fit(segments.states, forecaster.one_step(segments))
+        forecaster.noise = network.coordinates.scale * backend.upload([found["state"].factors])
         if not sampled:  # its noise is now right as it is
             found["state"] = replace(found["state"], factors=np.ones(size))
-        free = forecaster.free_run(stretch.hidden_where(stretch.scored), CALIBRATION_SAMPLES)
-        found["free_run"] = fit(stretch.states, (free[0], _along(free[1], stretch)))
+        free = forecaster.free_run(segments.hidden_where(segments.scored), CALIBRATION_SAMPLES)
+        found["free_run"] = fit(segments.states, (free[0], _along(free[1], segments)))
     if prior:
-        truth = np.where(stretch.guessed, np.nan, stretch.moves[..., -prior[0].shape[1] :])
-        found["action"] = fit(truth, actions.infer(forecaster, stretch, prior), False)
+        truth = np.where(segments.imputed, np.nan, segments.inputs[..., -prior[0].shape[1] :])
+        found["action"] = fit(truth, actions.infer(forecaster, segments, prior), False)
     return backend.download(forecaster.noise)[0], found
 
 
-def _along(variances: Array, stretch: Stretch) -> Array:
+def _along(variances: Array, segments: Segments) -> Array:
     """Variances from so few samples are noisy, which inflates the scores; so mix in their mean."""
-    return 0.75 * variances + 0.25 * variances[stretch.scored].mean(axis=0)
+    return 0.75 * variances + 0.25 * variances[segments.scored].mean(axis=0)

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from boltzdyn.core.model import Groups, check_shapes
 from boltzdyn.data.labels import as_labels, find_classes, one_hot
 from boltzdyn.data.scaling import Moments, Scaled, Scaler
-from boltzdyn.data.timeline import Reach, Timeline
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError, TrainingWarning
-from boltzdyn.models.base import Groups, check_shapes
+from boltzdyn.models.sequence.segments import Lags, Timeline
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 
@@ -80,7 +80,7 @@ class View:
         margin = 0 if self.has_limits else high - low  # a plant may go further
         return low - margin, high + margin
 
-    def timeline(self, backend: Backend, data: Trajectories, reach: Reach, name: str) -> Timeline:
+    def timeline(self, backend: Backend, data: Trajectories, lags: Lags, name: str) -> Timeline:
         if self.actions and data.actions is None:
             raise InputError(f"{name} has no actions, and this model was trained with them.")
         for kind, scaler, pieces in (
@@ -98,15 +98,15 @@ class View:
                 f"This model has binary states, and {name} holds other values than 0 and 1. Round "
                 "them, or fit with visible='gaussian'."
             )
-        if max(map(len, data.states)) <= reach.lead:
+        if max(map(len, data.states)) <= lags.lead:
             raise InputError(
-                f"No trajectory of {name} has the {reach.lead + 1} rows of one step. Shorten the "
+                f"No trajectory of {name} has the {lags.lead + 1} rows of one step. Shorten the "
                 "history, or give more rows."
             )
-        moves = [np.zeros((len(piece), 0)) for piece in data.states]
-        actions = Scaled(data.actions, self.actions) if self.actions and data.actions else moves
+        inputs = [np.zeros((len(piece), 0)) for piece in data.states]
+        actions = Scaled(data.actions, self.actions) if self.actions and data.actions else inputs
         return Timeline(
-            backend, Scaled(data.states, self.states), actions, self._labels(data), reach
+            backend, Scaled(data.states, self.states), actions, self._labels(data), lags
         )
 
     def _labels(self, data: Trajectories) -> Array:

@@ -1,1 +1,1 @@
-"""Models of independent cases, one file a family."""
+"""Models of independent cases."""

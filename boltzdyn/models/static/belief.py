@@ -2,73 +2,75 @@
 
 from abc import abstractmethod
 
-from boltzdyn.data.cases import Cases
 from boltzdyn.energy.machine import Machine
-from boltzdyn.energy.noisy import NoisySigmoid
 from boltzdyn.energy.stack import Stack
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn.energy.units import Binary
 from boltzdyn.errors import InputError
-from boltzdyn.inference import scoring
-from boltzdyn.inference.belief import Belief
-from boltzdyn.models.static.base import StaticModel
-from boltzdyn.models.static.course import Course
-from boltzdyn.models.static.shallow import restricted
-from boltzdyn.options.static import LikelihoodOptions
+from boltzdyn.models.static import scoring
+from boltzdyn.models.static.cases import Cases
+from boltzdyn.models.static.machines.belief import BeliefNetwork
+from boltzdyn.models.static.machines.noisy import NoisySigmoid
+from boltzdyn.models.static.model import StaticModel
+from boltzdyn.models.static.options import LikelihoodOptions
+from boltzdyn.models.static.phases import Phases
+from boltzdyn.models.static.rbm import restricted
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
-REFINING_PACE = 0.2  # of a layer that starts from trained weights, which full steps would undo
+REFINING_RATE_SCALE = (
+    0.2  # of a layer that starts from trained weights, which full steps would undo
+)
 
 
 class GreedyStack(StaticModel):
     """Each RBM learns, for all the epochs, from the features of the one below."""
 
     @abstractmethod
-    def _layer(self, store: Store, index: int, below: Stack | None) -> Stack:
+    def _layer(self, store: ParameterStore, index: int, below: Stack | None) -> Stack:
         """One of the RBMs."""
 
-    def _start(self, course: Course, index: int) -> dict[str, Array]:
+    def _start(self, phases: Phases, index: int) -> dict[str, Array]:
         """Where an RBM's parameters begin, if not at random."""
         return {}
 
-    def _build(self, store: Store) -> Belief:
+    def _build(self, store: ParameterStore) -> BeliefNetwork:
         machines: list[Stack] = []
         for index in range(len(self._options.hidden)):
             below = machines[-1] if machines else None
             machines.append(self._layer(store.within(f"layer{index + 1}_"), index, below))
-        return Belief(machines)
+        return BeliefNetwork(machines)
 
-    def _learn(self, course: Course) -> None:
+    def _learn(self, phases: Phases) -> None:
         below = None
         for index in range(len(self._options.hidden)):
             if below:
-                course.ascend(below, grey=below.layers[1].is_binary)
-            start, phase = self._start(course, index), f"layer{index + 1}"
-            below = self._layer(course.store(start).within(f"{phase}_"), index, below)
-            course.train(below, course.rule(below, REFINING_PACE if start else 1.0), phase)
+                phases.ascend(below, grey=below.layers[1].is_binary)
+            start, phase = self._start(phases, index), f"layer{index + 1}"
+            below = self._layer(phases.store(start).within(f"{phase}_"), index, below)
+            phases.train(below, phases.rule(below, REFINING_RATE_SCALE if start else 1.0), phase)
 
     def _measure(self, machine: Machine, cases: Array) -> dict[str, float]:
         """One RBM's likelihood is not the stack's."""
         return scoring.progress(machine, cases, has_energy=False)
 
-    def _draw(self, machine: Belief, cases: Array, draws: Draws, sweeps: int) -> Array:
+    def _draw(self, machine: BeliefNetwork, cases: Array, draws: Draws, sweeps: int) -> Array:
         return machine.sample(len(cases), draws, sweeps)
 
-    def _fill(self, machine: Belief, cases: Array, draws: Draws, sweeps: int) -> Array:
+    def _fill(self, machine: BeliefNetwork, cases: Array, draws: Draws, sweeps: int) -> Array:
         return machine.fill(cases, draws, sweeps)
 
 
 class Dbn(GreedyStack):
     """The deep belief network (Hinton, Osindero and Teh 2006)."""
 
-    def _layer(self, store: Store, index: int, below: Stack | None) -> Stack:
+    def _layer(self, store: ParameterStore, index: int, below: Stack | None) -> Stack:
         visible = (
             Binary(store, "visible", below.layers[1].size) if below else self._visible_units(store)
         )
         return restricted(store, visible, Binary(store, "hidden", self._options.hidden[index]))
 
-    def _start(self, course: Course, index: int) -> dict[str, Array]:
+    def _start(self, phases: Phases, index: int) -> dict[str, Array]:
         """The RBM below upside down, if it fits: the bound then starts at that RBM's likelihood."""
         sizes = self._layout.size, *self._options.hidden
         if (
@@ -79,22 +81,24 @@ class Dbn(GreedyStack):
             return {}
         lower, upper = f"layer{index}_", f"layer{index + 1}_"
         return {
-            f"{upper}weights": course.arrays[f"{lower}weights"].T,
-            f"{upper}visible_bias": course.arrays[f"{lower}hidden_bias"],
-            f"{upper}hidden_bias": course.arrays[f"{lower}visible_bias"],
+            f"{upper}weights": phases.arrays[f"{lower}weights"].T,
+            f"{upper}visible_bias": phases.arrays[f"{lower}hidden_bias"],
+            f"{upper}hidden_bias": phases.arrays[f"{lower}visible_bias"],
         }
 
-    def _scores(self, machine: Belief, cases: Cases, options: LikelihoodOptions) -> scoring.Scores:
+    def _scores(
+        self, machine: BeliefNetwork, cases: Cases, options: LikelihoodOptions
+    ) -> scoring.LogWeights:
         *lower, top = machine.machines
         if not lower:
             return scoring.score(top, cases, options)
         if options.method == "pseudo":
             raise InputError("A pseudo-likelihood needs hidden units that sum out; a DBN's do not.")
         draws = Draws.seeded(top.backend, options.seed)
-        starts, _ = next(machine.ascents(cases.spread(options.chains), draws))
+        starts, _ = next(machine.ascents(cases.subsample(options.chains), draws))
         partitions = scoring.log_partitions(top, starts, draws, options)
         values = scoring.over(cases, lambda chunk: machine.log_weight(chunk, draws))
-        return scoring.Scores(values, partitions, is_bound=True)
+        return scoring.LogWeights(values, partitions, is_bound=True)
 
 
 class DnRbm(GreedyStack):
@@ -103,7 +107,7 @@ class DnRbm(GreedyStack):
     _units = "bounded"
     _no_likelihood = "its two conditional distributions belong to no joint density"
 
-    def _layer(self, store: Store, index: int, below: Stack | None) -> Stack:
+    def _layer(self, store: ParameterStore, index: int, below: Stack | None) -> Stack:
         sizes, noise = (self._layout.size, *self._options.hidden), self._options.noise
         visible = NoisySigmoid(store, "visible", sizes[index], noise)
         return restricted(store, visible, NoisySigmoid(store, "hidden", sizes[index + 1], noise))

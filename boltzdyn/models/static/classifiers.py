@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from boltzdyn.data.cases import Cases, Series
+from boltzdyn.core.likelihood import Likelihood
+from boltzdyn.core.model import Groups
 from boltzdyn.data.labels import as_labels, find_classes, one_hot
 from boltzdyn.energy import arrays
-from boltzdyn.energy.labelled import Labelled
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn.errors import InputError
-from boltzdyn.inference import scoring
-from boltzdyn.inference.likelihood import Likelihood
-from boltzdyn.models.base import Groups
-from boltzdyn.models.static.base import StaticModel
-from boltzdyn.options.static import LikelihoodOptions, SamplingOptions
+from boltzdyn.models.static import scoring
+from boltzdyn.models.static.cases import Cases, Series
+from boltzdyn.models.static.machines.labelled import Labelled
+from boltzdyn.models.static.model import StaticModel
+from boltzdyn.models.static.options import LikelihoodOptions, SamplingOptions
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
@@ -30,11 +30,11 @@ class DiscriminativeRbm(StaticModel):
     classes: list[Any]
 
     def classify(self, data: Any, *, probabilities: bool = False) -> Array:
-        """The likeliest label of each row or trajectory; or the chances of all `classes`.
+        """The likeliest label of each row or trajectory; or the probabilities of all `classes`.
 
         A trajectory's windows overlap, so their log-probabilities are averaged, not added.
         """
-        cases, logs = self._each(data, lambda m, whole, _: m.log_chances(m.split(whole)[0]))
+        cases, logs = self._each(data, lambda m, whole, _: m.log_probabilities(m.split(whole)[0]))
         pieces = [piece[self._layout.window - 1 :] for piece in cases.aligned(logs)]
         if not all(map(len, pieces)):
             raise InputError(f"Every trajectory needs the {self._layout.window} rows of a window.")
@@ -62,7 +62,7 @@ class DiscriminativeRbm(StaticModel):
         own = getattr(data, "labels", None) if labels is None else labels
         return super().log_likelihood(data, labels=own, **options)
 
-    def _build(self, store: Store) -> Labelled:
+    def _build(self, store: ParameterStore) -> Labelled:
         share = getattr(self._options, "generative_weight", 0.0)
         sizes = self._options.hidden, len(self.classes)
         return Labelled(store, self._visible_units(store), *sizes, share)
@@ -73,14 +73,14 @@ class DiscriminativeRbm(StaticModel):
 
     def _scores(
         self, machine: Labelled, cases: Cases, options: LikelihoodOptions
-    ) -> scoring.Scores:
+    ) -> scoring.LogWeights:
         if cases.labels is None or options.method not in ("auto", "exact"):
             raise InputError(f"{self.name} models only p(label | x), exactly. Give labels alone.")
-        return scoring.Scores(scoring.over(cases, machine.label_scores), of_labels=True)
+        return scoring.LogWeights(scoring.over(cases, machine.label_scores), of_labels=True)
 
     def _measure(self, machine: Any, cases: Array) -> dict[str, float]:
         inputs, labels = machine.split(cases).values()
-        logs = machine.log_chances(inputs)
+        logs = machine.log_probabilities(inputs)
         wrong = float((logs.argmax(axis=1) != labels.argmax(axis=1)).mean())
         loss = -float((logs * labels).sum()) / len(cases)
         return {"label_error": wrong, "label_loss": loss, "validation_score": loss}
@@ -120,12 +120,12 @@ class HybridRbm(DiscriminativeRbm):
 
     def _scores(
         self, machine: Labelled, cases: Cases, options: LikelihoodOptions
-    ) -> scoring.Scores:
+    ) -> scoring.LogWeights:
         if options.method == "pseudo":
             raise InputError("A label is not one bit, so hdrbm has no pseudo-likelihood.")
-        draws, starts = Draws.seeded(machine.backend, options.seed), cases.spread(options.chains)
+        draws, starts = Draws.seeded(machine.backend, options.seed), cases.subsample(options.chains)
         if cases.labels is not None:
             return scoring.score(machine, cases, options)
         starts = machine.with_labels(starts, draws)
         partitions = scoring.log_partitions(machine, starts, draws, options)
-        return scoring.Scores(scoring.over(cases, machine.log_weight), partitions)
+        return scoring.LogWeights(scoring.over(cases, machine.log_weight), partitions)

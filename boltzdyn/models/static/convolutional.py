@@ -2,14 +2,14 @@
 
 import math
 
-from boltzdyn.data.cases import Layout, Series
 from boltzdyn.energy.links import Convolution, Grid
 from boltzdyn.energy.stack import Stack
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn.energy.units import Binary, Blocks, Units
 from boltzdyn.errors import InputError
-from boltzdyn.models.static.base import StaticModel
 from boltzdyn.models.static.belief import GreedyStack
+from boltzdyn.models.static.cases import Layout, Series
+from boltzdyn.models.static.model import StaticModel
 
 RESTING_BIAS = -3.0  # a map has many units to each pixel, so few should be on
 
@@ -32,7 +32,7 @@ class Convolutional(StaticModel):
         return super()._fit_layout(series, shared)
 
     def _pooled(
-        self, store: Store, grid: Grid, filters: int, layer: int = 0
+        self, store: ParameterStore, grid: Grid, filters: int, layer: int = 0
     ) -> tuple[Convolution, Blocks]:
         """Filters over a grid, and the units that they drive."""
         size = (*self._options.filter_size[layer:], 0)[0]
@@ -40,7 +40,9 @@ class Convolutional(StaticModel):
         blocks = math.prod(link.pooled_grid)
         return link, Blocks(store, "hidden", blocks, link.choices, filters, RESTING_BIAS)
 
-    def _rbm(self, store: Store, filters: int, layer: int = 0, below: Stack | None = None) -> Stack:
+    def _rbm(
+        self, store: ParameterStore, filters: int, layer: int = 0, below: Stack | None = None
+    ) -> Stack:
         if below and isinstance(lower := below.links[0], Convolution):
             grid = lower.pooled_grid
             visible: Units = Binary(store, "visible", math.prod(grid), grid[2])
@@ -52,12 +54,12 @@ class Convolutional(StaticModel):
 
 
 class ConvRbm(Convolutional):
-    def _build(self, store: Store) -> Stack:
+    def _build(self, store: ParameterStore) -> Stack:
         return self._rbm(store, self._options.hidden)
 
 
 class ConvDbn(Convolutional, GreedyStack):
     _no_likelihood = "its pools give a downward step that cannot be normalised"
 
-    def _layer(self, store: Store, index: int, below: Stack | None) -> Stack:
+    def _layer(self, store: ParameterStore, index: int, below: Stack | None) -> Stack:
         return self._rbm(store, self._options.hidden[index], index, below)

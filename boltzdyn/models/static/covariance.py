@@ -3,33 +3,33 @@
 Their energy is in `energy.experts`. They differ in their gates and in their Gaussian part.
 """
 
-from boltzdyn.energy.experts import BinaryGates, Experts, GammaGates
 from boltzdyn.energy.stack import Stack
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn.energy.units import Binary, Gaussian
 from boltzdyn.errors import InputError
-from boltzdyn.models.static.base import StaticModel
-from boltzdyn.models.static.shallow import restricted
+from boltzdyn.models.static.machines.experts import BinaryGates, Experts, GammaGates
+from boltzdyn.models.static.model import StaticModel
+from boltzdyn.models.static.rbm import restricted
 
 WIDE = 4.0  # the first variance of a Gaussian part that gates can only narrow
 
 
-class Gated(StaticModel):
+class CovarianceModel(StaticModel):
     _units = "gaussian"
 
     @property
     def _factors(self) -> int:
         return self._options.factors or self._layout.size
 
-    def _mean_part(self, store: Store) -> Stack:
+    def _mean_part(self, store: ParameterStore) -> Stack:
         visible = Gaussian(store, "visible", self._layout.size)
         return restricted(store, visible, Binary(store, "hidden", self._options.hidden))
 
 
-class McRbm(Gated):
+class McRbm(CovarianceModel):
     """Eq. 26: binary gates, and a Gaussian RBM for the mean."""
 
-    def _build(self, store: Store) -> Experts:
+    def _build(self, store: ParameterStore) -> Experts:
         gates = BinaryGates(store, self._factors, self._options.gates or self._factors)
         return Experts(store, self._layout.size, self._factors, gates, self._mean_part(store))
 
@@ -37,15 +37,15 @@ class McRbm(Gated):
 class CovRbm(McRbm):
     """Eq. 27: binary gates, and a Gaussian of mean zero that makes the density proper."""
 
-    def _mean_part(self, store: Store) -> Stack:
+    def _mean_part(self, store: ParameterStore) -> Stack:
         visible = Gaussian(store, "visible", self._layout.size, bias=None, variance=WIDE)
         return Stack(store, [visible], [])
 
 
-class Pot(Gated):
+class Pot(CovarianceModel):
     """Eq. 29: Gamma gates alone. It is proper as their shapes exceed ½ and R spans the space."""
 
-    def _build(self, store: Store) -> Experts:
+    def _build(self, store: ParameterStore) -> Experts:
         if self._factors < (size := self._layout.size):
             raise InputError(
                 f"factors cannot be {self._factors}: a pot needs one for each value of a case. "
@@ -54,9 +54,9 @@ class Pot(Gated):
         return Experts(store, size, self._factors, GammaGates(store, self._factors, 0.5), None)
 
 
-class MeanPot(Gated):
+class MeanPot(CovarianceModel):
     """Eq. 28: Gamma gates, and a Gaussian RBM for the mean."""
 
-    def _build(self, store: Store) -> Experts:
+    def _build(self, store: ParameterStore) -> Experts:
         gates = GammaGates(store, self._factors, 0.0)
         return Experts(store, self._layout.size, self._factors, gates, self._mean_part(store))

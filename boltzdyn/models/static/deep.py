@@ -4,14 +4,14 @@ from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import Any
 
-from boltzdyn.energy.links import Dense, Link, Scaled
+from boltzdyn.energy.links import AsymmetricLink, Dense, Link
 from boltzdyn.energy.stack import Stack
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn.energy.units import Binary, Units
-from boltzdyn.learning.static.chains import Contrastive
-from boltzdyn.models.static.base import StaticModel
-from boltzdyn.models.static.course import Course
-from boltzdyn.options.static import ChainOptions, MachineTrainingOptions
+from boltzdyn.models.static.model import StaticModel
+from boltzdyn.models.static.options import ChainOptions, MachineTrainingOptions
+from boltzdyn.models.static.phases import Phases
+from boltzdyn.models.static.rules.chains import ContrastiveDivergence
 from boltzdyn_kernels.portable import Array
 
 
@@ -22,40 +22,42 @@ def pretraining(options: Any, epochs: int) -> ChainOptions:
 
 
 class Dbm(StaticModel):
-    def _build(self, store: Store) -> Stack:
+    def _build(self, store: ParameterStore) -> Stack:
         layers = [self._layer(store, index) for index in range(len(self._options.hidden) + 1)]
         return Stack(
             store, layers, [self._link(store, i, *pair) for i, pair in enumerate(pairwise(layers))]
         )
 
-    def _layer(self, store: Store, index: int) -> Units:
+    def _layer(self, store: ParameterStore, index: int) -> Units:
         if index == 0:
             return self._visible_units(store)
         return Binary(store, f"hidden{index}", self._options.hidden[index - 1])
 
-    def _link(self, store: Store, index: int, lower: Units, upper: Units) -> Dense:
+    def _link(self, store: ParameterStore, index: int, lower: Units, upper: Units) -> Dense:
         shape = lower.size, upper.size
         return Dense(store, f"weights{index + 1}", shape, lower.is_binary)
 
-    def _learn(self, course: Course) -> None:
-        start = self._pretrain(course) if self._options.pretraining_epochs else {}
-        course.train(self._build(course.store(start)))
+    def _learn(self, phases: Phases) -> None:
+        start = self._pretrain(phases) if self._options.pretraining_epochs else {}
+        phases.train(self._build(phases.store(start)))
 
-    def _pretrain(self, course: Course) -> dict[str, Array]:
+    def _pretrain(self, phases: Phases) -> dict[str, Array]:
         """RBMs in which a layer that will hear from both sides gets its one input twice."""
         depth, start = len(self._options.hidden), dict[str, Array]()
-        phases = replace(course, arrays={}, validation=None)
-        options = pretraining(course.options, self._options.pretraining_epochs)
+        greedy = replace(phases, arrays={}, validation=None)
+        options = pretraining(phases.options, self._options.pretraining_epochs)
         for index in range(depth):
-            phases.arrays = {}
-            store = phases.store()
+            greedy.arrays = {}
+            store = greedy.store()
             layers = self._layer(store, index), self._layer(store, index + 1)
             gains = 2.0 if index < depth - 1 else 1.0, 2.0 if index else 1.0
-            link: Link = Scaled(self._link(store, index, *layers), *gains)
+            link: Link = AsymmetricLink(self._link(store, index, *layers), *gains)
             machine = Stack(store, layers, [link])
-            phases.train(machine, Contrastive(options, machine), f"pretraining{index + 1}")
+            greedy.train(
+                machine, ContrastiveDivergence(options, machine), f"pretraining{index + 1}"
+            )
             # A layer between two RBMs takes the mean of its biases in them.
-            start |= {n: (a + start.get(n, a)) / 2 for n, a in phases.arrays.items()}
+            start |= {n: (a + start.get(n, a)) / 2 for n, a in greedy.arrays.items()}
             if index < depth - 1:
-                phases.ascend(machine, grey=True)
+                greedy.ascend(machine, grey=True)
         return start

@@ -3,23 +3,23 @@
 import math
 from dataclasses import replace
 
-from boltzdyn.data.cases import Cases
-from boltzdyn.energy.fuzzy import Fuzzy
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.partition import Estimate
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn.energy.units import Binary
-from boltzdyn.inference import scoring
-from boltzdyn.inference.partition import Estimate
-from boltzdyn.learning.static.rule import SideBySide
-from boltzdyn.models.static.base import StaticModel
-from boltzdyn.models.static.course import Course
-from boltzdyn.models.static.shallow import restricted
-from boltzdyn.options.static import LikelihoodOptions
+from boltzdyn.models.static import scoring
+from boltzdyn.models.static.cases import Cases
+from boltzdyn.models.static.machines.fuzzy import Fuzzy
+from boltzdyn.models.static.model import StaticModel
+from boltzdyn.models.static.options import LikelihoodOptions
+from boltzdyn.models.static.phases import Phases
+from boltzdyn.models.static.rbm import restricted
+from boltzdyn.models.static.rules.rule import SideBySide
 
 
 class FuzzyRbm(StaticModel):
     """p ∝ √(p_left · p_right), so the mean of the sides' log-likelihoods bounds its own."""
 
-    def _build(self, store: Store) -> Fuzzy:
+    def _build(self, store: ParameterStore) -> Fuzzy:
         left, right = (
             restricted(
                 side, self._visible_units(side), Binary(side, "hidden", self._options.hidden)
@@ -28,11 +28,13 @@ class FuzzyRbm(StaticModel):
         )
         return Fuzzy(store, left, right, self._options.width)
 
-    def _learn(self, course: Course) -> None:
-        machine = self._build(course.store())
-        course.train(machine, SideBySide([*map(course.rule, machine.sides)], machine.sides))
+    def _learn(self, phases: Phases) -> None:
+        machine = self._build(phases.store())
+        phases.train(machine, SideBySide([*map(phases.rule, machine.sides)], machine.sides))
 
-    def _scores(self, machine: Fuzzy, cases: Cases, options: LikelihoodOptions) -> scoring.Scores:
+    def _scores(
+        self, machine: Fuzzy, cases: Cases, options: LikelihoodOptions
+    ) -> scoring.LogWeights:
         if options.method == "pseudo":
             return scoring.score(machine, cases, options)
         left, right = (
@@ -46,4 +48,4 @@ class FuzzyRbm(StaticModel):
             )
             for (method, one), other in pairs
         }
-        return scoring.Scores((left.values + right.values) / 2, partitions, is_bound=True)
+        return scoring.LogWeights((left.values + right.values) / 2, partitions, is_bound=True)

@@ -3,13 +3,13 @@
 from boltzdyn.energy.links import Convolution, Dense, Link
 from boltzdyn.energy.spike_slab import Contractive, SpikeSlab, SpikeSlabStack
 from boltzdyn.energy.stack import Stack
-from boltzdyn.energy.store import Store
+from boltzdyn.energy.store import ParameterStore
 from boltzdyn.energy.units import Binary, Gaussian, Units
-from boltzdyn.learning.static.chains import Contrastive
-from boltzdyn.models.static.base import StaticModel
 from boltzdyn.models.static.convolutional import Convolutional
-from boltzdyn.models.static.course import Course
 from boltzdyn.models.static.deep import pretraining
+from boltzdyn.models.static.model import StaticModel
+from boltzdyn.models.static.phases import Phases
+from boltzdyn.models.static.rules.chains import ContrastiveDivergence
 
 
 class SpikeSlabRbm(StaticModel):
@@ -17,7 +17,7 @@ class SpikeSlabRbm(StaticModel):
 
     _units = "gaussian"
 
-    def _build(self, store: Store) -> SpikeSlabStack:
+    def _build(self, store: ParameterStore) -> SpikeSlabStack:
         size, options = self._layout.size, self._options
         visible = Gaussian(store, "visible", size, bias=None)
         hidden = SpikeSlab(Binary(store, "hidden", options.hidden, bias=-1.0), options.slabs)
@@ -33,13 +33,13 @@ class ContractiveDbm(Convolutional):
 
     _units = "gaussian"
 
-    def _first_layer(self, store: Store) -> tuple[Gaussian, SpikeSlab, Convolution]:
+    def _first_layer(self, store: ParameterStore) -> tuple[Gaussian, SpikeSlab, Convolution]:
         grid = self._grid(self._layout.shape)
         visible = Gaussian(store, "visible", self._layout.size, grid[2], bias=None)
         link, spikes = self._pooled(store, grid, self._options.hidden[0])
         return visible, SpikeSlab(spikes, 1), link
 
-    def _build(self, store: Store) -> Stack:
+    def _build(self, store: ParameterStore) -> Stack:
         visible, hidden, first = self._first_layer(store)
         layers: list[Units] = [visible, hidden]
         links: list[Link] = [first]
@@ -50,11 +50,11 @@ class ContractiveDbm(Convolutional):
             below = size
         return Stack(store, layers, links, bounded=True)
 
-    def _learn(self, course: Course) -> None:
+    def _learn(self, phases: Phases) -> None:
         if epochs := self._options.pretraining_epochs:
-            store = course.store()
+            store = phases.store()
             machine = Contractive(store, *self._first_layer(store))
             machine.contraction = self._options.contraction
-            rule = Contrastive(pretraining(course.options, epochs), machine)
-            course.train(machine, rule, "pretraining")
-        super()._learn(course)
+            rule = ContrastiveDivergence(pretraining(phases.options, epochs), machine)
+            phases.train(machine, rule, "pretraining")
+        super()._learn(phases)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from boltzdyn import catalogue, storage
-from boltzdyn.catalogue.transition import GIBBS
+from boltzdyn import registry, storage
+from boltzdyn.core.loading import load
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation import metrics
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.models.registry import load
-from boltzdyn.models.sequence.base import SequenceModel
-from boltzdyn.models.transition import TransitionModel
+from boltzdyn.models.sequence.model import SequenceModel
+from boltzdyn.models.transition.entries import GIBBS
+from boltzdyn.models.transition.model import TransitionModel
 from boltzdyn.studies.stages.shards import Shards
 from boltzdyn.studies.stages.task import Task
 
@@ -30,12 +30,12 @@ def run(task: Task) -> None:
     if storage.read_json(task.inputs["training"][0], "training")["status"] == "ok":
         for split in ("validation", "test"):
             if split in task.inputs:
-                Evaluation(task, model, split, scores).run()
+                SplitEvaluation(task, model, split, scores).run()
         task.used_device, task.threads = model._computed_on
     scores.write(task.folder, model.curves)
 
 
-class Evaluation:
+class SplitEvaluation:
     """One model on one split. `cases` gathers arrays of shape (trajectories, steps, …)."""
 
     def __init__(
@@ -43,7 +43,7 @@ class Evaluation:
     ) -> None:
         self.task, self.model, self.split, self.scores = task, model, split, scores
         self.given = task.parameters
-        self.reconstructs = catalogue.find_rule(self.given["rule"], model.name).needs == GIBBS
+        self.reconstructs = registry.find_rule(self.given["rule"], model.name).needs == GIBBS
         self.cases: dict[str, list[np.ndarray]] = {}
 
     def run(self) -> None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from boltzdyn.core.loading import load
 from boltzdyn.data.split import Split
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.models.registry import load
 from boltzdyn.studies.stages.task import Task
 
 FLIPPED = 0.1  # of a cue's bits

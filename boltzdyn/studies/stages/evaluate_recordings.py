@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from boltzdyn import catalogue, storage
+from boltzdyn import registry, storage
+from boltzdyn.core.adaptation import adapt
+from boltzdyn.core.likelihood import Likelihood
+from boltzdyn.core.loading import load
+from boltzdyn.core.model import Model
 from boltzdyn.data import portraits
 from boltzdyn.data.split import Split
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation import free_runs, rhythm
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.inference.adaptation import adapt
-from boltzdyn.inference.likelihood import Likelihood
-from boltzdyn.models.base import Model
-from boltzdyn.models.registry import load
-from boltzdyn.models.sequence.base import SequenceModel
+from boltzdyn.models.sequence.model import SequenceModel
 from boltzdyn.studies.stages.task import Task
 
 SAMPLES, MOST_RUNS, SHOWN_ROWS, FEWEST_EXCERPTS = 16, 100, 1000, 16
@@ -69,7 +69,7 @@ def _likelihood(
     if _is_binary(data.states) and not (isinstance(model, SequenceModel) and model._view.binary):
         return  # a density, which cannot stand beside probabilities
     total, annealing = sum(map(len, data.states)), {}
-    if catalogue.find_model(model.name).family == "sequence":
+    if registry.find_model(model.name).family == "sequence":
         every = total // (given["scored_rows"] or total) | 1  # odd, so as not to follow a beat
         annealing = {"steps": given["annealing_steps"], "every": every}
     found = model.log_likelihood(data, **annealing)
@@ -108,7 +108,7 @@ def _free_runs(
     scores.arrays["examples/free_run"] = np.array(
         [line[0][:, column] for line in lines], np.float32
     )
-    if data.actions is None and "drift" not in catalogue.find_model(model.name).can:
+    if data.actions is None and "drift" not in registry.find_model(model.name).can:
         _long_run(model, data.states[longest], data.dt, warmup, split, scores)
 
 

@@ -6,16 +6,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from boltzdyn import catalogue, storage
-from boltzdyn.catalogue.static import BITS
+from boltzdyn import registry, storage
+from boltzdyn.core.likelihood import Likelihood
+from boltzdyn.core.loading import load
 from boltzdyn.data.split import Split
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import TrainingWarning
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.inference.likelihood import Likelihood
-from boltzdyn.models.registry import load
-from boltzdyn.models.static.base import StaticModel
 from boltzdyn.models.static.classifiers import DiscriminativeRbm
+from boltzdyn.models.static.entries import BITS
+from boltzdyn.models.static.model import StaticModel
 from boltzdyn.studies.stages.task import Task
 
 EXAMPLES, SAMPLING_STEPS, PSEUDO_CASES = 12, 1000, 100
@@ -26,7 +26,7 @@ FIRST_WEIGHTS = "filters", "layer1_filters", "weights", "layer1_weights", "weigh
 def run(task: Task) -> None:
     model = load(task.inputs["model"][0], device=task.device, threads=task.threads)
     assert isinstance(model, StaticModel)
-    scores, entry = Scores(), catalogue.find_model(model.name)
+    scores, entry = Scores(), registry.find_model(model.name)
     scores.add("", "parameters", sum(array.size for array in model.parameters.values()))
     if storage.read_json(task.inputs["training"][0], "training")["status"] == "ok":
         splits: dict[str, Split] = {

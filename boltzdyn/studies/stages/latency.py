@@ -4,9 +4,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from boltzdyn.core.model import Model
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation import free_runs
-from boltzdyn.models.base import Model
 
 TIMED_STEPS = 50
 REACH = "history", "input_history", "input_delay"

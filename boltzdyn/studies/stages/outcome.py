@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from boltzdyn import storage
+from boltzdyn.core.loading import create
+from boltzdyn.core.model import Model
 from boltzdyn.errors import DivergenceError, TrainingWarning
-from boltzdyn.models.base import Model
-from boltzdyn.models.registry import create
 from boltzdyn.studies.stages.task import Task
 
 

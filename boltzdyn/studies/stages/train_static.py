@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from boltzdyn import catalogue
+from boltzdyn import registry
 from boltzdyn.data.split import Split
 from boltzdyn.studies.stages.outcome import train
 from boltzdyn.studies.stages.task import Task
@@ -17,5 +17,5 @@ def run(task: Task) -> None:
         f"{given['model']} {given['rule']}",
         training.static_form,
         validation=validation.static_form,
-        **labels if "classify" in catalogue.find_model(given["model"]).can else {},
+        **labels if "classify" in registry.find_model(given["model"]).can else {},
     )

@@ -1,0 +1,1 @@
+"""What all models share: fitting, files, forecasts and their calibration."""

@@ -1,0 +1,85 @@
+"""log Z, and the log of a case's unnormalised probability: the two halves of a likelihood.
+
+Annealed importance sampling (Neal 2001) tends to give too small a Z, and so flatters a model. Run
+in reverse from the cases themselves (Burda, Grosse and Salakhutdinov 2015) it tends to give too
+large a one. An estimate has settled when the two agree.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from boltzdyn.energy.arrays import row_sums
+from boltzdyn.energy.machine import Machine, all_digits
+from boltzdyn_kernels.draws import Draws
+from boltzdyn_kernels.portable import Array
+
+MOST_SUMMED = 8  # hidden columns whose states are listed for each case; more give a bound
+BOUND_SAMPLES = 8
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    stderr: float = 0.0
+
+
+def annealed(model: Machine, draws: Draws, chains: int, steps: int) -> Estimate:
+    logs = log_weights(model, model.start(chains, draws), draws, schedule(steps))
+    weights = np.exp(logs - logs.max())
+    stderr = weights.std(ddof=1) / weights.mean() / math.sqrt(chains)
+    return Estimate(model.base_log_partition() + logs.max() + math.log(weights.mean()), stderr)
+
+
+def reverse_annealed(model: Machine, states: Array, draws: Draws, steps: int) -> Estimate:
+    """A chain from each state. Their logs are averaged, which keeps the estimate on its side."""
+    logs = log_weights(model, states, draws, schedule(steps)[::-1])
+    stderr = logs.std(ddof=1) / math.sqrt(len(logs))
+    return Estimate(model.base_log_partition() - logs.mean(), stderr)
+
+
+def schedule(steps: int) -> list[float]:
+    """Closer together towards β = 1, where chains mix worst."""
+    return [1 - (1 - step / steps) ** 1.5 for step in range(steps + 1)]
+
+
+def log_weights(model: Machine, states: Array, draws: Draws, betas: Iterable[float]) -> Array:
+    """On the host."""
+    total = model.backend.zeros(len(states), 1, dtype=np.float64)
+    for old, new in pairwise(betas):
+        gain, states = model.anneal(states, draws, old, new)
+        total += gain
+    return model.backend.download(total)[:, 0]
+
+
+def is_bounded(model: Machine) -> bool:
+    """Whether `log_weight` gives only a lower bound."""
+    return model.width - model.visible > MOST_SUMMED
+
+
+def log_weight(model: Machine, data: Array, draws: Draws) -> Array:
+    """log Σ exp(−F) over the hidden columns, or its variational bound under mean field."""
+    if model.width == model.visible:
+        return -model.free_energy(data)
+    states = model.posterior(data)
+    hidden = states[:, model.visible :]
+    if is_bounded(model):
+        probabilities, total = hidden.copy(), entropy(hidden)
+        for _ in range(BOUND_SAMPLES):
+            hidden[...] = draws.binary(probabilities)
+            total -= model.free_energy(states) / BOUND_SAMPLES
+        return total
+    total = model.backend.zeros(len(data), 1) - np.inf
+    for setting in model.backend.upload(np.concatenate([*all_digits([2] * hidden.shape[1])])):
+        hidden[...] = setting
+        total = np.logaddexp(total, -model.free_energy(states))
+    return total
+
+
+def entropy(probabilities: Array) -> Array:
+    """Of independent binary units."""
+    kept = probabilities.clip(1e-12, 1 - 1e-7)
+    return -row_sums(kept * np.log(kept) + (1 - kept) * np.log1p(-kept))

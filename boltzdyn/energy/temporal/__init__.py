@@ -1,1 +1,0 @@
-"""RBMs whose biases and weights follow the past."""

@@ -1,1 +1,0 @@
-"""Sampling, mean field and calibration."""

@@ -1,1 +1,0 @@
-"""Forecasts, likelihoods and inferred actions of the sequence models."""

@@ -1,1 +1,0 @@
-"""Learning rules, optimisers, the training loop and checkpoints."""

@@ -1,0 +1,1 @@
+"""Models with a hidden state in continuous time."""

@@ -1,0 +1,31 @@
+"""The options of the models in continuous time, and of their rules."""
+
+from dataclasses import dataclass
+
+from boltzdyn.options import Options, SeedOptions, one_of, positive, within
+
+
+@dataclass(frozen=True, kw_only=True)
+class StateSpaceOptions(Options):
+    hidden: int = within(2, 0)
+    input_delay: int = within(1, 0)
+    substeps: int = within(1, 1, 1000)  # Euler steps in the usual time between rows
+    observation_noise: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiffusionOptions(StateSpaceOptions):
+    particles: int = within(256, 2, 2**20)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmOptions(SeedOptions):
+    epochs: int = within(100, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathOptions(SeedOptions):
+    count: int = within(1, 1)
+    rows: int = within(100, 2)
+    dt: float = positive(1.0)
+    scheme: str = one_of("euler", "sra1")

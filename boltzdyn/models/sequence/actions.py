@@ -1,0 +1,75 @@
+"""Inferring the action that led to a state, by raising that state's likelihood.
+
+Gauss–Newton steps on the forecast's errors find the most probable action, under a Gaussian prior
+with the moments of the training actions. The curvature there gives its variance.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from boltzdyn.models.sequence import unroll
+from boltzdyn.models.sequence.forecasts import Forecaster
+from boltzdyn.models.sequence.segments import Segments
+from boltzdyn_kernels.portable import Array
+
+STEPS, NUDGE, LONGEST_STEP = 6, 0.05, 1.5  # the last two in the prior's standard deviations
+
+
+def infer(
+    forecaster: Forecaster, segments: Segments, prior: tuple[Array, Array]
+) -> tuple[Array, Array]:
+    """The mean and variance of each step's newest action, given the state and all before it."""
+    network, (steps, cases, size) = forecaster.network, segments.imputed.shape
+    frames = forecaster.paths(segments, 1, quiet_first=True)[:, :, 0]
+    moments = network.backend.zeros(2, steps * cases, size)
+    if not (segments.imputed.any(axis=2) & segments.inside)[:-1].any():
+        known = unroll.teacher_force(network, segments, frames, segments.inside, forecaster.draws)
+        known.states = segments.states.reshape(steps * cases, -1)[known.rows]
+        for chunk in known.chunks(network):
+            moments[0, chunk.rows], moments[1, chunk.rows] = _solve(forecaster, chunk, prior)
+        return moments[0].reshape(steps, cases, size), moments[1].reshape(steps, cases, size)
+
+    # Later steps read the missing actions, so each is inferred in its turn.
+    means, variances = moments.reshape(2, steps, cases, size)
+    segments = replace(segments, inputs=segments.inputs.copy())
+    cursor, inputs = unroll.Cursor(network, segments, forecaster.draws), segments.inputs
+    for time in range(steps):
+        if time:
+            inputs[time, :, :-size] = inputs[time - 1, :, size:]
+        now = unroll.ForcedSteps(
+            cursor.context(time), cursor.memory, segments.labels, segments.states[time], frames
+        )
+        means[time], variances[time] = _solve(forecaster, now, prior)
+        inputs[time, :, -size:] = np.where(
+            segments.imputed[time], means[time], inputs[time, :, -size:]
+        )
+        cursor.settle(time, cursor.context(time), frames[time])
+    return means, variances
+
+
+def _solve(
+    forecaster: Forecaster, known: unroll.ForcedSteps, prior: tuple[Array, Array]
+) -> tuple[Array, Array]:
+    network, (centre, std) = forecaster.network, prior
+    size, seen, contexts = centre.shape[1], ~np.isnan(known.states), known.contexts.copy()
+    identity = network.backend.upload(np.eye(size))
+
+    def forecast(scores: Array) -> Array:
+        contexts[:, -size:] = centre + std * scores
+        return forecaster.mean(network.step(contexts, known.memories, known.labels))
+
+    scores = network.backend.zeros(len(contexts), size)
+    for _ in range(STEPS):
+        mean = forecast(scores)
+        trust = seen / np.sqrt(forecaster.variance(mean) + 1e-12)
+        jacobian = np.stack(
+            [(forecast(scores + NUDGE * unit) - mean) * trust for unit in identity], axis=1
+        )
+        jacobian /= NUDGE
+        covariance = np.linalg.inv(jacobian @ jacobian.transpose(0, 2, 1) + identity)
+        pull = (
+            jacobian @ (np.nan_to_num(known.states - mean) * trust)[..., None] - scores[..., None]
+        )
+        scores += (covariance @ pull)[..., 0].clip(-LONGEST_STEP, LONGEST_STEP)
+    return centre + std * scores, std**2 * covariance.diagonal(axis1=1, axis2=2)

@@ -1,0 +1,57 @@
+"""What sequence models are compared with. They get the same contexts, and answer the same calls."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from boltzdyn.energy.parameters import Parameter
+from boltzdyn.energy.stack import Stack
+from boltzdyn.errors import InputError
+from boltzdyn.models.sequence.builder import SILENT, Builder
+from boltzdyn.models.sequence.coordinates import MOST_REGRESSED
+from boltzdyn.models.sequence.drivers import Perceptron
+from boltzdyn.models.sequence.model import SequenceModel
+from boltzdyn.models.sequence.network import TemporalRbm
+from boltzdyn.models.sequence.segments import Timeline
+
+
+class Arx(SequenceModel):
+    """Least squares from the context to the state: the forecast that the others start from."""
+
+    def _build(self, builder: Builder) -> TemporalRbm:
+        if builder.context > MOST_REGRESSED:
+            raise InputError(
+                f"{self.name} takes at most {MOST_REGRESSED} context values, not {builder.context}. "
+                "Shorten the history, or use ridge."
+            )
+        return builder.network(Stack(builder.store, [builder.visible()], []), [])
+
+
+class Var(Arx):
+    _reads_actions = False
+
+
+class Persistence(Var):
+    """The next state is the last one."""
+
+    def _prepare(self, network: TemporalRbm, timeline: Timeline) -> None:
+        size, linear = self._view.size, network.coordinates.linear
+        assert linear is not None
+        network.backend.write(linear, np.eye(len(linear), size, size - len(linear)))
+
+
+class Narx(SequenceModel):
+    """A multilayer perceptron beside the linear forecast."""
+
+    def _build(self, builder: Builder) -> TemporalRbm:
+        sizes = builder.context, *self._options.hidden
+        hidden = [
+            (
+                builder.dense(f"weights{number}", *shape, 1.0),
+                builder.store.declare(f"hidden{number}_bias", Parameter((1, shape[1]))),
+            )
+            for number, shape in enumerate(pairwise(sizes), start=1)
+        ]
+        last = builder.dense("output_weights", sizes[-1], builder.view.size, SILENT)
+        drivers = [*builder.drivers("context", builder.context, 0), Perceptron(hidden, last)]
+        return builder.network(Stack(builder.store, [builder.visible()], []), drivers)

@@ -1,0 +1,193 @@
+"""The rules for sequence models. Their gradients run back through a whole segment."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from boltzdyn.energy import arrays
+from boltzdyn.models.sequence import unroll
+from boltzdyn.models.sequence.labels import label_scores
+from boltzdyn.models.sequence.network import StepRbm, TemporalRbm
+from boltzdyn.models.sequence.options import (
+    ConditionalOptions,
+    FreeRunOptions,
+    SequenceTrainingOptions,
+)
+from boltzdyn.models.sequence.segments import Segments
+from boltzdyn.training.rule import Rule, TrainingState
+from boltzdyn_kernels.draws import Draws
+from boltzdyn_kernels.portable import Array
+
+SMALLEST_VARIANCE = 1e-12
+MOST_COLUMNS_APART = 64  # more, as in an image, share one variance
+SCORED_CASES = 1000
+
+
+class SequenceRule(Rule):
+    options: SequenceTrainingOptions
+
+    @abstractmethod
+    def add(self, model: TemporalRbm, segments: Segments, draws: Draws) -> None:
+        """Add the gradient, summed over the scored steps."""
+
+    @abstractmethod
+    def score(self, model: TemporalRbm, segments: Segments, draws: Draws) -> float:
+        """For early stopping; lower is better."""
+
+    def add_gradient(self, model: TemporalRbm, batch: Segments, state: TrainingState) -> None:
+        draws = Draws(model.backend, state.clock)
+        self.add(model, batch, draws)
+        if model.label_bias and batch.labels.shape[1] > 1:
+            add_label_gradient(model, _teacher_forced(model, batch, draws))
+        model.settle(len(batch.labels) * state.data.mean_scored)
+
+        # The optimiser divides by the segments. The rest of a mean, and the clipping, are here.
+        gradients = [weights.gradient for weights in model.store.trained.values()]
+        steps = len(batch.labels) * state.data.mean_scored
+        norm = np.sqrt(sum(np.vdot(gradient, gradient) for gradient in gradients)) / steps
+        shrink = 1 / np.maximum(norm / self.options.clip, 1) if self.options.clip else 1.0
+        for gradient in gradients:
+            gradient *= shrink / state.data.mean_scored
+
+    def step(self, model: TemporalRbm, batch: Segments, state: TrainingState) -> None:
+        super().step(model, batch, state)
+        model.constrain()
+
+
+def _teacher_forced(model: TemporalRbm, segments: Segments, draws: Draws) -> unroll.ForcedSteps:
+    """The scored steps of which something was seen, with gaps drawn from the model."""
+    frames = unroll.complete(
+        model, segments, draws, lambda step, gaps: unroll.draw(step, gaps, draws)
+    )
+    chosen = segments.scored & segments.seen
+    return unroll.teacher_force(model, segments, frames, chosen, draws)
+
+
+def _finish(known: unroll.ForcedSteps, step: StepRbm) -> None:
+    gradients = step.finish("memory")
+    if known.back and "memory" in gradients:
+        known.back(gradients["memory"])
+
+
+def add_label_gradient(model: TemporalRbm, known: unroll.ForcedSteps) -> None:
+    """Of log p(label | state, past), exactly: the limit of cCD's chain over the label."""
+    steps, scores = label_scores(model, known)
+    errors = known.labels - arrays.softmax(scores, 1)
+    assert model.label_bias
+    model.label_bias.add_sums(errors)
+    for index, step in enumerate(steps):
+        step.add_data_gradient(known.states, errors[:, index : index + 1])
+        _finish(known, step)
+
+
+class ConditionalCd(SequenceRule):
+    """CD-k at each step, with the past clamped."""
+
+    options: ConditionalOptions
+
+    def add(self, model: TemporalRbm, segments: Segments, draws: Draws) -> None:
+        known = _teacher_forced(model, segments, draws)
+        step = known.step(model)
+        step.add_data_gradient(known.states, 1.0)
+        self.subtract_model(step, step.residuals(known.states), draws)
+        _finish(known, step)
+
+    def subtract_model(self, step: StepRbm, residuals: Array, draws: Draws) -> None:
+        for _ in range(self.options.k):
+            residuals = step.machine.sweep(residuals, draws)
+        step.machine.add_gradient(residuals, -1.0)
+
+    def score(self, model: TemporalRbm, segments: Segments, draws: Draws) -> float:
+        """The pseudo-likelihood of binary states, or else the error of mean field."""
+        known = _teacher_forced(model, segments, draws)
+        known = known.part(slice(None, None, -(-len(known.rows) // SCORED_CASES)))
+        step = known.step(model)
+        if model.coordinates.real:
+            return float(
+                (((known.states - step.mean_field(3)) / model.coordinates.scale) ** 2).mean()
+            )
+        return float(arrays.softplus(model.backend, -step.machine.flip_gaps(known.states)).mean())
+
+
+class FreeRunError(SequenceRule):
+    """The exact gradient of the forecasts' log-likelihood, with each column's variance at its best.
+
+    With a `horizon` above 1, forecasts are fed back in the place of the scored states. They always
+    are in the place of missing values.
+    """
+
+    options: FreeRunOptions
+
+    def add(self, model: TemporalRbm, segments: Segments, draws: Draws) -> None:
+        if self.options.horizon == 1 and not segments.has_gaps:
+            known = unroll.teacher_force(
+                model, segments, np.nan_to_num(segments.states), segments.scored, draws
+            )
+            step = known.step(model)
+            mean, back = step.predict()
+            back(_objective(model, known.states, mean)[1])
+            _finish(known, step)
+        else:
+            self._add_through_feedback(model, segments, draws)
+
+    def score(self, model: TemporalRbm, segments: Segments, draws: Draws) -> float:
+        truth, means, *_ = self._forward(model, segments, draws)
+        return -float(_objective(model, truth, means)[0]) / int((~np.isnan(truth)).sum())
+
+    def _forward(
+        self, model: TemporalRbm, segments: Segments, draws: Draws
+    ) -> tuple[Array, Array, Array, list[Any]]:
+        """The scored states, the forecasts, where those were fed back, and the ways back."""
+        truth = segments.hidden_where(~segments.scored).states
+        if self.options.horizon > 1:
+            segments = segments.hidden_where(segments.scored)
+        cursor, fed = unroll.Cursor(model, segments, draws), np.isnan(segments.states)
+        means, trail = model.backend.empty(*truth.shape), []
+        for time in range(len(truth)):
+            step = cursor.step(context := cursor.context(time))
+            means[time], back = step.predict()
+            state = np.where(fed[time], means[time].clip(*model.bounds), segments.states[time])
+            trail.append((step, back, cursor.settle(time, context, state)))
+        return truth, means, fed & (means > model.bounds[0]) & (means < model.bounds[1]), trail
+
+    def _add_through_feedback(self, model: TemporalRbm, segments: Segments, draws: Draws) -> None:
+        truth, means, fed, trail = self._forward(model, segments, draws)
+        (steps, cases, size), history = truth.shape, len(segments.past)
+        direct, gains = (
+            _objective(model, truth, means)[1],
+            fed if model.coordinates.real else fed * means * (1 - means),
+        )
+        by_frames, by_memory = (
+            model.backend.zeros(history + steps, cases, size),
+            model.first_memory(cases),
+        )
+        for time in reversed(range(steps)):
+            (step, back, cell_back), by_context = trail[time], 0.0
+            if cell_back and by_memory is not None:
+                by_states, by_contexts, by_memory = cell_back(by_memory[None])
+                by_frames[history + time] += by_states[0]
+                by_context = by_contexts[0]
+            back(direct[time] + gains[time] * by_frames[history + time])
+            gradients = step.finish("context", "memory")
+            if by_memory is not None and "memory" in gradients:
+                by_memory[:, : gradients["memory"].shape[1]] += gradients["memory"]
+            if history:
+                past = (gradients["context"] + by_context)[:, : history * size]
+                by_frames[time : time + history] += past.reshape(cases, history, size).swapaxes(
+                    0, 1
+                )
+
+
+def _objective(model: TemporalRbm, truth: Array, means: Array) -> tuple[Array, Array]:
+    """The log-likelihood of what is not NaN, but for a constant, and its gradient by the logits."""
+    seen = ~np.isnan(truth)
+    errors = np.where(seen, truth - means, 0)
+    if not model.coordinates.real:
+        return np.log(np.maximum(1 - np.abs(errors), 1e-7)).sum(), errors
+    size = truth.shape[-1] if truth.shape[-1] <= MOST_COLUMNS_APART else 1
+    counts = seen.reshape(-1, size).sum(axis=0).astype(errors.dtype)
+    variances = (errors**2).reshape(-1, size).sum(axis=0) / np.maximum(
+        counts, 1
+    ) + SMALLEST_VARIANCE
+    return -(counts * np.log(variances)).sum() / 2, errors / variances

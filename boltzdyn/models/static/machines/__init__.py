@@ -1,0 +1,1 @@
+"""The energies that only static models use."""

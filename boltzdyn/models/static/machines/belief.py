@@ -1,0 +1,93 @@
+"""A deep belief network: an RBM on top of layers that only generate downwards."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from boltzdyn.energy import chains
+from boltzdyn.energy.arrays import logit, row_sums
+from boltzdyn.energy.partition import BOUND_SAMPLES, entropy
+from boltzdyn.energy.stack import Stack
+from boltzdyn.energy.units import Blocks
+from boltzdyn_kernels.draws import Draws
+from boltzdyn_kernels.portable import Array
+
+CERTAIN = 60.0  # an input that no other outweighs
+UNPOOLING_SWEEPS = 10
+
+
+@dataclass
+class BeliefNetwork:
+    """The visible units of each RBM are the hidden units, or their pools, of the one before."""
+
+    machines: Sequence[Stack]
+
+    def features(self, data: Array) -> Array:
+        for machine in self.machines:
+            data = machine.features(data)
+        return data
+
+    def sample(self, cases: int, draws: Draws, sweeps: int) -> Array:
+        *lower, top = self.machines
+        states = chains.draw(top, top.backend.zeros(cases, top.width) + np.nan, draws, sweeps)
+        for machine in reversed(lower):
+            if isinstance(machine.layers[1], Blocks):  # where in a pool is for its RBM to say
+                feedback, states = CERTAIN * (2 * states - 1), machine.start(cases, draws)
+                for _ in range(UNPOOLING_SWEEPS):
+                    states = _down(machine, _up(machine, states, draws, feedback), draws)
+            else:
+                states = _down(machine, states, draws)
+        return states
+
+    def fill(self, data: Array, draws: Draws, sweeps: int) -> Array:
+        """Gibbs sampling in which each layer also hears from the one above (Lee and others 2009).
+
+        That feedback is the upper RBM's logits less those of the units' means, which the lower RBM
+        has already counted. It is approximate, unless there is one RBM.
+        """
+        first, missing = self.machines[0], np.isnan(data)
+        if len(self.machines) == 1 or not first.layers[1].is_binary:
+            return chains.fill(first, data, draws, sweeps)
+        visible = chains.draw(first, data, draws, sweeps // 2 + 1)
+        total, feedback = first.backend.zeros(*data.shape), dict[int, Array]()
+        for _ in range(sweeps - sweeps // 2):
+            states, hidden = visible, []
+            for index, machine in enumerate(self.machines):
+                hidden.append(_up(machine, states, draws, feedback.get(index)))
+                states = machine.layers[1].to_above(hidden[-1])
+                if index:
+                    units = machine.layers[0]
+                    inputs = machine.inputs(0, {1: hidden[-1]})
+                    feedback[index - 1] = inputs + units.bias - logit(units.centre.values)
+            visible = np.where(missing, _down(first, hidden[0], draws), data)
+            total += visible
+        return total / (sweeps - sweeps // 2)
+
+    def ascents(self, data: Array, draws: Draws) -> Iterator[tuple[Array, Array]]:
+        """Draws of the top RBM's visible units, each with log p(all below | them) + H(q)."""
+        for _ in range(BOUND_SAMPLES):
+            states, total = data, self.machines[0].backend.zeros(len(data), 1)
+            for machine in self.machines[:-1]:
+                visible, probabilities = machine.layers[0], machine.features(states)
+                hidden = draws.binary(probabilities)
+                inputs = machine.inputs(0, {1: hidden})
+                total += row_sums(visible.to_above(states) * inputs) - visible.energy(states)
+                total += entropy(probabilities) - visible.log_normaliser(inputs)
+                states = hidden
+            yield states, total
+
+    def log_weight(self, data: Array, draws: Draws) -> Array:
+        """The variational bound on log p(data), but for the top RBM's log Z."""
+        top = self.machines[-1]
+        terms = [below - top.free_energy(states) for states, below in self.ascents(data, draws)]
+        return sum(terms[1:], terms[0]) / len(terms)
+
+
+def _up(machine: Stack, visible: Array, draws: Draws, feedback: Array | None) -> Array:
+    hidden = machine.layers[1]
+    return hidden.draw(hidden.gather(machine.inputs(1, {0: visible}), feedback), draws)
+
+
+def _down(machine: Stack, hidden: Array, draws: Draws) -> Array:
+    return machine.layers[0].draw(machine.inputs(0, {1: hidden}), draws)

@@ -1,0 +1,108 @@
+"""Rules that contrast the data with the states of Markov chains."""
+
+import numpy as np
+
+from boltzdyn.energy import arrays
+from boltzdyn.energy.machine import Machine
+from boltzdyn.models.static.options import ChainOptions, FastOptions, PersistentOptions
+from boltzdyn.models.static.rules.rule import MachineRule
+from boltzdyn_kernels.draws import Draws
+from boltzdyn_kernels.portable import Array
+
+
+class ContrastiveDivergence(MachineRule):
+    """CD-k: chains start at the data (the review's Eq. 16)."""
+
+    options: ChainOptions
+
+    def contrast(self, model: Machine, data: Array, draws: Draws, step: int) -> None:
+        states = self.negatives(model, data, draws, step)
+        model.add_data_gradient(data, 1.0, draws)
+        model.add_gradient(states, -len(data) * self.shares(model, states))
+
+    def negatives(self, model: Machine, data: Array, draws: Draws, step: int) -> Array:
+        return self.advance(model, model.complete(data, draws), draws)
+
+    def shares(self, model: Machine, states: Array) -> arrays.Weight:
+        """Each state's share of the negative phase."""
+        return 1 / len(states)
+
+    def advance(self, model: Machine, states: Array, draws: Draws) -> Array:
+        for _ in range(self.options.k):
+            states = model.sweep(states, draws)
+        return states
+
+
+class WeightedCd(ContrastiveDivergence):
+    """Weighted CD (Romero and others 2019): a state counts by its probability within the batch."""
+
+    def shares(self, model: Machine, states: Array) -> Array:
+        return arrays.softmax(-model.free_energy(states), 0)
+
+
+class PersistentCd(ContrastiveDivergence):
+    """PCD (Younes 1989; Tieleman 2008): chains go on from one update to the next."""
+
+    options: PersistentOptions
+
+    def __init__(self, options: PersistentOptions, model: Machine, centred: bool = False) -> None:
+        super().__init__(options, model, centred)
+        self.arrays["resting"] = self.backend.zeros(options.chains, model.resting_width)
+
+    def contrast(self, model: Machine, data: Array, draws: Draws, step: int) -> None:
+        resting = self.arrays["resting"]
+        if step == 1:
+            states = model.sweep(model.start(len(resting), draws), draws)
+        else:
+            states = model.wake(resting, draws)
+        for _ in range(self.options.k - 1):
+            states = model.sweep(states, draws)
+        model.add_data_gradient(data, 1.0, draws)
+        resting[...] = model.add_gradient_and_rest(states, -len(data) / len(states), draws)
+
+
+class PersistentChains(ContrastiveDivergence):
+    """PCD in whole sweeps, for the rules that build on its chains."""
+
+    options: PersistentOptions
+
+    def __init__(self, options: PersistentOptions, model: Machine, centred: bool = False) -> None:
+        super().__init__(options, model, centred)
+        self.arrays["chains"] = self.backend.zeros(options.chains, model.width)
+
+    def negatives(self, model: Machine, data: Array, draws: Draws, step: int) -> Array:
+        chains = self.arrays["chains"]
+        chains[...] = self.advance(
+            model, chains if step > 1 else model.start(len(chains), draws), draws
+        )
+        return chains
+
+
+class FastPcd(PersistentChains):
+    """Fast PCD (Tieleman and Hinton 2009): chains also feel weights that learn and fade quickly."""
+
+    options: FastOptions
+
+    def __init__(self, options: FastOptions, model: Machine, centred: bool = False) -> None:
+        super().__init__(options, model, centred)
+        self.pairs = []
+        for name, weights in model.store.trained.items():
+            fast = self.arrays[f"fast_{name}"] = self.backend.zeros(*weights.shape)
+            self.pairs.append((weights, fast))
+
+    def contrast(self, model: Machine, data: Array, draws: Draws, step: int) -> None:
+        super().contrast(model, data, draws, step)
+        for weights, fast in self.pairs:
+            fast *= self.options.fast_decay
+            # Real units can have steep gradients, and these steps have no optimiser to tame them.
+            fast += self.options.fast_rate * np.clip(weights.gradient / len(data), -1, 1)
+
+    def advance(self, model: Machine, states: Array, draws: Draws) -> Array:
+        slow = [weights.values.copy() for weights, _ in self.pairs]
+        for weights, fast in self.pairs:
+            weights.values[...] += fast
+        model.constrain()
+        states = super().advance(model, states, draws)
+        for (weights, _), values in zip(self.pairs, slow, strict=True):
+            weights.values[...] = values
+        return states

@@ -1,0 +1,77 @@
+"""What the rules for static models share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from boltzdyn.energy.chains import impute
+from boltzdyn.energy.machine import Machine
+from boltzdyn.energy.stack import Stack
+from boltzdyn.models.static.rules.centring import Centring
+from boltzdyn.training.rule import Rule, TrainingState
+from boltzdyn_kernels.draws import Draws
+from boltzdyn_kernels.portable import Array
+
+OBSERVE_EVERY, OBSERVED_SHARE = 16, 0.25  # steps between moves of the centres, and their size
+IMPUTING_SWEEPS = 5
+STREAMS_EACH = 2**24
+
+
+class MachineRule(Rule):
+    def __init__(self, options: Any, model: Machine, centred: bool = False) -> None:
+        super().__init__(options, model)
+        self.backend = model.backend
+        self.centring = Centring(model) if centred and isinstance(model, Stack) else None
+
+    @abstractmethod
+    def contrast(self, model: Machine, data: Array, draws: Draws, step: int) -> None:
+        """Add the rule's gradient for a batch. Steps count from 1."""
+
+    def add_gradient(
+        self, model: Machine, batch: Array, state: TrainingState, first_stream: int = 0
+    ) -> None:
+        draws = Draws(self.backend, state.clock, first_stream)
+        if state.data.probabilities:  # grey values are the probabilities of binary units
+            own = batch[:, : state.data.probabilities]
+            own[...] = np.where(np.isnan(own), own, draws.binary(own.copy()))
+        if state.data.has_gaps:
+            batch = impute(model, batch, draws, IMPUTING_SWEEPS)
+        if state.step % OBSERVE_EVERY == 0:
+            model.observe(batch, OBSERVED_SHARE)
+        self.contrast(model, batch, draws, state.step)
+        model.add_own_gradient(batch, draws)
+
+    def step(self, model: Machine, batch: Array, state: TrainingState) -> None:
+        self.add_gradient(model, batch, state)
+        if self.centring:
+            self.centring.update(state.optimiser.update)
+        else:
+            state.optimiser.update()
+        model.constrain()
+
+
+class Discriminative(MachineRule):
+    """The exact gradient of log p(label | x), which a labelled model adds by itself."""
+
+    def contrast(self, model: Machine, data: Array, draws: Draws, step: int) -> None:
+        """Nothing is generated."""
+
+
+class SideBySide(Rule):
+    """A rule for each of some machines that learn from the same batches."""
+
+    def __init__(self, rules: Sequence[MachineRule], machines: Sequence[Machine]) -> None:
+        super().__init__(rules[0].options, None)
+        self.pairs = list(zip(rules, machines, strict=True))
+        for index, rule in enumerate(rules):
+            self.arrays |= {f"{name}_{index}": array for name, array in rule.arrays.items()}
+
+    def add_gradient(self, model: Machine, batch: Array, state: TrainingState) -> None:
+        for index, (rule, machine) in enumerate(self.pairs):
+            rule.add_gradient(machine, batch, state, index * STREAMS_EACH)
+
+    def step(self, model: Machine, batch: Array, state: TrainingState) -> None:
+        super().step(model, batch, state)
+        model.constrain()

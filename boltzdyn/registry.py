@@ -1,0 +1,173 @@
+"""The names of the models, learning rules, data sets, evaluators and exhibits.
+
+An entry names its code as text, so listing and planning import no Numba, and a job's key hashes
+only the modules that the job uses.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from typing import Any, Literal, TypeVar
+
+from boltzdyn.errors import InputError, unknown
+from boltzdyn.options import Options
+
+# Each has a list ENTRIES, which is registered as any other package's would be.
+BUILT_IN = (
+    "boltzdyn.models.transition.entries",
+    "boltzdyn.models.static.entries",
+    "boltzdyn.models.sequence.entries",
+    "boltzdyn.models.hopfield.entries",
+    "boltzdyn.models.diffusion.entries",
+)
+CLOSED_FORM = "a closed form"  # what a model offers if it needs no training loop
+MOTION_CALLS = "predict", "simulate", "track", "infer_actions", "log_likelihood"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`code` is `module:name`."""
+
+    name: str
+    code: str
+
+    @property
+    def module(self) -> str:
+        return self.code.partition(":")[0]
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """What no two entries of a kind may share."""
+        return (self.name,)
+
+    def implementation(self) -> Any:
+        return getattr(import_module(self.module), self.code.partition(":")[2])
+
+
+@dataclass(frozen=True)
+class RuleEntry(Entry):
+    """A rule such as CD has an entry for each thing that it `needs` of a model."""
+
+    options: type[Options]
+    needs: str
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return self.name, self.needs
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A model's row in the review's Table 1, and its place in the family tree."""
+
+    title: str
+    year: int
+    visible: str
+    hidden: str
+    kind: str  # generative, conditional, discriminative or hybrid
+    parents: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ModelEntry(Entry):
+    """What a model declares. `boltzdyn.testing` holds it to that.
+
+    Attributes:
+        family: its group in listings.
+        form: whether it learns from recordings of motion, from independent cases, or stores
+            memories.
+        offers: what rules may need.
+        can: the calls that it answers.
+        rule_defaults: for those of its rules that have these options.
+        gaps: whether `predict` goes on across missing states. Otherwise it is NaN there.
+        uneven_times: whether rows may be unevenly spaced.
+        labels: whether it learns from labels.
+    """
+
+    options: type[Options]
+    family: str
+    form: Literal["recordings", "static", "memories"]
+    offers: tuple[str, ...]
+    default_rule: str
+    can: tuple[str, ...]
+    profile: Profile | None = None
+    rule_defaults: Mapping[str, Any] = field(default_factory=dict)
+    gaps: bool = False
+    uneven_times: bool = False
+    labels: bool = False
+
+
+AnyEntry = TypeVar("AnyEntry", bound=Entry)
+Table = dict[tuple[object, ...], Entry]
+
+
+def register(*new: Entry) -> None:
+    """Make entries known by their names. A name that is taken is refused."""
+    _add(_table(), *new)
+
+
+def entries(kind: type[AnyEntry]) -> list[AnyEntry]:
+    """All of one kind, in the order of their registration."""
+    return [entry for entry in _table().values() if isinstance(entry, kind)]
+
+
+def models() -> dict[str, ModelEntry]:
+    return {entry.name: entry for entry in entries(ModelEntry)}
+
+
+def rule_names() -> list[str]:
+    return list(dict.fromkeys(entry.name for entry in entries(RuleEntry)))
+
+
+def find_model(name: str) -> ModelEntry:
+    found = _table().get((ModelEntry, name)) if isinstance(name, str) else None
+    if not isinstance(found, ModelEntry):
+        raise unknown("model", name, models())
+    return found
+
+
+def models_that_can(call: str) -> list[str]:
+    return [name for name, entry in models().items() if call in entry.can]
+
+
+def rules_for(model: str) -> list[str]:
+    offers = find_model(model).offers
+    suitable = {rule.name for rule in entries(RuleEntry) if rule.needs in offers}
+    return [name for name in rule_names() if name in suitable]
+
+
+def find_rule(name: str, model: str) -> RuleEntry:
+    """The form of a rule that can train the model."""
+    if not (forms := [rule for rule in entries(RuleEntry) if rule.name == name]):
+        raise unknown("rule", name, rule_names())
+    for form in forms:
+        if form.needs in find_model(model).offers:
+            return form
+    needs = ", or ".join(form.needs for form in forms)
+    raise InputError(
+        f"The rule {name!r} needs {needs}, which {model!r} does not offer. "
+        f"Its rules are: {', '.join(rules_for(model))}."
+    )
+
+
+def rule_options(name: str, model: str, given: Mapping[str, Any]) -> Options:
+    """A rule's options: what is given, or else the model's defaults, or else its own."""
+    options, defaults = find_rule(name, model).options, find_model(model).rule_defaults
+    chosen = {key: value for key, value in defaults.items() if key in options.names()}
+    return options.parse(f"the rule {name!r}", {**chosen, **given})
+
+
+@cache
+def _table() -> Table:
+    table: Table = {}
+    _add(table, RuleEntry("closed-form", "boltzdyn.training.rule:Rule", Options, CLOSED_FORM))
+    for module in BUILT_IN:
+        _add(table, *import_module(module).ENTRIES)
+    return table
+
+
+def _add(table: Table, *new: Entry) -> None:
+    for entry in new:
+        if (known := table.setdefault((type(entry), *entry.identity), entry)) != entry:
+            raise InputError(f"The name {entry.name!r} is taken, by {known.code}. Choose another.")

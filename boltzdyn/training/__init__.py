@@ -1,0 +1,1 @@
+"""The loop that runs every phase of training, with optimisers and checkpoints."""
