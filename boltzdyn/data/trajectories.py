@@ -1,16 +1,20 @@
 """Recordings of a system."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from boltzdyn.data.columns import locate, same_unit, unit_of
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
 EVEN = 1e-3  # how far a step may differ from the usual one, relative to it
+
+Span = tuple[int, int, int]  # a trajectory, its first row, and the row after its last
 
 
 class Trajectories:
@@ -25,7 +29,10 @@ class Trajectories:
         times: a (T,) array of rising times for each trajectory. If they are evenly spaced, that
             gives `dt`; only models in continuous time take uneven ones.
         labels: a class, a number or a text, for each trajectory.
-        names: of the columns, the states' and then the actions'.
+        names: of the columns, the states' and then the actions'. By default those of pandas
+            frames or series. An empty name leaves its column unnamed.
+        units: likewise, with None where it is unknown. By default as in a name such as `level [m]`.
+        time_unit: of `dt` and `times`.
         frame_shape: the shape of a state that is an image. Its pixels then share one scale.
     """
 
@@ -38,11 +45,14 @@ class Trajectories:
         times: Sequence[ArrayLike] | ArrayLike | None = None,
         labels: Sequence[Any] | None = None,
         names: Sequence[str] | None = None,
+        units: Sequence[str | None] | None = None,
+        time_unit: str | None = None,
         frame_shape: Sequence[int] | None = None,
     ) -> None:
         self.states = _as_pieces("states", states)
         self.actions = None if actions is None else _as_pieces("actions", actions)
         self.dt = None if dt is None else float(dt)
+        self.time_unit = time_unit or None
         self.frame_shape = None if frame_shape is None else tuple(int(n) for n in frame_shape)
 
         if self.dt is not None and not 0 < self.dt < math.inf:
@@ -54,7 +64,23 @@ class Trajectories:
             self._check_rows("actions", self.actions, "; pad the actions with NaN")
         self.times = None if times is None else self._checked_times(times)
         self.labels = None if labels is None else self._checked_labels(labels)
-        self.names = None if names is None else self._checked_names(names)
+
+        own_names, own_units = _align("states", states, self.states, names is not None)
+        if self.actions:
+            more_names, more_units = _align("actions", actions, self.actions, names is not None)
+            own_names, own_units = own_names + more_names, own_units + more_units
+        if names is None and any(own_names):
+            names = own_names
+        self.names = None if names is None else tuple(map(str, self._per_column("names", names)))
+        if units is None and self.names:
+            units = [unit_of(name) or own for name, own in zip(self.names, own_units, strict=True)]
+        self.units: tuple[str | None, ...] | None = None
+        if units is not None:
+            self.units = tuple(str(u) if u else None for u in self._per_column("units", units))
+
+    @property
+    def _widths(self) -> tuple[int, int]:
+        return self.states[0].shape[1], self.actions[0].shape[1] if self.actions else 0
 
     def _check_rows(self, name: str, pieces: Sequence[Array], advice: str = "") -> None:
         if len(pieces) != len(self):
@@ -73,7 +99,7 @@ class Trajectories:
         self._check_rows("times", pieces)
         if pieces[0].shape[1] != 1:
             raise InputError("times must hold one (T,) array for each trajectory.")
-        times = [piece[:, 0].astype(float) for piece in pieces]
+        times = [piece[:, 0].astype(float, copy=False) for piece in pieces]
         for index, stamps in enumerate(times):
             if (wrong := np.isnan(stamps) | ~(np.diff(stamps, prepend=-np.inf) > 0)).any():
                 raise InputError(
@@ -95,11 +121,57 @@ class Trajectories:
             )
         return [label.item() if isinstance(label, np.generic) else label for label in given]
 
-    def _checked_names(self, given: Sequence[str]) -> tuple[str, ...]:
-        columns = sum(pieces[0].shape[1] for pieces in (self.states, self.actions) if pieces)
+    def _per_column(self, name: str, given: Sequence[Any]) -> Sequence[Any]:
+        columns = sum(self._widths)
         if isinstance(given, str) or len(given) != columns:
-            raise InputError(f"names must list all {columns} columns: states, and then actions.")
-        return tuple(map(str, given))
+            raise InputError(f"{name} must list all {columns} columns: states, and then actions.")
+        return given
+
+    def replace(self, **changes: Any) -> "Trajectories":
+        """A copy with some of the constructor's arguments changed, which shares the other arrays.
+
+        New `times` give a new `dt`. Even times are dropped for another `dt` or other lengths.
+        States or actions keep their names and units, unless they get another width or own names.
+        """
+        kept = ("states", "actions", "dt", "times", "labels", "time_unit", "frame_shape")
+        arguments = {name: getattr(self, name) for name in kept}
+        if changes.get("times") is not None:
+            arguments["dt"] = None
+        elif changes.get("dt") not in (None, self.dt):
+            arguments["times"] = None
+        elif self.dt and self.times and "states" in changes:
+            lengths = [len(piece) for piece in _as_pieces("states", changes["states"])]
+            arguments["times"] = self.times if lengths == [*map(len, self.times)] else None
+        copy = Trajectories(**arguments | changes)
+
+        (cut, rest), total = copy._widths, sum(copy._widths)
+        names, units = list(copy.names or [""] * total), list(copy.units or [None] * total)
+        roles = zip((0, cut), (cut, rest), (0, self._widths[0]), self._widths, strict=True)
+        for start, width, old_start, old_width in roles:
+            if width == old_width and ("names" in changes or not any(names[start:][:width])):
+                for new, old in enumerate(range(old_start, old_start + width), start):
+                    names[new] = self.names[old] if self.names else ""
+                    units[new] = units[new] or (self.units[old] if self.units else None)
+        if "names" not in changes and any(names):
+            copy.names = tuple(names)
+        if "units" not in changes and (copy.names or any(units)):
+            copy.units = tuple(units)
+        return copy
+
+    def excerpt(self, spans: Iterable[Span]) -> "Trajectories":
+        """Each span (trajectory, first row, row after the last) as a trajectory of its own."""
+        spans = list(spans)
+
+        def cut(pieces: Sequence[Array] | None) -> Any:
+            return pieces and [pieces[owner][start:stop] for owner, start, stop in spans]
+
+        return self.replace(
+            states=cut(self.states),
+            actions=cut(self.actions),
+            dt=self.dt,
+            times=cut(self.times),
+            labels=self.labels and [self.labels[owner] for owner, *_ in spans],
+        )
 
     def require_even_times(self, model: str) -> None:
         """Refuse uneven times on behalf of a model that moves in steps."""
@@ -113,9 +185,52 @@ class Trajectories:
         return len(self.states)
 
     def __repr__(self) -> str:
-        steps, width = sum(len(piece) for piece in self.states), self.states[0].shape[1]
-        actions = self.actions[0].shape[1] if self.actions else 0
+        steps, (width, actions) = sum(len(piece) for piece in self.states), self._widths
         return f"<{len(self)} trajectories: {steps} steps, {width} states, {actions} actions>"
+
+
+def _headings(values: Any) -> list[str] | None:
+    """The names of a pandas frame or series, if each column has one of its own."""
+    if not hasattr(values, "iloc"):
+        return None
+    names = list(values.columns) if values.ndim == 2 else [values.name]
+    is_unnamed = any(name is None or isinstance(name, Integral) for name in names)
+    return None if is_unnamed else [str(name) for name in names]
+
+
+def _align(
+    role: str, given: Any, pieces: list[Array], is_named: bool
+) -> tuple[list[str], list[str | None]]:
+    """Put the pieces of later frames in the order of the first, and give its names and units.
+
+    Args:
+        is_named: whether the user gives names, so that frames need not agree on theirs.
+    """
+    width = pieces[0].shape[1]
+    every = map(_headings, given if isinstance(given, list | tuple) else [given])
+    frames = {index: headings for index, headings in enumerate(every) if headings}
+    first, names = next(iter(frames.items()), (0, [""] * width))
+    units: list[str | None] = [None] * width
+    for index, headings in frames.items():
+        found = locate(names, headings)
+        if None in found and not is_named:
+            raise InputError(
+                f"{role}[{index}] has no column {names[found.index(None)]!r}, as {role}[{first}] "
+                f"has, but {', '.join(map(repr, headings))}. Rename them, or give names."
+            )
+        others = iter(sorted(set(range(width)).difference(found)))
+        places = [next(others) if place is None else place for place in found]
+        if places != sorted(places):
+            pieces[index] = pieces[index][:, places]
+        for column, place in enumerate(places):
+            unit = None if None in found else unit_of(headings[place])
+            if not same_unit(unit, units[column]):
+                raise InputError(
+                    f"{role}[{index}] has {headings[place]!r} in {unit}, but an earlier trajectory "
+                    f"has it in {units[column]}. Convert one of them."
+                )
+            units[column] = units[column] or unit
+    return names, units
 
 
 def _as_pieces(name: str, given: Any) -> list[Array]:

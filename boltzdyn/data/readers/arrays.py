@@ -14,8 +14,9 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from boltzdyn.data.columns import fold
 from boltzdyn.data.readers import limits
-from boltzdyn.data.readers.names import fold, matches, numbered
+from boltzdyn.data.readers.names import matches, numbered
 from boltzdyn.data.readers.options import Reading, option
 from boltzdyn.data.readers.roles import STEP_NAMES
 from boltzdyn.data.readers.sheet import Column, Sheet

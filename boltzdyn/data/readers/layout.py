@@ -14,8 +14,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from boltzdyn.data.columns import fold
 from boltzdyn.data.readers import limits
-from boltzdyn.data.readers.names import distinct, fold, matches
+from boltzdyn.data.readers.names import distinct, matches
 from boltzdyn.data.readers.sheet import Sheet, Text
 from boltzdyn.data.readers.spellings import is_value, kind_of
 from boltzdyn.errors import InputError

@@ -1,25 +1,14 @@
 """Finding a column by the name that a person types."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+from boltzdyn.data.columns import fold, without_unit
 from boltzdyn.data.readers.sheet import Sheet
 from boltzdyn.errors import InputError
 
 LISTED = 20  # names in a message
-
-
-def fold(name: str) -> str:
-    """A name whatever its case, spacing and Unicode form, or an apostrophe that guards it."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removeprefix("'")
-
-
-def without_unit(name: str) -> str:
-    """`Level [m]`, `level (m)` and `Level, m` all give `level`."""
-    return re.split(r"(?<=.)[\[(,]", fold(name), maxsplit=1)[0].strip()
 
 
 def matches(name: str, known: Iterable[str]) -> list[str]:

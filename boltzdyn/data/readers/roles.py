@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pyarrow.compute as pc
 
+from boltzdyn.data.columns import fold, without_unit
 from boltzdyn.data.readers import dates, spellings
-from boltzdyn.data.readers.names import find_one, fold, listed, without_unit
+from boltzdyn.data.readers.names import find_one, listed
 from boltzdyn.data.readers.numbers import Values, first_where
 from boltzdyn.data.readers.options import option
 from boltzdyn.data.readers.sheet import as_arrow

@@ -1,0 +1,154 @@
+"""Columns keep their names and units, from a file or a frame to a split."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from boltzdyn import Trajectories
+from boltzdyn.data.columns import locate, same_unit, unit_of
+from boltzdyn.errors import InputError
+
+ROWS = np.arange(20.0).reshape(10, 2)
+UNITS = ("m", "°C", None)
+
+
+@pytest.fixture
+def data():
+    return Trajectories(
+        [ROWS, ROWS[:6]],
+        [ROWS[:, 0], ROWS[:6, 0]],
+        times=[np.arange(10) / 2, np.arange(6) / 2 + 7],
+        labels=["a", "b"],
+        names=["level", "heat", "pump"],
+        units=UNITS,
+        time_unit="min",
+    )
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit"),
+    [
+        *((heading, "m") for heading in ("level [m]", "level(m)", "Level, m", "level [ m ] ")),
+        *((heading, "m") for heading in ("x[0] [m]", "x [m] (column 3)", "x [left] [m]")),
+        ("Temp (inlet) [°C]", "°C"),
+        ("Temp, inlet (°C)", "°C"),
+        ("Temp, °C (LGR S/N: 20, SEN S/N: 20)", "°C"),
+        ("P [MW] (net)", "MW"),
+        ("c (J/(kg K))", "J/(kg K)"),
+        ("c, J/(kg K)", "J/(kg K)"),
+        ("rate [1/s]", "1/s"),
+        *((heading, None) for heading in ("level", "", "x[0]", "x(1, 2)", "x[1,2]", "x, 2")),
+        *((heading, None) for heading in ("level (column 3)", "[level]", "level []", "level ( )")),
+    ],
+)
+def test_the_unit_of_a_heading(heading, unit):
+    assert unit_of(heading) == unit
+
+
+def test_units_are_the_same_only_in_other_spellings():
+    groups = [
+        *("s|sec|seconds|Sec", "ms|msec|milliseconds", "min|MIN|mins|Minutes", "h|hrs|hours"),
+        *("°C|degC|deg C|C|℃|ºC|degrees Celsius", "°F|degF", "K|Kelvin", "°|deg", "rad|radians"),
+        *("µm|um|μm|micrometres", "m|meters", "cm", "mm", "ft|feet", "m^3|m3|m³|m**3", "m2"),
+        *("l/min|L/min|l / min", "l/s", "RPM|rpm", "V|Volt|v", "mV|millivolts", "MV|megavolt"),
+        *("mW", "MW", "kW|KW", "MΩ|MOhm", "mΩ|mOhm", "N m|Nm|N·m", "%|percent", "-"),
+    ]
+    units = [(unit, group) for group in groups for unit in group.split("|")]
+    for one, group in units:
+        assert [other for other, _ in units if same_unit(one, other)] == group.split("|")
+        assert same_unit(one, None)
+        assert same_unit(None, one)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "given", "places"),
+    [
+        (["a", "b", "c"], ["b", "a"], [1, 0, None]),
+        (["T", "t"], ["t"], [None, 0]),
+        (["a", "a", "a"], ["a", "a"], [0, 1, None]),
+        (["Tank  level"], ["x", "tank level"], [1]),
+        (["level", "pump [V]"], ["Pump", "Level, m"], [1, 0]),
+        (["level [m]"], ["level [cm]"], [0]),
+        (["level [m]"], ["level (cm)", "level (metres)"], [1]),
+        (["p [mW]"], ["P [MW]", "P [mW]"], [1]),
+        (["level"], ["level [m]", "level [cm]"], [None]),
+        (["level [m]", "level [cm]"], ["level"], [None, None]),
+        (["x[0]", "T (in) [K]", "y (column 2)"], ["x[1]", "T (out) [K]", "y"], [None] * 3),
+    ],
+)
+def test_names_are_located(wanted, given, places):
+    assert locate(wanted, given) == places
+
+
+def test_units_come_from_the_names_unless_given():
+    assert Trajectories(ROWS).units is None
+    assert Trajectories(ROWS, names=["a [m]", "b"]).units == ("m", None)
+    assert Trajectories(ROWS, names=["a [m]", "b"], units=["", "V"]).units == (None, "V")
+    with pytest.raises(InputError, match="units must list all 2 columns"):
+        Trajectories(ROWS, units=["m"])
+
+
+def test_frames_and_series_name_their_columns():
+    frame = pd.DataFrame(ROWS, columns=["level [m]", "name"])
+    data = Trajectories(frame, pd.Series(ROWS[:, 0], name="pump, V"))
+    assert (data.names, data.units) == (("level [m]", "name", "pump, V"), ("m", None, "V"))
+    assert Trajectories(frame, ROWS).names == ("level [m]", "name", "", "")
+    assert Trajectories(frame, names=["a", "b"]).names == ("a", "b")
+    for unnamed in (pd.DataFrame(ROWS), pd.DataFrame(ROWS, columns=["a", 1]), pd.Series([1, 2])):
+        assert Trajectories(unnamed).names is None
+
+
+def test_later_frames_are_matched_to_the_first():
+    first = pd.DataFrame(ROWS, columns=["level", "heat"])
+    second = pd.DataFrame(ROWS[:, ::-1], columns=["Heat", "level [m]"])
+    for names in (None, ["a", "b"]):
+        data = Trajectories([first, second], names=names)
+        assert_array_equal(data.states[1], ROWS)
+        assert data.units == ("m", None)
+    with pytest.raises(InputError, match=r"states\[2\] has 'level \[cm\]' in cm.* in m\b"):
+        Trajectories([first, second, first.rename(columns={"level": "level [cm]"})])
+    other = first.rename(columns={"heat": "flow"})
+    with pytest.raises(InputError, match=r"states\[1\] has no column 'heat'"):
+        Trajectories([first, other])
+    assert_array_equal(Trajectories([first, other], names=["a", "b"]).states[1], ROWS)
+
+
+def test_replace_keeps_the_rest(data):
+    copy = data.replace(states=[-piece for piece in data.states])
+    assert_array_equal(copy.states[0], -ROWS)
+    assert np.shares_memory(copy.actions[0], data.actions[0])
+    assert np.shares_memory(copy.times[1], data.times[1])
+    assert (copy.names, copy.units, copy.time_unit) == (data.names, UNITS, "min")
+    assert (copy.dt, copy.labels) == (0.5, ["a", "b"])
+
+
+def test_replace_keeps_times_and_dt_consistent(data):
+    assert (data.replace(dt=2).dt, data.replace(dt=2).times) == (2, None)
+    assert data.replace(times=None).dt == 0.5
+    assert data.replace(times=[2 * stamps for stamps in data.times]).dt == 1
+    assert data.replace(times=[stamps**2 for stamps in data.times]).dt is None
+    shorter = data.replace(states=[ROWS[:3], ROWS[:2]], actions=None)
+    assert (shorter.dt, shorter.times) == (0.5, None)
+
+
+def test_replace_keeps_names_and_units_with_their_columns(data):
+    def columns(**changes):
+        copy = data.replace(**changes)
+        return copy.names, copy.units
+
+    assert columns(actions=None) == (("level", "heat"), ("m", "°C"))
+    assert columns(states=data.actions) == (("", "pump"), (None, None))
+    assert columns(names=["a", "b [K]", "c"]) == (("a", "b [K]", "c"), ("m", "K", None))
+    assert columns(names=None) == (None, UNITS)
+    frames = [pd.DataFrame(piece, columns=["heat", "level"]) for piece in data.states]
+    assert columns(states=frames) == (("heat", "level", "pump"), (None, None, None))
+
+
+def test_an_excerpt_keeps_the_facts(data):
+    part = data.excerpt([(1, 2, 4), (0, 9, 12)])
+    assert [piece.tolist() for piece in part.states] == [[[4, 5], [6, 7]], [[18, 19]]]
+    assert [piece.tolist() for piece in part.actions] == [[[4], [6]], [[18]]]
+    assert [stamps.tolist() for stamps in part.times] == [[8, 8.5], [4.5]]
+    assert (part.names, part.units, part.time_unit) == (data.names, UNITS, "min")
+    assert (part.labels, data.excerpt([(0, 0, 1)]).dt) == (["b", "a"], 0.5)
