@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from boltzdyn import Trajectories
+from boltzdyn import Trajectories, read, storage
 from boltzdyn.data.columns import locate, same_unit, unit_of
+from boltzdyn.data.split import Split, in_turn
 from boltzdyn.errors import InputError
 
 ROWS = np.arange(20.0).reshape(10, 2)
@@ -152,3 +153,98 @@ def test_an_excerpt_keeps_the_facts(data):
     assert [stamps.tolist() for stamps in part.times] == [[8, 8.5], [4.5]]
     assert (part.names, part.units, part.time_unit) == (data.names, UNITS, "min")
     assert (part.labels, data.excerpt([(0, 0, 1)]).dt) == (["b", "a"], 0.5)
+
+
+def test_splits_keep_the_units(data, tmp_path):
+    Split(data).write(path := tmp_path / "split.npz")
+    for split in (Split.read(path), Split(data).thinned(2, 4), *in_turn(data)):
+        assert (split.data.units, split.data.time_unit) == (UNITS, "min")
+
+
+def test_a_split_file_need_not_state_units(tmp_path):
+    metadata = {"dt": 2, "names": ["ECG, mV", "b"], "frame_shape": None}
+    arrays = {"states": ROWS, "lengths": [10]}
+    storage.write_arrays(path := tmp_path / "split.npz", "split", metadata, arrays)
+    data = Split.read(path).data
+    assert (data.units, data.time_unit) == (("mV", None), None)
+
+
+@pytest.fixture
+def logs(tmp_path):
+    def save(*heads, row="{0},{0}.5,-{0}.25"):
+        paths = [tmp_path / f"{name}.csv" for name in "abc"[: len(heads)]]
+        for path, head in zip(paths, heads, strict=True):
+            path.write_text("\n".join([head, *map(row.format, range(1, 9))]), "utf-8")
+        return paths
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        'Time (min),Level [m],"Pump"',
+        'time_min,"Level, m",pump',
+        "t / min,level (m),pump",
+        "time,level,pump\nmin,m,-",
+        "time,level,pump\n[min],(m),",
+        "time [min],level,pump\n,m",
+        "Tank 3\ntime,level,pump\n,in the tank,its speed\nmin,m,\n---,---,---",
+        "time,level (raw),pump\nmin,m,\n,Avg,Smp",
+        "# time,level,pump\n# min,m,-",
+    ],
+)
+def test_a_file_states_its_units(logs, head):
+    for data in (read(logs(head), "level", "pump"), read(logs(head))):
+        assert (data.units, data.time_unit) == (("m", None), "min")
+
+
+def test_units_stay_with_their_columns_beside_a_row_index(logs):
+    for head in ("t,level,pump\ns,m,V", ",t,level,pump\n,s,m,V"):
+        data = read(logs(head, row="{0},{0}.0,{0}.5,-{0}.25"), "level", "pump")
+        assert (data.units, data.time_unit) == (("m", "V"), "s")
+
+
+def test_a_remark_under_the_header_is_no_unit(logs):
+    data = read(logs("time,level,pump\nlogging starts,,"))
+    assert (data.units, data.time_unit) == ((None, None), None)
+
+
+@pytest.mark.parametrize("time", ["2024-01-0{0}", "10:0{0}"])
+def test_dates_and_times_of_day_count_in_seconds(logs, time):
+    paths = logs("Time (UTC),level", row=time + ",{0}.5")
+    assert read(paths).time_unit == "s"
+    assert read(paths, timing="ignore").time_unit is None
+
+
+def test_durations_count_in_seconds(tmp_path):
+    frame = pd.DataFrame({"time": pd.to_timedelta([0, 1, 2], "min"), "level [m]": [1.0, 4, 2]})
+    frame.to_parquet(path := tmp_path / "log.parquet")
+    data = read(path)
+    assert (data.dt, data.time_unit, data.units) == (60, "s", ("m",))
+
+
+@pytest.mark.parametrize("heading", ["level", "Level (m)", "level [metres]"])
+def test_a_name_with_a_unit_finds_other_spellings(logs, heading):
+    data = read(logs(f"t,pump,{heading}"), "level [m]")
+    assert (data.states[0][0, 0], data.names) == (-1.25, ("level [m]",))
+    assert same_unit(data.units[0] or "none", "m")
+
+
+@pytest.mark.parametrize("head", ["t,heat [MW],u", "t,heat,u\ns,MW,V"])
+def test_a_name_refuses_another_unit(logs, head):
+    with pytest.raises(InputError, match=r"a\.csv.* in mW, but .* in MW"):
+        read(logs(head), "heat [mW]")
+
+
+@pytest.mark.parametrize("states", [None, "level", "level [m]"])
+def test_files_are_joined_only_in_the_same_units(logs, states):
+    heads = "time,level,u", "time [s],level [m],u"
+    data = read(logs(*heads, "time (sec),level (meter),u"), states)
+    assert (len(data), data.units[0], data.time_unit) == (3, "m", "s")
+    with pytest.raises(InputError, match=r"c\.csv has .*'level.* in cm, but .*b\.csv .* in m\."):
+        read(logs(*heads, "time [s],level [cm],u"), states)
+    with pytest.raises(InputError, match=r"b\.csv has .*'level.* in cm, but .*a\.csv .* in m\."):
+        read(logs(heads[1], "time,level,u\ns,cm,V"), states)
+    with pytest.raises(InputError, match=r"c\.csv has .*'time' in min, but .*b\.csv .* in s\."):
+        read(logs(*heads, "time [min],level [m],u"), states)

@@ -88,9 +88,12 @@ def same_unit(one: str | None, other: str | None) -> bool:
     return not one or not other or _standard(one) == _standard(other)
 
 
+def _name(heading: str) -> str:
+    return fold(_parts(heading)[0])
+
+
 def _name_and_unit(heading: str) -> tuple[str, str]:
-    name, unit = _parts(heading)
-    return fold(name), _standard(unit or "")
+    return _name(heading), _standard(unit_of(heading) or "")
 
 
 def locate(wanted: Sequence[str], given: Sequence[str]) -> list[int | None]:
@@ -100,8 +103,8 @@ def locate(wanted: Sequence[str], given: Sequence[str]) -> list[int | None]:
     that is not exact must be the only one. It says nothing about the units: see `same_unit`.
     """
     places: list[int | None] = [None] * len(wanted)
-    keys: list[Callable[[str], Hashable]] = [str, fold, _name_and_unit]
-    for key in (*keys, lambda heading: fold(_parts(heading)[0])):
+    keys: list[Callable[[str], Hashable]] = [str, fold, _name_and_unit, _name]
+    for key in keys:
         groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         for index, name in enumerate(wanted):
             if places[index] is None:

@@ -43,13 +43,12 @@ class Split:
         def cut(pieces: list[np.ndarray]) -> list[np.ndarray]:
             return [piece[::every][:n] for piece, n in zip(pieces, kept, strict=True) if n]
 
-        shorter = Trajectories(
-            cut(data.states),
-            data.actions and cut(data.actions),
+        shorter = data.replace(
+            states=cut(data.states),
+            actions=data.actions and cut(data.actions),
             dt=data.dt and data.dt * every,
             times=None if data.dt or not data.times else cut(data.times),
-            names=data.names,
-            frame_shape=data.frame_shape,
+            labels=None,
         )
         return Split(shorter, None if self.labels is None else self.labels[::every][:limit])
 
@@ -59,7 +58,8 @@ class Split:
         arrays |= {"actions": np.concatenate(data.actions)} if data.actions else {}
         arrays |= {"times": np.concatenate(data.times)} if data.times and not data.dt else {}
         arrays |= {} if self.labels is None else {"labels": self.labels}
-        metadata = {"dt": data.dt, "names": data.names, "frame_shape": data.frame_shape}
+        facts = "dt", "names", "units", "time_unit", "frame_shape"
+        metadata = {name: getattr(data, name) for name in facts}
         storage.write_arrays(path, "split", metadata, arrays, compress=True)
 
     @classmethod
@@ -83,12 +83,14 @@ def in_turn(data: Trajectories, validation: float = 0.2, test: float = 0.2) -> l
             return pieces[round(start * len(pieces)) : round(stop * len(pieces))]
         return [piece[round(start * len(piece)) : round(stop * len(piece))] for piece in pieces]
 
-    facts: dict[str, Any] = {"dt": data.dt, "names": data.names, "frame_shape": data.frame_shape}
     times = None if data.dt else data.times
     return [
         Split(
-            Trajectories(
-                cut(data.states, *own), cut(data.actions, *own), times=cut(times, *own), **facts
+            data.replace(
+                states=cut(data.states, *own),
+                actions=cut(data.actions, *own),
+                times=cut(times, *own),
+                labels=None,
             )
         )
         for own in pairwise(edges)

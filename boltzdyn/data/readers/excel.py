@@ -13,7 +13,7 @@ import openpyxl
 
 from boltzdyn.data.readers import limits
 from boltzdyn.data.readers.layout import HEAD_ROWS, Row, tabulate
-from boltzdyn.data.readers.names import listed, matches
+from boltzdyn.data.readers.names import begun_by, listed, matches
 from boltzdyn.data.readers.options import Reading, option
 from boltzdyn.data.readers.sheet import Sheet
 from boltzdyn.data.readers.spellings import is_value
@@ -35,7 +35,7 @@ def read_excel(path: Path, wanted: Sequence[str], reading: Reading) -> Sheet:
 def _choose(path: Path, pages: dict[str, Any], wanted: Sequence[str], reading: Reading) -> Any:
     """The worksheet that is asked for, or else the only one that can be meant."""
     if reading.sheet is not None:
-        if not (found := matches(reading.sheet, pages)):
+        if not (found := begun_by(reading.sheet, pages)):
             raise InputError(f"{path} has no sheet {reading.sheet!r}. It has {listed([*pages])}.")
         return pages[found[0]]
     if len(pages) == 1:

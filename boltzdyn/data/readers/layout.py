@@ -30,6 +30,7 @@ FOOTER_ROWS = 10
 UNIT = re.compile(
     r"[\[(].*[\])]|[-=–—]+|%|.*°.*|\w{1,4}[/^*]\S+|deg ?[cf]?|rad|rpm|secs?|min|h|pp[mb]|psi|[cfk]"
     r"|[kmcμun]?(?:[smgavwnlj]|pa|hz|bar|nm|ohm)|hpa|(?:second|volt|met(?:er|re)|degree|unit)s?"
+    r"|ft|feet|inch(?:es)?|[km]?wh|kelvin|celsius|percent|(?:millisecond|minute|hour|day|lb)s?"
 )
 TOTAL = re.compile(r"(?:grand )?totals?|sum|summe|gesamt|mean|average|avg|min|max|std|count")
 INDEX = ("", "#", "unnamed: 0", "index")
@@ -73,10 +74,10 @@ class _Head:
                 return index
         return max(index for index, (values, _) in enumerate(counts) if values)
 
-    def split(self, wanted: Sequence[str]) -> tuple[list[str] | None, int]:
-        """The names of the columns, if there are any, and the first row of data."""
+    def split(self, wanted: Sequence[str]) -> tuple[int | None, int]:
+        """The row that names the columns, if there is one, and the first row of data."""
         if _numbers_columns(self.rows[0], self.body):
-            return self.rows[0], 1
+            return 0, 1
         steady = self.first_steady()
         counts = [self.count(index) for index in range(steady)]
         wide = [index for index in range(steady) if self.is_wide(self.rows[index])]
@@ -92,12 +93,12 @@ class _Head:
         def merit(index: int) -> tuple[int, bool, int, float, int]:
             """The header has the wanted names, is no row of units, and names the most."""
             cells = [cell.strip() for cell in self.rows[index] if cell.strip()]
-            units = sum(bool(UNIT.fullmatch(fold(cell))) for cell in cells) / len(cells)
+            units = _count_units(cells) / len(cells)
             named = sum(bool(matches(name, cells)) for name in wanted)
             is_below = any(_filled(self.rows[i]) >= len(cells) for i in headings if i < index)
             return named, not (is_below and units > 0.5), len(set(cells)), -units, index
 
-        return self.rows[max(headings, key=merit)], start
+        return max(headings, key=merit), start
 
     def _is_data(self, index: int, below_names: bool) -> bool:
         """Data with a wrong cell stays data, so that the cell is reported."""
@@ -109,6 +110,18 @@ class _Head:
 
 def _filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
+
+
+def _count_units(cells: Sequence[str]) -> int:
+    return sum(bool(UNIT.fullmatch(fold(cell))) for cell in cells)
+
+
+def _units(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The cells of the row that holds units, among those between the header and the data."""
+    # A dash stands for no unit, or draws a line.
+    stated = ([cell.strip() if cell.strip(" -=–—") else "" for cell in row] for row in rows)
+    cells = max([[], *stated], key=_count_units)
+    return [re.sub(r"^\[(.*)\]$|^\(([^()]*)\)$", r"\1\2", cell).strip() for cell in cells]
 
 
 def _extent(cells: Sequence[str]) -> int:
@@ -189,9 +202,9 @@ def tabulate(
     head = _Head(first)
     if not head.valued:
         raise InputError(f"{sheet.source} has no rows of numbers.")
-    header, start = head.split(wanted)
+    heading, start = head.split(wanted)
     width = max(head.width, *(_extent(cells) for cells in head.rows[start : start + 1]))
-    if header is None:
+    if heading is None:
         above = [
             cells
             for line, cells in comments
@@ -199,8 +212,15 @@ def tabulate(
         ]
         named = [cells for cells in above if any(matches(name, cells) for name in wanted)]
         unnamed = [""] * max(width, min(map(len, head.body)))
-        header = (named or above or [unnamed])[-1]
+        plain = [cells for cells in above if 2 * _count_units(cells) <= width]
+        header = (named or plain or above or [unnamed])[-1]
+        units = _units(above[above.index(header) + 1 :] if above else [])
     else:
+        header, units = head.rows[heading], _units(head.rows[heading + 1 : start])
+        if len(units) == len(header):
+            units = _fitted(units, head)
+        elif sheet.separator == " ":
+            units = []  # nothing shows which column has none
         header = _fitted(header, head)
 
     columns, lines = _gather(sheet, chain(first[start:], remaining), len(header), head.valued)
@@ -213,6 +233,8 @@ def tabulate(
         is_index = has_names and place == 0 and written in INDEX and name not in wanted
         if not is_padding and not (is_index and _counts_rows(column[:HEAD_ROWS].to_pylist())):
             sheet.columns[name] = column
+            if place < len(units) and units[place]:
+                sheet.units[name] = units[place]
     if not sheet.columns:
         raise InputError(f"{sheet.source} holds nothing but a row index.")
     return sheet

@@ -34,6 +34,9 @@ def read_parquet(path: Path) -> Sheet:
         raise InputError(f"{path} has no rows of numbers.")
     limits.check_bytes(path, sum(_size(chunk) for column in table for chunk in column.chunks))
     sheet.columns = dict(zip(distinct(table.column_names), map(_column, table), strict=True))
+    for name, column in zip(sheet.columns, table, strict=True):
+        if pa.types.is_duration(column.type):
+            sheet.units[name] = "s"
     return sheet
 
 

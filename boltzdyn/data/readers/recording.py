@@ -28,6 +28,7 @@ class Recording:
         self.keys = [*filter(None, [self.episode]), *self.time]
         self.others = [name for name in sheet.columns if name not in {*taken, *self.time, step}]
         self.is_timed = bool(self.time) and reading.timing != "ignore"
+        self.time_unit = roles.time_unit(self.values, self.time) if self.is_timed else None
         if sheet.first_gap and not self.is_timed:
             sheet.notes.append(
                 f"{sheet.source}, {sheet.line_word} {sheet.first_gap}: empty rows are skipped. If "

@@ -22,6 +22,7 @@ TIME_NAME = re.compile(
     rf"|heure|tiempo|fecha|hora){_UNIT}"
 )
 DOUBTFUL_NAME = re.compile(rf"t{_UNIT}|secs?|seconds|minutes|hours|.*time.*")  # if evenly spaced
+UNIT_ENDING = re.compile(r"(?:^|[_ /])([mnuμ]?s|secs?|seconds|min|minutes|h|hours|days)$")
 STEP_NAMES = ("dt", "ts")
 EPISODE_NAME = re.compile(r"(?:episode|trajectory)(?:[-_ ]?(?:id|index))?")
 
@@ -135,12 +136,24 @@ def _likely_times(values: Values, free: Sequence[str]) -> list[str]:
     )
 
 
+def _is_dated(values: Values, names: Sequence[str]) -> bool:
+    return len(names) == 2 or values.kind(names[0]) == "text" or _holds_dates(values, names[0])
+
+
+def time_unit(values: Values, names: Sequence[str]) -> str | None:
+    """The unit of what `times_of` gives."""
+    if _is_dated(values, names) or values.kind(names[0]) == "clock":
+        return "s"
+    ending = UNIT_ENDING.search(fold(names[0]))
+    return values.sheet.unit(names[0]) or (ending[1] if ending else None)
+
+
 def times_of(values: Values, names: Sequence[str], episodes: Sequence[Array]) -> Array:
     """Each row's time: numbers in their own unit, dates and times of day in seconds."""
     first, kind = names[0], values.kind(names[0])
     if kind == "image" or (len(names) == 2 and not all(map(values.is_text, names))):
         raise InputError(f"{values.sheet.source}: there are no times in {listed(names)}.")
-    if len(names) == 2 or kind == "text" or _holds_dates(values, first):
+    if _is_dated(values, names):
         return dates.date_times(values, names, episodes)
     if kind == "clock":
         return dates.clock_times(values, first, episodes)

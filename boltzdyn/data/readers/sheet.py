@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from boltzdyn.data.columns import unit_of
 from boltzdyn_kernels.portable import Array
 
 Text: TypeAlias = Any  # an Arrow array of strings
@@ -28,6 +29,7 @@ class Sheet:
     line_word: str = "row"
     separator: str | None = None
     matrices: dict[str, list[str]] = field(default_factory=dict)  # the columns of each array
+    units: dict[str, str] = field(default_factory=dict)  # those stated apart from the names
     pieces: Array | None = None  # each row's trajectory, if the format keeps them apart
     dt: float | None = None  # if the file states it
     first_gap: int | None = None  # the first line between rows that has cells, all empty
@@ -36,6 +38,9 @@ class Sheet:
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
+
+    def unit(self, column: str) -> str | None:
+        return self.units.get(column) or unit_of(column)
 
     def where(self, row: int, column: str | None = None) -> str:
         line = row + 1 if self.lines is None else self.lines[row]

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from boltzdyn.data.columns import same_unit, unit_of
 from boltzdyn.data.readers import limits, timeline
 from boltzdyn.data.readers.formats import read_sheets
-from boltzdyn.data.readers.names import find, listed, numbered
+from boltzdyn.data.readers.names import CONVERT, find, listed, numbered, require_unit
 from boltzdyn.data.readers.options import Reading, option
 from boltzdyn.data.readers.recording import Recording, blank_rows
 from boltzdyn.data.readers.sheet import Sheet, Text
@@ -81,9 +82,12 @@ class _Selection:
             for name, group in found
             for part in ([name] if len(group) == 1 else numbered(name, len(group)))
         ]
+        self.asked = [(name, column) for name, group in found for column in group]
+        self.units = [sheet.unit(column) for column in columns]
         self.is_blank = blank_rows(arrays, len(sheet))
         if self.frame_shape:
             self.names[:1] = numbered(states[0], math.prod(self.frame_shape))
+            self.units[:1] *= math.prod(self.frame_shape)
             self.states = arrays[0].reshape(len(sheet), -1)
         else:
             self.states = np.column_stack(arrays[:split])
@@ -110,6 +114,7 @@ def read_table(
         limits.check("The set of files", rows, limits.ROWS, "rows")
         limits.check_values("The set of files", size)
 
+    units, time_unit = _units(selections)  # first, as other units would show as another step
     placements, dt = _place(selections, reading)
     first = selections[0]
     length = sum(placement.length for placement in placements)
@@ -133,6 +138,8 @@ def read_table(
         dt=dt,
         times=[placement.times for placement in placements if placement.times is not None] or None,
         names=first.names,
+        units=units,
+        time_unit=time_unit,
         frame_shape=first.frame_shape,
     )
     recordings = [selection.recording for selection in selections]
@@ -171,6 +178,30 @@ def _require_alike(first: _Selection, other: _Selection) -> None:
             f"{timed} has a column of times, but {untimed} has none. Name it with "
             f"{option('time')}, or {timeline.IGNORE}."
         )
+
+
+def _units(selections: Sequence[_Selection]) -> tuple[list[str | None], str | None]:
+    """The columns' units and that of time, on which all files that state one must agree."""
+    sources = [selection.recording.sheet.source for selection in selections]
+
+    def agreed(what: str, units: Sequence[str | None]) -> str | None:
+        first = next(filter(None, units), None)
+        for source, unit in zip(sources, units, strict=True):
+            if not same_unit(first, unit):
+                earlier = sources[units.index(first)]
+                raise InputError(
+                    f"{source} has {what} in {unit}, but {earlier} has it in {first}. {CONVERT}"
+                )
+        return first
+
+    first = selections[0]
+    columns = zip(first.names, *(selection.units for selection in selections), strict=True)
+    units = [agreed(f"the column {name!r}", own) or unit_of(name) for name, *own in columns]
+    for selection in selections:
+        for name, column in selection.asked:
+            require_unit(selection.recording.sheet, name, column)
+    time_units = [selection.recording.time_unit for selection in selections]
+    return units, agreed(f"the time {listed(first.recording.time)}", time_units)
 
 
 def _place(
