@@ -19,7 +19,7 @@ import typer
 from boltzdyn.data.readers.options import DateOrder, DecimalMark, Reading, Timing, flag
 
 if TYPE_CHECKING:
-    from boltzdyn.data.readers.table import Table
+    from boltzdyn.data.readers.table import Readout
 
 _NAMES = "Part names with commas, and put a name that has one in double quotes."
 
@@ -147,7 +147,7 @@ def reading_arguments(reading: Reading) -> list[str]:
 
 def load_table(
     files: Iterable[Path], states: Iterable[str], actions: Iterable[str], reading: Reading
-) -> "Table":
+) -> "Readout":
     """Read files for a command, and tell the user what was decided on the way."""
     from boltzdyn.data.readers.table import read_table
 

@@ -14,7 +14,7 @@ from boltzdyn.errors import InputError
 
 if TYPE_CHECKING:
     from boltzdyn.core.model import Model
-    from boltzdyn.data.readers.table import Table
+    from boltzdyn.data.readers.table import Readout
     from boltzdyn.identification.search import Recipe, Search, Trial
 
 STILL = 0.99  # an action that has one value so often tells little
@@ -122,7 +122,7 @@ def _value(text: str) -> object:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
-def _warn_of_still_actions(table: "Table") -> None:
+def _warn_of_still_actions(table: "Readout") -> None:
     import numpy as np
 
     columns = np.concatenate(table.data.actions).T if table.data.actions else ()
@@ -133,7 +133,7 @@ def _warn_of_still_actions(table: "Table") -> None:
             say(f"Warning: the action {name!r} is too constant to learn its effect from.")
 
 
-def _constants(table: "Table") -> list[float | None]:
+def _constants(table: "Readout") -> list[float | None]:
     """For each state, its value if it has only one."""
     import numpy as np
 
@@ -142,7 +142,7 @@ def _constants(table: "Table") -> list[float | None]:
     return [low if low == high else None for low, high in ends]
 
 
-def _comparison(search: "Search", chosen: "Trial", table: "Table") -> dict[str, Any]:
+def _comparison(search: "Search", chosen: "Trial", table: "Readout") -> dict[str, Any]:
     names = _state_names(table)
     trials = [
         {
@@ -173,13 +173,13 @@ def _comparison(search: "Search", chosen: "Trial", table: "Table") -> dict[str, 
     return {"trials": trials, "verdict": verdict}
 
 
-def _state_names(table: "Table") -> tuple[str, ...]:
+def _state_names(table: "Readout") -> tuple[str, ...]:
     """None for pixels, which are too many to list."""
     return () if table.data.frame_shape else table.states
 
 
 def _command(
-    files: list[Path], table: "Table", reading: Reading, recipe: "Recipe", device: str, out: Path
+    files: list[Path], table: "Readout", reading: Reading, recipe: "Recipe", device: str, out: Path
 ) -> str:
     words = ["boltzdyn", "fit", *(f"./{p}" if str(p).startswith("-") else str(p) for p in files)]
     for role, names in (("states", table.states), ("actions", table.actions)):
@@ -197,7 +197,7 @@ def _command(
     )
 
 
-def _draw(search: "Search", model: "Model", table: "Table", path: Path) -> None:
+def _draw(search: "Search", model: "Model", table: "Readout", path: Path) -> None:
     from boltzdyn.figures.series import draw_series
 
     forecast = model.simulate(search.runs, search.warmup)

@@ -12,7 +12,7 @@ from boltzdyn.cli.output import check_outputs, print_json, say
 from boltzdyn.core.loading import load
 from boltzdyn.core.model import Model
 from boltzdyn.data.readers.options import Reading
-from boltzdyn.data.readers.table import Table
+from boltzdyn.data.readers.table import Readout
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
@@ -22,7 +22,7 @@ SLACK = 0.05  # of an action's range in training, by which it may leave that ran
 @dataclass(frozen=True)
 class Application:
     model: Model
-    table: Table
+    table: Readout
     out: Path | None
     plot: Path | None
     as_json: bool
@@ -143,7 +143,7 @@ def _read(
     actions: Sequence[str],
     reading: Reading,
     optional: bool,
-) -> Table:
+) -> Readout:
     """With `optional`, files that lack the actions are read without them."""
     try:
         return load_table(files, states, actions, reading)

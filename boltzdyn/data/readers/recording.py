@@ -9,7 +9,7 @@ from boltzdyn.data.readers.names import find
 from boltzdyn.data.readers.numbers import Values
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.sheet import Sheet
-from boltzdyn.data.readers.timeline import Run
+from boltzdyn.data.readers.timeline import TimedRows
 from boltzdyn_kernels.portable import Array
 
 
@@ -35,10 +35,10 @@ class Recording:
                 "they are steps without values, write NA in them."
             )
 
-    def runs(self, is_blank: Array) -> list[Run]:
+    def runs(self, is_blank: Array) -> list[TimedRows]:
         times = roles.times_of(self.values, self.time, self.episodes)
         return [
-            Run(self.sheet, self.time[-1], rows, times[rows], is_blank[rows])
+            TimedRows(self.sheet, self.time[-1], rows, times[rows], is_blank[rows])
             for rows in self.episodes
         ]
 

@@ -51,7 +51,7 @@ class Summary:
 
 def summarise(path: Path, reading: Reading) -> Summary:
     summary = Summary()
-    runs: list[timeline.Run] = []
+    runs: list[timeline.TimedRows] = []
     recordings: list[Recording] = []
     sentinels: dict[float, dict[str, None]] = {}
     wanted = [*reading.time, *filter(None, [reading.episode])]

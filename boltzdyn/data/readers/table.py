@@ -24,7 +24,7 @@ from boltzdyn_kernels.portable import Array
 
 
 @dataclass(frozen=True)
-class Table:
+class Readout:
     """What was read. Its rows are the data rows of all files, in the order of the files."""
 
     data: Trajectories
@@ -99,7 +99,7 @@ def read_table(
     states: Sequence[str] = (),
     actions: Sequence[str] = (),
     reading: Reading | None = None,
-) -> Table:
+) -> Readout:
     """Read files. Without `states`, these are the images, or else all other numeric columns."""
     reading = reading or Reading()
     wanted = [*states, *actions, *reading.time, *filter(None, [reading.episode])]
@@ -145,7 +145,7 @@ def read_table(
     recordings = [selection.recording for selection in selections]
     files = tuple(file for recording in recordings for file in recording.sheet.files)
     notes = tuple(note for recording in recordings for note in brief_notes(recording.sheet))
-    return Table(
+    return Readout(
         data, tuple(states), tuple(actions), trajectory, step, _keys(recordings), files, notes
     )
 

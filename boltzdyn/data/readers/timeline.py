@@ -23,7 +23,7 @@ UNEVEN = f"keep the times as they are with {option('timing', 'uneven')}"
 
 
 @dataclass(frozen=True)
-class Run:
+class TimedRows:
     """The rows of one trajectory as they were recorded."""
 
     sheet: Sheet
@@ -32,7 +32,7 @@ class Run:
     times: Array
     is_blank: Array  # rows without any of the wanted values
 
-    def only(self, kept: Array | slice) -> "Run":
+    def only(self, kept: Array | slice) -> "TimedRows":
         return replace(
             self, rows=self.rows[kept], times=self.times[kept], is_blank=self.is_blank[kept]
         )
@@ -59,7 +59,7 @@ def in_order(rows: Array, times: Array | None = None) -> Placement:
     return Placement(rows, np.arange(len(rows)), len(rows), times)
 
 
-def place(runs: Sequence[Run], reading: Reading) -> tuple[list[Placement], float | None]:
+def place(runs: Sequence[TimedRows], reading: Reading) -> tuple[list[Placement], float | None]:
     """Where each run's rows go, and the step that all runs share."""
     runs = [_forwards(run, reading.reverse) for run in runs]
     step = reading.dt or usual_step([run.times for run in runs])
@@ -113,7 +113,7 @@ def _mean_step(steps: Array, rough: float, stretches: int) -> float:
     return next(value for value in short if abs(value - step) <= max(error, 1e-12 * step))
 
 
-def _forwards(run: Run, reverse: bool) -> Run:
+def _forwards(run: TimedRows, reverse: bool) -> TimedRows:
     """The run with times that never fall."""
     is_timeless = np.isnan(run.times)
     if is_timeless.any():
@@ -168,7 +168,7 @@ def _is_even(times: Array, step: float) -> bool:
     )
 
 
-def _slots(run: Run, step: float) -> tuple[Array, Array, float]:
+def _slots(run: TimedRows, step: float) -> tuple[Array, Array, float]:
     """Each row's nearest point of the grid, how many steps it is from it, and the grid's origin."""
     elapsed = (run.times - run.times[0]) / step
     phases = elapsed if run.is_blank.all() else elapsed[~run.is_blank]
@@ -180,7 +180,7 @@ def _slots(run: Run, step: float) -> tuple[Array, Array, float]:
     return slots, abs(elapsed - shift - slots), float(run.times[0] + shift * step)
 
 
-def _nearest(run: Run, slots: Array, distances: Array) -> Array:
+def _nearest(run: TimedRows, slots: Array, distances: Array) -> Array:
     """Which rows hold a point of the grid. Rows without values must lie on it to count."""
     tolerance = distances[~run.is_blank].max(initial=0) + EVEN
     order = np.lexsort((distances, run.is_blank, slots))
@@ -189,7 +189,7 @@ def _nearest(run: Run, slots: Array, distances: Array) -> Array:
     return holds if run.is_blank.all() else holds & (~run.is_blank | (distances <= tolerance))
 
 
-def _on_grid(run: Run, step: float, earlier: int) -> Placement:
+def _on_grid(run: TimedRows, step: float, earlier: int) -> Placement:
     length = earlier + float(np.ptp(run.times)) / step
     if length > limits.ROWS:
         raise run.fault(
@@ -209,7 +209,7 @@ def _on_grid(run: Run, step: float, earlier: int) -> Placement:
     return Placement(run.rows[holds], slots[holds].astype(int) - first, len(times), times)
 
 
-def _evenly_spaced(run: Run, step: float, is_given: bool) -> Run:
+def _evenly_spaced(run: TimedRows, step: float, is_given: bool) -> TimedRows:
     """The run without a logger's events, if that leaves equal steps."""
     if _is_even(run.times, step):
         return run
@@ -243,7 +243,7 @@ def _evenly_spaced(run: Run, step: float, is_given: bool) -> Run:
     raise kept.fault(index, f"{found}. {GRID}; {UNEVEN}; or {IGNORE}.")
 
 
-def _refuse_repeats(run: Run) -> None:
+def _refuse_repeats(run: TimedRows) -> None:
     if (repeats := np.diff(run.times) == 0).any():
         index = int(repeats.argmax()) + 1
         raise run.fault(
