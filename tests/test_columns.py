@@ -38,6 +38,7 @@ def data():
         ("P [MW] (net)", "MW"),
         ("c (J/(kg K))", "J/(kg K)"),
         ("c, J/(kg K)", "J/(kg K)"),
+        ("volume（m³）", "m³"),
         ("rate [1/s]", "1/s"),
         *((heading, None) for heading in ("level", "", "x[0]", "x(1, 2)", "x[1,2]", "x, 2")),
         *((heading, None) for heading in ("level (column 3)", "[level]", "level []", "level ( )")),
@@ -50,7 +51,7 @@ def test_the_unit_of_a_heading(heading, unit):
 def test_units_are_the_same_only_in_other_spellings():
     groups = [
         *("s|sec|seconds|Sec", "ms|msec|milliseconds", "min|MIN|mins|Minutes", "h|hrs|hours"),
-        *("°C|degC|deg C|C|℃|ºC|degrees Celsius", "°F|degF", "K|Kelvin", "°|deg", "rad|radians"),
+        *("°C|degC|deg C|C|℃|ºC|oC|degrees Celsius", "°F|degF", "K|Kelvin", "°|deg", "rad|radians"),
         *("µm|um|μm|micrometres", "m|meters", "cm", "mm", "ft|feet", "m^3|m3|m³|m**3", "m2"),
         *("l/min|L/min|l / min", "l/s", "RPM|rpm", "V|Volt|v", "mV|millivolts", "MV|megavolt"),
         *("mW", "MW", "kW|KW", "MΩ|MOhm", "mΩ|mOhm", "N m|Nm|N·m", "%|percent", "-"),

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
+_FULL_WIDTH = str.maketrans("（）［］，", "()[],")  # NFKC would also respell the unit
 _REMARK = re.compile(r"\((?:column \d+|[^()]*:[^()]*)\)$")  # such as a logger's serial number
 _UNIT_FORMS = (
     re.compile(r"\[(?![\d\s,]*\])([^\[\]]+)\](?!.*\[[^\d\]])"),  # the last that is no index
@@ -31,8 +32,8 @@ _SPELLINGS = {
     "pa": "pascal",
     "hz": "hertz",
     "ω": "ohm",
-    "c": "degc celsius",
-    "f": "degf fahrenheit",
+    "c": "degc oc celsius",
+    "f": "degf of fahrenheit",
     "k": "degk kelvin",
     "°": "deg degree",
     "rad": "rad radian",
@@ -55,7 +56,7 @@ def without_unit(name: str) -> str:
 
 def _parts(heading: str) -> tuple[str, str | None]:
     """A heading's unit, after all the rest: `x[0]` must stay apart from `x[1]`."""
-    heading = heading.strip()
+    heading = heading.translate(_FULL_WIDTH).strip()
     plain = _REMARK.sub("", heading).rstrip()
     for form in _UNIT_FORMS:
         if found := form.search(plain, 1):
