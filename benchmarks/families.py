@@ -44,7 +44,7 @@ def pcd_boltzdyn(data: np.ndarray, threads: int) -> Outcome:
     plain = {"optimiser": "sgd", "schedule": "constant", "weight_cost": 0, "progress": False}
     found = model.fit(data, "pcd", epochs=1, learning_rate=RATE, **plain).parameters
     parts = (found[name] for name in ("weights", "visible_bias", "hidden_bias"))
-    return model._result.seconds, echo_error(data[:1000], *parts)
+    return model.seconds, echo_error(data[:1000], *parts)
 
 
 def pcd_scikit_learn(data: np.ndarray, threads: int) -> Outcome:
@@ -87,7 +87,7 @@ def music_boltzdyn(data: bd.Trajectories, threads: int) -> Outcome:
     plain = {"schedule": "constant", "weight_cost": 0, "progress": False}
     found = model.fit(data, epochs=1, k=K, learning_rate=MUSIC_RATE, **cutting, **plain).parameters
     parts = (found[name] for name in ("weights", "visible_bias", "hidden_bias"))
-    return model._result.seconds, echo_error(np.concatenate(data.states[:20]), *parts)
+    return model.seconds, echo_error(np.concatenate(data.states[:20]), *parts)
 
 
 def music_pytorch(data: bd.Trajectories, threads: int) -> Outcome:

@@ -51,7 +51,7 @@ class Peer:
         }
         self.draw_binary: Callable[[Tensor], Tensor] = draw_binary
         self.add_noise: Callable[[Tensor], Tensor] = add_noise
-        self.step = torch.compile(self._step) if compiled else self._step
+        self.step = torch.compile(self.eager_step) if compiled else self.eager_step
 
     def train_epoch(self) -> None:
         order = host_random(0, BATCH_ORDER, self.epoch).permutation(self.positions)
@@ -62,7 +62,7 @@ class Peer:
         if self.states.is_cuda:
             torch.cuda.synchronize()
 
-    def _step(self, positions: Tensor) -> None:
+    def eager_step(self, positions: Tensor) -> None:
         w, options, cases = self.weights, self.options, len(positions)
         rows = (positions[:, None] + self.lags).ravel()
         past = self.states.index_select(0, rows).view(cases, -1)

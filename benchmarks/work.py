@@ -12,7 +12,7 @@ from boltzdyn.models.transition.mean_field import MeanField
 from boltzdyn.models.transition.options import ContrastiveOptions, FrbmOptions
 from boltzdyn.models.transition.predictor import TransitionNetwork
 from boltzdyn.models.transition.windows import Transitions
-from boltzdyn.training.loop import Trainer
+from boltzdyn.training.gradient import GradientPhase
 from boltzdyn.training.rule import INITIAL_WEIGHTS, host_random
 from boltzdyn_kernels.backend import Backend
 
@@ -54,8 +54,8 @@ class Work:
             Scaled(moves, Scaler.fit(moves, "actions", False, False, self.gain)),
         )
 
-    def trainer(self, backend: Backend) -> Trainer:
-        """The product's own training loop, before its first epoch."""
+    def trainer(self, backend: Backend) -> GradientPhase:
+        """The product's own phase of training, before its first epoch."""
         data, options = Transitions(backend, *self.data(), self.history, 1), self.options
         sizes = FrbmOptions(history=self.history), options, data.states.width, data.actions.width
         parameters, random = transition_parameters(*sizes), host_random(0, INITIAL_WEIGHTS)
@@ -63,4 +63,4 @@ class Work:
             backend, {n: p.initial(random) for n, p in parameters.items()}, MeanField
         )
         rule = registry.find_rule(self.rule, "frbm").implementation()(options, network)
-        return Trainer(network, parameters, rule, data)
+        return GradientPhase(network, parameters, rule, data)

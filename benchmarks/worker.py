@@ -3,6 +3,7 @@
 `python -m benchmarks.worker FUNCTION JSON` prints the function's result as JSON.
 """
 
+import itertools
 import json
 import os
 import sys
@@ -16,11 +17,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks.work import Work
-from boltzdyn.models.transition.calibration import errors
+from boltzdyn.models.transition.leverage import errors
 from boltzdyn.models.transition.mean_field import MeanField
 from boltzdyn.models.transition.predictor import TransitionNetwork
 from boltzdyn.provenance.environment import peak_memory_mb
-from boltzdyn.training.loop import Trainer
+from boltzdyn.training.gradient import GradientPhase
 from boltzdyn_kernels import gibbs, philox
 from boltzdyn_kernels.cpu.sparse import SparseFrames
 from boltzdyn_kernels.devices import open_backend
@@ -45,7 +46,8 @@ def ours(work: dict[str, Any], device: str, threads: int) -> dict[str, Any]:
     backend = open_backend(device, threads)
     with backend.active():
         trainer = Work(**work).trainer(backend)
-        serve(trainer.train_epoch)
+        epochs = itertools.count(1)
+        serve(lambda: trainer.run_epoch(next(epochs)))
         result = {"megabytes": peak_memory_mb(), "state_sse": _state_sse(trainer, trainer.model)}
         return result | {"flop": _flop(trainer)}
 
@@ -88,7 +90,7 @@ def disagreement(work: dict[str, Any], device: str) -> float:
     def step(positions: torch.Tensor) -> None:
         nonlocal stream
         clock[philox.STEP], stream = clock[philox.STEP] + 1, 0
-        other._step(positions)
+        other.eager_step(positions)
 
     other.step = step
     other.draw_binary = lambda p: drawn(gibbs.draw_binary, cpu.zeros(*p.shape), p.numpy())
@@ -98,13 +100,14 @@ def disagreement(work: dict[str, Any], device: str) -> float:
     backend = open_backend(device, 1)
     with backend.active():
         trainer = small.trainer(backend)
-        trainer.train_epoch()
+        starts = trainer.parameters()
+        trainer.run_epoch(1)
         ends = {name: backend.download(w.values) for name, w in trainer.weights.items()}
     shares = []
     for name, end in ends.items():
         rounding = np.finfo(np.float32).eps * np.linalg.norm(end)
         apart = np.linalg.norm(end - other.weights[name].numpy()) - rounding
-        shares.append(apart / max(np.linalg.norm(end - trainer.kept[name]), rounding))
+        shares.append(apart / max(np.linalg.norm(end - starts[name]), rounding))
     return float(np.max(shares))
 
 
@@ -161,12 +164,12 @@ def first_update(job: dict[str, Any], results: str, threads: int) -> None:
         run.perform(train, inputs, folder, Path(results), "cpu", threads)
 
 
-def _state_sse(trainer: Trainer, network: TransitionNetwork[Any]) -> float:
+def _state_sse(trainer: GradientPhase, network: TransitionNetwork[Any]) -> float:
     chunks = errors(network, "state", 1, trainer.state.data)
     return float(np.concatenate([(error**2).sum(axis=1) for _, error in chunks]).mean())
 
 
-def _flop(trainer: Trainer) -> float:
+def _flop(trainer: GradientPhase) -> float:
     """The operations that an epoch spends in products, dense and sparse, from one more batch."""
     backend, data, total = trainer.backend, trainer.state.data, 0.0
 
@@ -184,8 +187,8 @@ def _flop(trainer: Trainer) -> float:
     if getattr(backend, "_own_products", False):  # or else these go through `multiply`
         count("multiply_triangular", lambda values, root, *_: 1.0 * values.size * len(root))
     count("gram_root", lambda weights, *_: 1.0 * weights.size * weights.shape[1])
-    trainer._starts = trainer._starts[:1]
-    trainer.train_epoch()
+    trainer.starts = trainer.starts[:1]
+    trainer.run_epoch(1)
     total *= len(trainer.positions) / trainer.options.batch_size
     if isinstance(data.states, SparseFrames):
         columns = data.history * trainer.weights["context_weights"].shape[1]

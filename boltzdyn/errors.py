@@ -12,6 +12,10 @@ class InputError(BoltzdynError, ValueError):
     """An option, an array or a file is not what it has to be."""
 
 
+class CheckpointError(InputError):
+    """A checkpoint is damaged, or belongs to another run."""
+
+
 class UnsupportedCallError(BoltzdynError, AttributeError):
     """A model was asked what only other models can answer."""
 
@@ -22,6 +26,10 @@ class ReadingWarning(UserWarning):
 
 class TrainingWarning(UserWarning):
     """Training or an estimate ran to its end, but its result is in doubt."""
+
+
+class ExtrapolationWarning(TrainingWarning):
+    """A forecast was asked for, or has gone, far from anything in the training data."""
 
 
 class DivergenceError(BoltzdynError, ArithmeticError):

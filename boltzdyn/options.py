@@ -8,6 +8,8 @@ from typing import Any, Self
 
 from boltzdyn.errors import InputError, unknown
 
+KEEP_BEST = 1000  # a patience that keeps the best epoch, and in practice never stops a run
+
 
 def within(default: float, least: float, most: float = math.inf) -> Any:
     """A number in a closed range."""
@@ -77,17 +79,27 @@ class Options:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingOptions(Options):
+class SeedOptions(Options):
+    seed: int = within(0, 0, 2**64 - 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommonOptions(SeedOptions):
+    """What `fit` takes under every rule."""
+
+    patience: int = within(0, 0)  # epochs without a better validation score; 0 keeps the last
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingOptions(CommonOptions):
     epochs: int = within(50, 1)
     batch_size: int = within(100, 1)
-    seed: int = within(0, 0, 2**64 - 1)
     optimiser: str = one_of("sgd", "adam")
     learning_rate: float = positive(1e-4)  # η
     schedule: str = one_of("constant", "cosine")
     momentum: float = within(0.0, 0, 0.999)
     momentum_epochs: int = within(0, 0)  # over which the momentum rises from 0
     weight_cost: float = within(1e-3, 0)  # γ
-    patience: int = within(0, 0)  # epochs without a better validation score; 0 never stops
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -103,10 +115,9 @@ class TrainingOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SimulationOptions(Options):
+class SimulationOptions(SeedOptions):
     warmup: int = within(1, 0)
     samples: int = within(32, 1, 10**6)
-    seed: int = within(0, 0, 2**63)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,5 +129,7 @@ class HistoryOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeedOptions(Options):
-    seed: int = within(0, 0, 2**64 - 1)
+class StepLikelihoodOptions(SeedOptions):
+    method: str = one_of("auto", "exact", "reverse-ais", "forecast")
+    steps: int = within(1, 1)
+    every: int = within(1, 1)

@@ -82,7 +82,7 @@ class ModelEntry(Entry):
         rule_defaults: for those of its rules that have these options.
         gaps: whether `predict` goes on across missing states. Otherwise it is NaN there.
         uneven_times: whether rows may be unevenly spaced.
-        labels: whether it learns from labels.
+        actions, labels: whether it learns from those.
     """
 
     options: type[Options]
@@ -95,6 +95,7 @@ class ModelEntry(Entry):
     rule_defaults: Mapping[str, Any] = field(default_factory=dict)
     gaps: bool = False
     uneven_times: bool = False
+    actions: bool = False
     labels: bool = False
 
 

@@ -81,7 +81,7 @@ class BoltzmannTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _E
     def fit(self, X: Any, y: Any = None) -> Self:
         cases = validate_data(self, X, ensure_all_finite="allow-nan")
         self._fit("transform", cases)
-        self._n_features_out = self.model_.transform(cases[: self.model_._layout.window]).shape[1]
+        self._n_features_out = self.model_.transform(cases[: self.model_.options.window]).shape[1]
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -7,14 +7,14 @@ import tokenize
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from boltzdyn.errors import BoltzdynError, InputError
 
-FORMAT_VERSION = 1
+VERSIONS = {"model": 2, "checkpoint": 2}  # of each kind of file; any other kind is at version 1
 MOST_BYTES = 2**34  # in the arrays of one file
 
 # What the readers of ZIP, NumPy, Parquet and JSON raise for bytes that have been altered.
@@ -22,6 +22,10 @@ DAMAGE = (
     OSError, ValueError, KeyError, TypeError, EOFError, RuntimeError, IndexError,
     zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError,
 )  # fmt: skip
+
+Groups = dict[str, dict[str, Any]]  # arrays by the two parts of their names
+Content = tuple[dict[str, Any], dict[str, Any]]  # a file's metadata and arrays
+Migration = Callable[[dict[str, Any], dict[str, Any]], Content]  # to the next version
 
 
 @contextmanager
@@ -50,17 +54,17 @@ def write_text(path: Path, text: str) -> None:
 
 def stamp(kind: str, content: Mapping[str, Any]) -> dict[str, Any]:
     """Content, headed by the name and version of its format."""
-    return {"format": f"boltzdyn-{kind}", "version": FORMAT_VERSION, **content}
+    return {"format": f"boltzdyn-{kind}", "version": VERSIONS.get(kind, 1), **content}
 
 
 def unstamp(path: Path, kind: str, content: object) -> dict[str, Any]:
     """Content without its heading, which must be one that this release reads."""
     if not isinstance(content, dict) or content.get("format") != f"boltzdyn-{kind}":
         raise InputError(f"{path} is not a boltzdyn {kind} file.")
-    if content.get("version") != FORMAT_VERSION:
+    if content.get("version") not in range(1, VERSIONS.get(kind, 1) + 1):
         raise InputError(
             f"{path} has format version {content.get('version')}, and this boltzdyn reads "
-            f"version {FORMAT_VERSION}. Upgrade boltzdyn."
+            f"versions up to {VERSIONS.get(kind, 1)}. Upgrade boltzdyn."
         )
     return {key: value for key, value in content.items() if key not in ("format", "version")}
 
@@ -106,14 +110,44 @@ def write_arrays(
                 np.lib.format.write_array(file, np.asarray(array), allow_pickle=False)
 
 
-def read_arrays(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The metadata and arrays of a file from `write_arrays`. Nothing is unpickled."""
+def read_arrays(path: Path, kind: str, migrations: Sequence[Migration] = ()) -> Content:
+    """The metadata and arrays of a file from `write_arrays`. Nothing is unpickled.
+
+    `migrations` lead from version 1 to 2, from 2 to 3, and so on.
+    """
     import numpy as np
 
     with reading(path, kind), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
         _check_sizes(path, archive.zip)
-        metadata = unstamp(path, kind, json.loads(archive["metadata"].tobytes()))
-        return metadata, {name: archive[name] for name in archive if name != "metadata"}
+        heading = json.loads(archive["metadata"].tobytes())
+        content = unstamp(path, kind, heading), {n: archive[n] for n in archive if n != "metadata"}
+        for migrate in migrations[heading["version"] - 1 :]:
+            content = migrate(*content)
+        return content
+
+
+def flattened(groups: Groups) -> dict[str, Any]:
+    return {f"{group}/{name}": a for group, own in groups.items() for name, a in own.items()}
+
+
+def grouped(arrays: Mapping[str, Any]) -> Groups:
+    groups: Groups = {}
+    for key, array in arrays.items():
+        group, name = key.split("/", 1)
+        groups.setdefault(group, {})[name] = array
+    return groups
+
+
+def check_shapes(arrays: Mapping[str, Any], expected: Mapping[str, tuple[int, ...]]) -> None:
+    """Whether a file's arrays are the ones that its options call for. Kernels check no bounds."""
+    import numpy as np
+
+    for name in sorted(arrays.keys() | expected.keys()):
+        found = arrays[name].shape if name in arrays else None
+        if found != expected.get(name):
+            raise ValueError(f"its array {name} has the shape {found}, not {expected.get(name)}")
+        if arrays[name].dtype.kind != "f" or not np.isfinite(arrays[name]).all():
+            raise ValueError(f"its array {name} does not hold finite numbers")
 
 
 def _check_sizes(path: Path, archive: Any) -> None:

@@ -8,8 +8,9 @@ from scipy.signal import correlate2d
 from scipy.special import logsumexp
 
 import boltzdyn as bd
+from boltzdyn.data.scaling import Scaler
+from boltzdyn.data.schema import Columns
 from boltzdyn.energy.store import ParameterStore
-from boltzdyn.models.static.cases import Layout
 
 
 def bits(count):
@@ -31,10 +32,10 @@ def tiny(backend, name, shape, units="binary", seed=0, scale=0.8, given=None, **
     """A model, its machine, and its parameters on the host."""
     model, random = bd.create(name, **options), np.random.default_rng(seed)
     shape = np.atleast_1d(shape)
-    model._layout = Layout(
-        tuple(shape), 1, units, np.zeros(shape.prod()), *np.ones((2, shape.prod()))
-    )
-    model.classes = [0, 1, 2]
+    zeros, ones = np.zeros(shape.prod()), np.ones(shape.prod())
+    states = Columns(Scaler(zeros, ones, zeros, ones, zeros, ones, keeps_constants=True))
+    frame = tuple(shape) if len(shape) > 1 else None
+    model._schema = bd.Schema(states, None, units, frame_shape=frame, classes=(0, 1, 2))
     model._build(blank := ParameterStore(backend, {}, random))
     theta = blank.download()
     for key, parameter in blank.parameters.items():
@@ -45,7 +46,7 @@ def tiny(backend, name, shape, units="binary", seed=0, scale=0.8, given=None, **
     machine = model._build(store := ParameterStore(backend, theta | (given or {})))
     if hasattr(machine, "constrain"):
         machine.constrain()
-    model._result.arrays = store.download()
+    model._arrays = store.download()
     return SimpleNamespace(model=model, machine=machine, theta=store.download(), store=store)
 
 
@@ -53,7 +54,7 @@ def take_gradients(store):
     return {name: weights.take_gradient().copy() for name, weights in store.trained.items()}
 
 
-def slopes(store, function, step=1e-5):
+def finite_differences(store, function, step=1e-5):
     """Central differences of a function of the store's parameters."""
     found = {}
     for name, weights in store.trained.items():

@@ -7,7 +7,6 @@ import numpy as np
 import boltzdyn as bd
 from boltzdyn import registry
 from boltzdyn.energy.store import ParameterStore
-from boltzdyn.models.sequence.view import View
 from boltzdyn_kernels.draws import Draws
 
 NAMES = [name for name, entry in registry.models().items() if entry.family == "sequence"]
@@ -35,13 +34,14 @@ def recording(binary, lengths=(9, 7), actions=True, seed=0):
 def tiny(backend, name, data, rule="cd", given=None, scale=0.6, **options):
     """A model as if it had been fitted to the data, and its network with the data's segment."""
     model, random = small(name, **options), np.random.default_rng(1)
-    model._training = {"rule": rule}
-    model._view = View.fit(data, model._options, True, model._reads_labels)
+    model.training = {"rule": rule}
+    classes = model._classes(data) if model.entry.labels else ()
+    model._schema = bd.Schema.fit(data, model._encoding(data), classes)
     timeline = model._timeline(backend, data)
-    model._prepare(model._network(blank := ParameterStore(backend, {}, random)), timeline)
+    model._prepare(model._network(blank := ParameterStore(backend, {}, random), False), timeline)
     theta = blank.download()
     theta |= {key: scale * random.normal(size=w.shape) for key, w in blank.trained.items()}
-    network = model._network(store := ParameterStore(backend, theta | (given or {})))
+    network = model._network(store := ParameterStore(backend, theta | (given or {})), False)
     network.constrain()
     segments = timeline.some(timeline.cuts(0, 0, 0), len(data))
     return SimpleNamespace(

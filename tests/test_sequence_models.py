@@ -50,7 +50,7 @@ def test_it_answers_every_call_on_ragged_data_with_gaps_and_survives_a_file(
     data.states[0][6] = data.states[2][5, 1] = data.actions[2][0] = np.nan
     model = small(name).fit(data, rule, epochs=1, validation=recording(binary, seed=1))
     model.save(tmp_path / "model.npz")
-    loaded, lead = bd.load(tmp_path / "model.npz"), model._lags.lead
+    loaded, lead = bd.load(tmp_path / "model.npz"), model.min_warmup
 
     def defined(pieces):
         assert [piece.shape[0] for piece in pieces] == [11, 1, 8]

@@ -190,7 +190,7 @@ def test_the_contractive_penalty_lowers_the_features_sensitivity(single, random)
     for contraction in (0, 1000):
         model = bd.create("csscdbm", hidden=3, contraction=contraction, pretraining_epochs=30)
         model.fit(data, epochs=1, learning_rate=0.03)
-        machine = model._build(ParameterStore(single, model._result.arrays))
+        machine = model._build(ParameterStore(single, model._arrays))
         here, near = (machine.features(single.upload(x / data.std())) for x in (data, data + 0.1))
         changes.append(np.sum((here - near) ** 2))
     assert changes[1] < changes[0] / 3

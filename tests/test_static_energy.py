@@ -15,7 +15,7 @@ from boltzdyn.energy.store import ParameterStore
 from boltzdyn.models.static import scoring
 from boltzdyn.models.static.machines.noisy import integral_of_inverse
 from boltzdyn_kernels.draws import Draws
-from machines import assert_same, bits, grid, numbered, slopes, take_gradients, tiny
+from machines import assert_same, bits, finite_differences, grid, numbered, take_gradients, tiny
 
 REAL = {"shape": 2, "units": "gaussian", "scale": 0.5}
 ALONG = partial(machines.conv_rbm, shape=(5, 1), size=(2, 1), pool=(2, 1))
@@ -80,7 +80,9 @@ def test_the_gradient_is_that_of_the_free_energy(exact, key):
     machine, _ = build(exact, key)
     states, weights = machine.start(5, Draws.seeded(exact, 0)), np.linspace(-1, 2, 5)[:, None]
     machine.add_gradient(states, weights)
-    expected = slopes(machine.store, lambda: -np.sum(weights * machine.free_energy(states)))
+    expected = finite_differences(
+        machine.store, lambda: -np.sum(weights * machine.free_energy(states))
+    )
     assert_same(take_gradients(machine.store), expected)
 
 
@@ -200,15 +202,16 @@ def test_labels_follow_from_enumeration_and_their_gradient_is_exact(exact, units
     machine.add_gradient(data, 1.0)  # a generative term, which α = 0 must wipe out
     machine.add_own_gradient(data, draws)
     assert_same(
-        take_gradients(made.store), slopes(made.store, lambda: machine.label_scores(data).sum())
+        take_gradients(made.store),
+        finite_differences(made.store, lambda: machine.label_scores(data).sum()),
     )
 
 
-def test_the_force_of_hmc_is_the_free_energys_slope(exact):
+def test_the_force_of_hmc_is_the_free_energys_gradient(exact):
     for key in ("mcrbm", "cov-rbm", "pot", "mpot"):
         machine, states = build(exact, key)[0], np.array([[0.7, -1.2]])
         ends = [machine.free_energy(states + sign * 1e-6 * np.eye(2), 0.6) for sign in (1, -1)]
-        assert_allclose(machine.slope(states, 0.6)[0], (ends[0] - ends[1])[:, 0] / 2e-6, 1e-6)
+        assert_allclose(machine.gradient(states, 0.6)[0], (ends[0] - ends[1])[:, 0] / 2e-6, 1e-6)
 
 
 @pytest.mark.parametrize(("name", "options"), [("ssrbm", {}), ("csscdbm", {"hidden": 3})])
@@ -225,7 +228,7 @@ def test_the_contractive_penalty_is_the_jacobians_norm_and_has_that_gradient(exa
     machine.contraction, data = 0.7, random.normal(size=(4, 5))
     nudged = data + NUDGE * random.normal(size=data.shape)
     machine.add_penalty_gradient(data, nudged)
-    expected = slopes(
+    expected = finite_differences(
         store,
         lambda: -0.7 * np.sum((machine.features(nudged) - machine.features(data)) ** 2) / NUDGE**2,
     )

@@ -14,7 +14,7 @@ from boltzdyn import registry
 from boltzdyn.models.static.rules.centring import Centring
 from boltzdyn.models.static.rules.critics import neighbour_scores, potential
 from boltzdyn_kernels.draws import Draws
-from machines import assert_same, bits, numbered, slopes, take_gradients, tiny
+from machines import assert_same, bits, finite_differences, numbered, take_gradients, tiny
 
 pytestmark = pytest.mark.filterwarnings("ignore::boltzdyn.errors.TrainingWarning")
 
@@ -44,7 +44,7 @@ def log_weights(made):
 def contrast_with(made, probabilities):
     """The gradient of −F, on the data less under a fixed distribution."""
     weights = np.bincount(numbered(DATA), minlength=16) / len(DATA) - probabilities
-    return slopes(made.store, lambda: weights @ log_weights(made))
+    return finite_differences(made.store, lambda: weights @ log_weights(made))
 
 
 def gibbs_kernel(theta):
@@ -152,7 +152,7 @@ def test_matching_descends_the_reviews_objective_weighted_by_the_data(exact, nam
         return counts @ np.sum(gaps**2, axis=1) / counts.sum()
 
     options = {"clip": 30} if name == "score-matching" else {}
-    data, expected = STATES.repeat(counts, axis=0), slopes(made.store, lambda: -loss())
+    data, expected = STATES.repeat(counts, axis=0), finite_differences(made.store, lambda: -loss())
     assert_same(mean_update(made, rule_for(made.machine, name, **options), data), expected)
     assert_same(
         mean_update(made, rule_for(made.machine, name, flips=2, **options), data, 300),
@@ -182,7 +182,7 @@ def test_the_wasserstein_gradient_is_that_of_the_smoothed_transport_cost(made):
     probabilities = softmax(log_weights(made))[:, None]
     values = potential(costs, np.log(probabilities), 0.7, 200)
     made.machine.add_gradient(STATES, probabilities * (values - np.sum(probabilities * values)))
-    assert_same(take_gradients(made.store), slopes(made.store, transport))
+    assert_same(take_gradients(made.store), finite_differences(made.store, transport))
 
 
 def test_wasserstein_minds_a_distant_error_more_than_a_near_one(made):
@@ -202,7 +202,7 @@ def test_a_critic_raises_its_frozen_score_beside_the_likelihood(made, name):
         logs = log_weights(made) - logsumexp(log_weights(made))
         return 0.3 * logs[numbered(DATA)].mean() + 0.7 * np.exp(logs) @ table
 
-    assert_same(mean_update(made, rule, DATA), slopes(made.store, objective), 1e-3)
+    assert_same(mean_update(made, rule, DATA), finite_differences(made.store, objective), 1e-3)
 
 
 def test_beams_critic_tells_samples_between_the_modes_from_those_on_them(exact):

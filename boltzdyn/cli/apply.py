@@ -17,14 +17,14 @@ if TYPE_CHECKING:
     from boltzdyn.cli.job import Application
 
 Warmup = Annotated[
-    int | None, typer.Option(help="Rows whose states are read. By default, as few as will do.")
+    int | None,
+    typer.Option(help="Rows whose states are read. By default all known ones of a plan, else few."),
 ]
 Seed = Annotated[int, typer.Option(help="Of the random draws.")]
 Renamed = Annotated[
     list[str] | None, typer.Option(metavar="A,B", help="If these files name the columns otherwise.")
 ]
 MOST_LISTED = 10
-PLANNED = 0.05  # the share of rows without states, at the end, that makes a file a plan
 
 
 def _shared(
@@ -69,36 +69,31 @@ def applies(call: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
 @applies("predict")
 def predict(job: "Application") -> None:
     """Forecast each row's states from the rows before it, with standard deviations."""
-    forecast = job.model.predict(job.table.data)
+    forecast = job.model.predict(job.data)
     job.deliver(job.with_stds(job.state_names, forecast))
-    job.draw("one step ahead", job.state_names, job.table.data.states, forecast)
+    job.draw("one step ahead", job.state_names, job.data.states, forecast)
 
 
 @applies("simulate")
 def simulate(
     job: "Application",
     warmup: Warmup = None,
-    samples: Annotated[int, typer.Option(help="Noisy runs that give the spread.")] = 32,
+    samples: Annotated[int, typer.Option(help="Noisy runs that give the deviation.")] = 32,
     seed: Seed = 0,
 ) -> None:
     """Run freely under the files' actions. States after the warm-up may be blank."""
     import numpy as np
 
-    data = job.table.data
+    data = job.data
     known = [np.flatnonzero(~np.isnan(piece).all(axis=1)) for piece in data.states]
     if not all(map(len, known)):
         raise InputError("A run starts from known states. Give them in the first rows.")
-    blank = sum(len(piece) - rows[-1] - 1 for piece, rows in zip(data.states, known, strict=True))
-    if warmup is None and blank >= PLANNED * sum(map(len, data.states)):
-        warmup = int(min(rows[-1] for rows in known)) + 1
-        say(f"Note: the states end early, so {warmup} rows warm up. --warmup sets another.")
     forecast = job.model.simulate(data, warmup, samples, seed)
-    for mean, states in zip(forecast.mean, data.states, strict=True):
-        first = int(np.isnan(mean).all(axis=1).argmin())
-        if first and np.isnan(states[first - 1]).all():
-            say(f"Warning: row {first} of a warm-up has no state, so the model guessed it.")
-        if np.isnan(mean[-1]).all():
-            say("Warning: a run ends early: an action is missing, or there are too few rows.")
+    first = int(np.isnan(forecast.mean[0]).all(axis=1).argmin())
+    if warmup is None and first > job.model.min_warmup:
+        say(f"Note: the states end early, so {first} rows warm up. --warmup sets another.")
+    if any(np.isnan(mean[-1]).all() for mean in forecast.mean):
+        say("Warning: a run ends early: an action is missing, or there are too few rows.")
     job.deliver(job.with_stds(job.state_names, forecast))
     job.draw("free run", job.state_names, data.states, forecast)
 
@@ -106,9 +101,9 @@ def simulate(
 @applies("infer_actions")
 def infer_actions(job: "Application") -> None:
     """Infer the actions that led from each state to the next, with standard deviations."""
-    forecast = job.model.infer_actions(job.table.data)
+    forecast = job.model.infer_actions(job.data)
     job.deliver(job.with_stds(job.action_names, forecast))
-    job.draw("inferred actions", job.action_names, job.table.data.actions, forecast)
+    job.draw("inferred actions", job.action_names, job.data.actions, forecast)
 
 
 @applies("log_likelihood")
@@ -116,7 +111,7 @@ def score(job: "Application") -> None:
     """Score each row as an anomaly: its negative log-likelihood given the past. High is unusual."""
     import numpy as np
 
-    found = job.model.log_likelihood(job.table.data)
+    found = job.model.log_likelihood(job.data)
     scores = -job.table.per_row(found.values)
     worst = np.argsort(np.nan_to_num(-scores, nan=np.inf), kind="stable")[:MOST_LISTED]
     rows = [int(row) + 1 for row in worst if not np.isnan(scores[row])]
@@ -130,7 +125,7 @@ def fill(job: "Application") -> None:
     """Fill the gaps in the states. Known values, and the actions, are copied as they are."""
     import numpy as np
 
-    data, per_row = job.table.data, job.table.per_row
+    data, per_row = job.data, job.table.per_row
     filled = job.model.fill(data)
     columns = dict(zip(job.state_names, per_row(filled).T, strict=True))
     columns |= (
@@ -154,9 +149,10 @@ def evaluate(job: "Application", warmup: Warmup = None) -> None:
     from boltzdyn.data.readers.writer import write_csv
     from boltzdyn.evaluation.free_runs import coverage, rmse, with_held_actions
 
-    model, data = job.model, job.table.data
+    model, data = job.model, job.data
     if data.actions and any(np.isnan(piece[:-1]).any() for piece in data.actions):
         say("Note: in the free run, a missing action keeps its last known value.")
+    warmup = model.min_warmup if warmup is None else warmup
     step, run = model.predict(data), model.simulate(with_held_actions(data), warmup)
     if np.isnan(errors := rmse(run.mean, data.states)).all():
         raise InputError("The files have no state after the warm-up to compare a forecast with.")

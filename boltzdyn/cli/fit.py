@@ -83,9 +83,8 @@ def fit(
     else:
         recipe = Recipe(str(model), rule, given).having()
         fitted = recipe.fit(table.data, device)
-    fitted._columns |= {"states": table.states, "actions": table.actions}
-    fitted._columns |= {"missing": reading.missing, "episode": reading.episode}
-    fitted._columns["constants"] = [] if table.data.frame_shape else _constants(table)
+    fitted.reading = {"states": table.states, "actions": table.actions}
+    fitted.reading |= {"missing": reading.missing, "episode": reading.episode}
     fitted.save(out)
     result |= {"model": recipe.model, "rule": recipe.rule, "options": dict(recipe.options)}
     result["command"] = _command(files, table, reading, recipe, device, out)
@@ -131,15 +130,6 @@ def _warn_of_still_actions(table: "Readout") -> None:
         changes = np.count_nonzero(np.diff(known))
         if len(known) and (changes < 2 or np.mean(known == np.median(known)) > STILL):
             say(f"Warning: the action {name!r} is too constant to learn its effect from.")
-
-
-def _constants(table: "Readout") -> list[float | None]:
-    """For each state, its value if it has only one."""
-    import numpy as np
-
-    states = np.concatenate(table.data.states)
-    ends = zip(np.nanmin(states, axis=0).tolist(), np.nanmax(states, axis=0).tolist(), strict=True)
-    return [low if low == high else None for low, high in ends]
 
 
 def _comparison(search: "Search", chosen: "Trial", table: "Readout") -> dict[str, Any]:

@@ -13,6 +13,7 @@ from boltzdyn.core.loading import load
 from boltzdyn.core.model import Model
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.table import Readout
+from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
@@ -43,15 +44,13 @@ class Application:
         check_outputs([out], plot, [path, *files])
         model = load(path, device=device)
         getattr(model, call)
-        states, actions = (
-            column_names(given) or model._columns.get(role) or ()
-            for role, given in zip(("states", "actions"), columns, strict=True)
-        )
+        schema, known = model.schema, model.reading
+        states = column_names(columns[0]) or known.get("states") or schema.states.names
+        actions = column_names(columns[1]) or _action_names(model)
         if not states:
             raise InputError(
                 f"{path} does not know its columns' names. Give --states and --actions."
             )
-        known = model._columns
         if inherited := [
             value for value in known.get("missing", ()) if value not in reading.missing
         ]:
@@ -59,19 +58,18 @@ class Application:
         reading = replace(reading, missing=(*reading.missing, *inherited))
         if known.get("episode") and not reading.episode:
             say(f"Note: if these files hold episodes too, give --episode {known['episode']}.")
-        if columns[1] and "low" not in known:
+        if columns[1] and not schema.actions:
             raise InputError(f"{path} was trained without actions, so --actions has no use.")
-        optional = (
-            call == "infer_actions"
-            and not columns[1]
-            and not type(model).__module__.startswith("boltzdyn.models.transition")
-        )
+        optional = call == "infer_actions" and not columns[1]
         table = _read(files, states, actions, reading, optional)
         check_outputs([out], plot, table.files)
-        job = cls(model, table, *outputs)
-        job._warn_of_new_actions(actions)
-        job._warn_of_moving_constants()
-        return job
+        _warn_of_new_actions(model, table.data, actions)
+        return cls(model, table, *outputs)
+
+    @property
+    def data(self) -> Trajectories:
+        """The columns were read in the model's order, perhaps under other names."""
+        return self.table.data.replace(names=None, units=self.table.data.units)
 
     @property
     def state_names(self) -> tuple[str, ...]:
@@ -79,13 +77,13 @@ class Application:
 
     @property
     def action_names(self) -> tuple[str, ...]:
-        return self.table.actions or tuple(self.model._columns.get("actions") or ())
+        return self.table.actions or _action_names(self.model)
 
     def with_stds(self, names: Sequence[str], forecast: Any) -> dict[str, Array]:
         means, stds = (self.table.per_row(part).T for part in (forecast.mean, forecast.std))
         if clash := {f"{name}_std" for name in names} & {*names}:
             raise InputError(
-                f"The column {clash.pop()!r} has the name of another's spread. Rename it."
+                f"The column {clash.pop()!r} has the name of another's deviation. Rename it."
             )
         pairs = zip(names, means, stds, strict=True)
         return {
@@ -114,27 +112,24 @@ class Application:
 
             draw_series(self.plot, f"{self.model.name}: {title}", names, truth, result)
 
-    def _warn_of_moving_constants(self) -> None:
-        columns = zip(self.state_names, np.concatenate(self.table.data.states).T, strict=True)
-        for (name, column), value in zip(
-            columns, self.model._columns.get("constants", ()), strict=False
-        ):
-            if value is not None and np.any((column != value) & ~np.isnan(column)):
-                say(f"Warning: {name!r} was always {value:g} in training. It is ignored.")
 
-    def _warn_of_new_actions(self, names: Sequence[str]) -> None:
-        known, actions = self.model._columns, self.table.data.actions
-        if not actions or len(known.get("low", ())) != actions[0].shape[1]:
-            return
-        for name, column, low, high in zip(
-            names, np.concatenate(actions).T, known["low"], known["high"], strict=True
-        ):
-            slack = SLACK * (high - low)
-            if count := np.sum((column < low - slack) | (column > high + slack)):
-                say(
-                    f"Warning: the action {name!r} is outside its training range, {low:.4g} to "
-                    f"{high:.4g}, in {count} rows. The model has not seen such inputs."
-                )
+def _action_names(model: Model) -> tuple[str, ...]:
+    actions = model.schema.actions
+    return tuple(model.reading.get("actions") or (actions.names if actions else ()))
+
+
+def _warn_of_new_actions(model: Model, data: Trajectories, names: Sequence[str]) -> None:
+    known = model.schema.actions
+    if not (known and data.actions) or known.scaler.width != data.actions[0].shape[1]:
+        return
+    ranges = np.concatenate(data.actions).T, known.scaler.low, known.scaler.high
+    for name, column, low, high in zip(names, *ranges, strict=False):
+        slack = SLACK * (high - low)
+        if count := np.sum((column < low - slack) | (column > high + slack)):
+            say(
+                f"Warning: the action {name!r} is outside its training range, {low:.4g} to "
+                f"{high:.4g}, in {count} rows. The model has not seen such inputs."
+            )
 
 
 def _read(

@@ -1,4 +1,11 @@
-"""Spreads that follow the recent errors, for a system whose noise does not stay as calibrated."""
+"""Variances that follow the recent errors, as a system's noise seldom stays as it was calibrated.
+
+A running mean of the squared scores sets the size of an interval. Feedback from its misses then
+holds the coverage of the central 90 %, as in adaptive conformal inference.
+"""
+
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.special import stdtrit
@@ -6,29 +13,81 @@ from scipy.special import stdtrit
 from boltzdyn.core.forecast import LEVELS, Forecast
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError
+from boltzdyn_kernels.backend import Backend
+from boltzdyn_kernels.cpu import adaptation as kernel
+from boltzdyn_kernels.devices import open_backend
 from boltzdyn_kernels.portable import Array
 
+MEMORY = 10.0  # rows
+GAIN = 0.2  # by which a miss raises the log of the variance
 
-def adapt(forecast: Forecast, data: Trajectories, memory: float = 10) -> Forecast:
-    """Rescale the spreads of `model.predict(data)` by the errors of about `memory` earlier rows."""
+
+@dataclass(frozen=True)
+class Adaptation:
+    """The state of one trajectory's running scale.
+
+    Attributes:
+        memory: in rows; 0 leaves the variances as they are.
+        score: the half-width of a 90 % interval, in standard deviations; None for no feedback.
+        pooled: whether all columns share one scale, as the pixels of an image must.
+    """
+
+    memory: float
+    score: float | None
+    pooled: bool
+    state: Array | None = None
+
+    @property
+    def factor(self) -> Array:
+        """On the next row's variance."""
+        if self.state is None:
+            return np.ones(1)
+        return self.state[kernel.LEVEL] * np.exp(self.state[kernel.OFFSET])
+
+    def after(self, errors: Array, variances: Array) -> tuple[Array, "Adaptation"]:
+        """For (rows, columns) errors: each row's factor from those before it, and the new state."""
+        if not self.memory:
+            return np.ones((len(errors), 1)), self
+        squares, variances = np.square(errors, dtype=float), variances + 0 * errors
+        if self.pooled:
+            squares, variances = (np.nansum(a, axis=1, keepdims=True) for a in (squares, variances))
+        squares = np.ascontiguousarray(squares / np.where(variances > 0, variances, np.nan))
+        first = np.outer([1.0, 0.0], np.ones(squares.shape[1]))
+        state, factors = first if self.state is None else self.state.copy(), np.empty_like(squares)
+        gain = GAIN if self.score and not self.pooled else 0.0
+        settings = float(self.memory), gain, float(self.score or 1) ** 2
+        _host().run(kernel.rescale, 1, factors, state, squares, *settings)
+        return factors, Adaptation(self.memory, self.score, self.pooled, state)
+
+
+def student_scores(memory: float) -> Array:
+    """A running variance is as uncertain as a plain one of 2 · memory − 1 errors."""
+    return stdtrit(2 * memory - 1, LEVELS)
+
+
+def adapt(forecast: Forecast, data: Trajectories, memory: float = MEMORY) -> Forecast:
+    """Rescale a one-step forecast's deviations by its errors on about `memory` earlier rows.
+
+    `predict` does this by default, and a forecast that is adapted already is returned as it is.
+    For another memory, give `model.predict(data, adaptive=False)`.
+    """
     if not isinstance(forecast, Forecast) or not isinstance(data, Trajectories):
         raise InputError("adapt takes what `model.predict(data)` returned, and then that data.")
     if [own.shape for own in forecast.mean] != [own.shape for own in data.states]:
         raise InputError("The forecast is not of these states: their shapes differ.")
     if not 1 < memory < np.inf:
         raise InputError(f"memory must be a number of rows above 1, not {memory}.")
-    spreads = [
-        std * _recent_size((states - mean) / np.where(std > 0, std, np.nan), memory)
+    if forecast.adapted:
+        return forecast
+    scores = student_scores(memory)
+    start = Adaptation(memory, float(np.interp(0.95, LEVELS, scores)), bool(data.frame_shape))
+    stds = [
+        std * np.sqrt(start.after(states - mean, std**2)[0])
         for states, mean, std in zip(data.states, forecast.mean, forecast.std, strict=True)
     ]
-    # Such a running variance is as uncertain as a plain one of 2 · memory − 1 errors.
-    return Forecast(forecast.mean, spreads, stdtrit(2 * memory - 1, LEVELS))
+    return Forecast(forecast.mean, stds, scores, adapted=True)
 
 
-def _recent_size(scores: Array, memory: float) -> Array:
-    """For each row, the running root mean square of the known scores before it, starting at 1."""
-    squares, level = np.empty_like(scores), np.ones(scores.shape[1])
-    for row, score in enumerate(scores):
-        squares[row] = level
-        level = np.where(np.isfinite(score), level + (score**2 - level) / memory, level)
-    return np.sqrt(squares)
+@cache
+def _host() -> Backend:
+    return open_backend("cpu", 1, np.float64)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from boltzdyn import registry, storage
+from boltzdyn.core.migration import from_version_1
 from boltzdyn.core.model import Model
 
 
@@ -24,8 +25,8 @@ def create(name: str, *, device: str = "auto", threads: int | None = None, **opt
 def load(path: str | PathLike[str], *, device: str = "auto", threads: int | None = None) -> Model:
     """A model that `save` wrote, on whichever device. Reading it runs no code from the file."""
     file = Path(path).expanduser()
-    metadata, arrays = storage.read_arrays(file, "model")
+    metadata, arrays = storage.read_arrays(file, "model", [from_version_1])
     with storage.reading(file, "model"):
         model = create(metadata["name"], device=device, threads=threads, **metadata["options"])
-        model._restore(metadata, arrays)
+        model.restore(metadata, storage.grouped(arrays))
     return model

@@ -1,197 +1,346 @@
-"""What every model has: a name, a device, a file, and a clear no to calls that it cannot answer."""
+"""What every model has: one `fit`, a file, and a clear no to the calls that it cannot answer."""
 
-import hashlib
-import sys
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
 from boltzdyn import registry, storage
+from boltzdyn.core.forecast import Forecast
+from boltzdyn.core.likelihood import Likelihood
+from boltzdyn.core.tracker import Tracker
+from boltzdyn.data.labels import as_labels, find_classes
+from boltzdyn.data.schema import Alignment, Encoding, Schema
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import BoltzdynError, InputError, UnsupportedCallError
-from boltzdyn.options import checked, checked_threads
+from boltzdyn.options import CommonOptions, checked, checked_threads
+from boltzdyn.storage import Groups
+from boltzdyn.training.phases import Training, fingerprint
 from boltzdyn_kernels.backend import Backend, DeviceError
 from boltzdyn_kernels.devices import open_backend
 from boltzdyn_kernels.portable import Array
 
-Groups = dict[str, dict[str, Array]]
-Shapes = Mapping[str, tuple[int, ...]]
+Method = TypeVar("Method", bound=Callable[..., Any])
+NOT_INHERITED = "rule", "epochs", "updates", "seed"  # by a warm start from the fit before it
 
 
-@dataclass
-class Result:
-    """What training leaves behind."""
+class _Capability:
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self.method, self.__doc__ = method, method.__doc__
 
-    arrays: dict[str, Array]
-    curves: list[dict[str, float]] = field(default_factory=list)
-    seconds: float = 0.0  # in updates alone, over all resumptions
+    def __get__(self, model: "Model | None", owner: type) -> Any:
+        if model is not None and self.method.__name__ not in model.entry.can:
+            raise model.refusal(self.method.__name__)
+        return self.method.__get__(model, owner)
+
+
+def capability(method: Method) -> Method:
+    """Mark a call that a model has only if its entry declares it, so that `hasattr` tells."""
+    return cast(Method, _Capability(method))
+
+
+@dataclass(frozen=True)
+class TrainingSets:
+    """The data of one fit, checked, and with its columns in the model's order."""
+
+    data: Trajectories
+    validation: Trajectories | None = None
+    monitor: Trajectories | None = None
 
 
 class Model(ABC):
-    """A model, trained or not.
+    """A model, trained or not. `boltzdyn.create` and `boltzdyn.load` give one.
 
     Attributes:
-        name: as in `boltzdyn.create`.
+        name, options: as given to `create`.
+        entry: what the model declares, such as the calls that it `can` answer.
         device, threads: where it computes. Both may be changed at any time; neither is saved.
-        parameters: the trained arrays by name, in the model's own units.
+        computed_on: the device and threads of the last call.
+        training: the rule of the last fit, and its options.
         curves: the numbers that were measured after each epoch.
+        seconds: the time that those epochs took. It is not saved.
+        reading: how the command line read the training files.
     """
 
     def __init__(
         self, name: str, options: Any, device: str = "auto", threads: int | None = None
     ) -> None:
-        self.name, self.device, self.threads = name, device, checked_threads(threads)
-        self._options = options
-        self._result = Result({})
-        self._training: dict[str, Any] = {}  # the rule's name and options
-        self._columns: dict[str, Any] = {}  # their names, and the actions' range, for commands
-        self._computed_on = "cpu", 1  # the device and threads of the last call, for records
+        self.name, self.options, self.entry = name, options, registry.find_model(name)
+        self.device, self.threads, self.computed_on = device, checked_threads(threads), ("cpu", 1)
+        self.training: dict[str, Any] = {}
+        self.reading: dict[str, Any] = {}
+        self.curves: list[dict[str, float]] = []
+        self.seconds = 0.0
+        self._arrays: dict[str, Array] = {}
+        self._schema: Schema | None = None
 
     @abstractmethod
-    def fit(self, data: Any, rule: str | None = None, **options: Any) -> Self:
-        """Learn from scratch."""
+    def _encoding(self, data: Trajectories) -> Encoding:
+        """How it wants its data."""
 
     @abstractmethod
+    def _learn(self, backend: Backend, sets: TrainingSets, training: Training) -> None:
+        """Run its phases, or solve its closed form, and leave the result in `training.arrays`."""
+
+    @abstractmethod
+    def _restore(self, metadata: Mapping[str, Any], groups: Groups) -> None:
+        """The reverse of `_stored`. It raises ValueError or KeyError if a file's parts disagree."""
+
     def _stored(self) -> tuple[dict[str, Any], Groups]:
-        """What its file holds besides options and parameters: metadata, and groups of arrays."""
+        """What its file holds besides options, schema and parameters."""
+        return {}, {}
 
-    @abstractmethod
-    def _recall(self, metadata: Mapping[str, Any], groups: Groups) -> None:
-        """The reverse of `_stored`. It raises ValueError or KeyError if the parts disagree."""
+    def _calibrate(self, backend: Backend, sets: TrainingSets, training: Training) -> None:  # noqa: B027
+        """Whatever follows a finished training."""
+
+    def _accept(self, data: Any, name: str, labels: Any = None) -> Trajectories:
+        """What a user gave, as trajectories."""
+        if not isinstance(data, Trajectories):
+            raise InputError(f"{name} must be boltzdyn.Trajectories, not {type(data).__name__}.")
+        if not self.entry.uneven_times:
+            data.require_even_times(self.name)
+        return data if labels is None else data.replace(labels=labels)
+
+    def _classes(self, data: Trajectories) -> list[Any]:
+        return (
+            find_classes(as_labels(data.labels, len(data), "trajectories")) if data.labels else []
+        )
 
     @property
     def parameters(self) -> dict[str, Array]:
-        return self._result.arrays
+        """The trained arrays by name, in the model's own units."""
+        measured = "_centre", "frame_whitening"
+        return {name: a for name, a in self._arrays.items() if not name.endswith(measured)}
 
     @property
-    def curves(self) -> list[dict[str, float]]:
-        return self._result.curves
+    def schema(self) -> Schema:
+        """What it knows of its data: the columns' names, units, scaling and ranges."""
+        if self._schema is None:
+            raise BoltzdynError(f"This {self.name} has not learned anything yet. Call fit first.")
+        return self._schema
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels that it knows, in the order of their probabilities."""
+        return list(self.schema.classes)
+
+    @property
+    def min_warmup(self) -> int:
+        """For a model of motion, the rows before the first that it can forecast."""
+        return 1
 
     def __repr__(self) -> str:
-        options = ", ".join(f"{name}={value}" for name, value in asdict(self._options).items())
+        options = ", ".join(f"{name}={value}" for name, value in asdict(self.options).items())
         return f"<{self.name}: {options}>"
 
-    def __getattr__(self, call: str) -> Any:
-        if registry.models_that_can(call):
-            raise self._refusal(call)
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {call!r}")
+    def fit(
+        self,
+        data: Any,
+        rule: str | None = None,
+        *,
+        labels: Any = None,
+        validation: Any = None,
+        validation_labels: Any = None,
+        monitor: Any = None,
+        monitor_labels: Any = None,
+        warm_start: bool = False,
+        checkpoint: str | PathLike[str] | None = None,
+        checkpoint_seconds: float = 30.0,
+        progress: bool | str = True,
+        **options: Any,
+    ) -> Self:
+        """Learn from data. A fit that is refused leaves the model as it was.
+
+        Args:
+            data: `Trajectories`; for a static model or a memory also an array of cases.
+            rule: the learning rule. `options` are its own, and every rule takes `seed` and
+                `patience`.
+            labels, validation_labels, monitor_labels: for a model that learns from labels, if the
+                data has none.
+            validation: held-out data, on which training is stopped and forecasts are calibrated.
+            monitor: data whose errors are kept in `curves`. It changes nothing that is learned.
+            warm_start: go on from the present weights and scaling, by default with the last rule
+                and its options. Otherwise, or if it is untrained, the model starts afresh.
+            checkpoint: a file in which to save the run as it goes, and from which to resume.
+            progress: whether to report on standard error every ten seconds; or a label to do
+                so under.
+        """
+        warm = checked("warm_start", bool, {}, warm_start) and bool(self._arrays)
+        training = self._request(rule, options, warm, validation is not None)
+        training.checkpoint = None if checkpoint is None else Path(checkpoint).expanduser()
+        limits = {"least": 0, "most": np.inf}
+        seconds = checked("checkpoint_seconds", float, limits, checkpoint_seconds)
+        training.checkpoint_seconds, training.progress = seconds, progress
+        self._check_takes_labels(labels, validation_labels, monitor_labels)
+        before = dict(vars(self))
+        try:
+            given = self._accept(data, "data", labels)
+            if not warm:
+                classes = self._classes(given) if self.entry.labels else ()
+                self._schema, self.reading = Schema.fit(given, self._encoding(given), classes), {}
+            sets = TrainingSets(
+                self._align(given).data,
+                self._optional(validation, "validation", validation_labels),
+                self._optional(monitor, "monitor", monitor_labels),
+            )
+            if warm:
+                self._schema = self.schema.extended(sets.data)
+            self.training = {"rule": training.rule.name, **asdict(training.options)}
+            with self._computing() as backend:
+                self._train(backend, sets, training)
+                self._calibrate(backend, sets, training)
+        except BaseException:
+            if warm or not training.arrays:
+                self._reset(before)
+            raise
+        return self
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model, with its scaling and calibration, as one `.npz` file."""
-        self._require_fit()
-        own, groups = self._stored()
+        (schema, scalers), (own, groups) = self.schema.stored(), self._stored()
         metadata = {
             "name": self.name,
-            "options": asdict(self._options),
-            "training": self._training,
-            "columns": self._columns,
+            "options": asdict(self.options),
+            "training": self.training,
+            "reading": self.reading,
+            "schema": schema,
             **own,
             "curves": self.curves,
         }
-        arrays = {
-            f"{group}/{name}": array
-            for group, members in {"parameters": self._result.arrays, **groups}.items()
-            for name, array in members.items()
-        }
+        arrays = storage.flattened({"parameters": self._arrays, **scalers, **groups})
         storage.write_arrays(Path(path).expanduser(), "model", metadata, arrays)
 
-    def _restore(self, metadata: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-        groups: Groups = {}
-        for key, array in arrays.items():
-            group, name = key.split("/")
-            groups.setdefault(group, {})[name] = array
-        self._result = Result(groups.pop("parameters"), metadata["curves"])
-        self._training, self._columns = (
-            dict(metadata["training"]),
-            dict(metadata.get("columns", {})),
-        )
-        self._recall(metadata, groups)
+    def restore(self, metadata: Mapping[str, Any], groups: Groups) -> None:
+        """Take on the content of a model's file. `boltzdyn.load` calls this."""
+        self._arrays, self.curves = groups["parameters"], metadata["curves"]
+        self.training, self.reading = dict(metadata["training"]), dict(metadata["reading"])
+        self._schema = Schema.restore(metadata["schema"], groups)
+        self._restore(metadata, groups)
 
-    def _adopt_spreads(self, other: Self) -> None:  # noqa: B027
-        """Take the calibration of a like model, where that can be done."""
-
-    def _refusal(self, call: str, reason: str = "") -> UnsupportedCallError:
-        able = ", ".join(registry.models_that_can(call))
-        because = f", as {reason}" if reason else ""
+    def refusal(self, call: str, reason: str = "") -> UnsupportedCallError:
+        """The error for a call that this model cannot answer."""
+        able, because = ", ".join(registry.models_that_can(call)), reason and f", as {reason}"
         return UnsupportedCallError(
             f"{self.name} cannot answer {call}{because}. These can: {able}."
         )
 
-    def _require_fit(self) -> None:
-        if not self._result.arrays:
-            raise BoltzdynError(f"This {self.name} has not learned anything yet. Call fit first.")
+    # The calls that some models answer. Their families' pages in the manual describe them.
+
+    @capability
+    def predict(self, data: Trajectories, *, adaptive: bool = True) -> Forecast:
+        raise NotImplementedError
+
+    @capability
+    def simulate(
+        self, data: Trajectories, warmup: int | None = None, samples: int = 32, seed: int = 0
+    ) -> Forecast:
+        raise NotImplementedError
+
+    @capability
+    def track(self, history: Trajectories, *, samples: int = 32, seed: int = 0) -> Tracker:
+        raise NotImplementedError
+
+    @capability
+    def infer_actions(self, data: Trajectories) -> Forecast:
+        raise NotImplementedError
+
+    @capability
+    def log_likelihood(self, *arguments: Any, **options: Any) -> Likelihood:
+        raise NotImplementedError
+
+    @capability
+    def reconstruct(self, *arguments: Any, **options: Any) -> list[Array]:
+        raise NotImplementedError
+
+    @capability
+    def fill(self, *arguments: Any, **options: Any) -> Any:
+        raise NotImplementedError
+
+    @capability
+    def sample(self, *arguments: Any, **options: Any) -> Any:
+        raise NotImplementedError
+
+    @capability
+    def transform(self, data: Any) -> Any:
+        raise NotImplementedError
+
+    @capability
+    def classify(self, *arguments: Any, **options: Any) -> Array:
+        raise NotImplementedError
+
+    @capability
+    def drift(self, *arguments: Any, **options: Any) -> Array:
+        raise NotImplementedError
+
+    @capability
+    def recall(self, cues: Any, seed: int = 0) -> Array:
+        raise NotImplementedError
+
+    @capability
+    def energy(self, states: Any) -> Array:
+        raise NotImplementedError
+
+    def _request(
+        self, rule: str | None, given: Mapping[str, Any], warm: bool, has_validation: bool
+    ) -> Training:
+        if not isinstance(rule, str | None):
+            raise InputError("The second argument of fit is a rule's name. Give labels as labels=.")
+        rule = rule or (self.training["rule"] if warm else self.entry.default_rule)
+        entry, common = registry.find_rule(rule, self.name), CommonOptions.names()
+        # A closed form has no use for the common options, but a loop over models may pass them.
+        shared = CommonOptions(**{name: given[name] for name in common if name in given})
+        own = {n: v for n, v in given.items() if n not in common or n in entry.options.names()}
+        if shared.patience and not has_validation:
+            raise InputError("patience needs validation data, on which to stop.")
+        if warm and rule == self.training["rule"]:
+            own = {n: v for n, v in self.training.items() if n not in NOT_INHERITED} | own
+        options, start = registry.rule_options(rule, self.name, own), self._arrays if warm else {}
+        settings = {"model": self.name, **asdict(self.options), "rule": rule, **asdict(options)}
+        settings["start"] = fingerprint(start[name] for name in sorted(start)) if warm else None
+        return Training(entry, options, start, settings)
+
+    def _train(self, backend: Backend, sets: TrainingSets, training: Training) -> None:
+        began = time.perf_counter()
+        try:
+            self._learn(backend, sets, training)
+        finally:
+            self._arrays, self.curves = training.arrays, training.curves
+            self.seconds = training.seconds or time.perf_counter() - began
+
+    def _check_takes_labels(self, *labels: Any) -> None:
+        if not self.entry.labels and any(own is not None for own in labels):
+            able = ", ".join(name for name, entry in registry.models().items() if entry.labels)
+            raise InputError(f"{self.name} takes no labels. These do: {able}.")
+
+    def _optional(self, data: Any, name: str, labels: Any = None) -> Trajectories | None:
+        return None if data is None else self._align(data, name, labels).data
+
+    def _align(
+        self, data: Any, name: str = "data", labels: Any = None, needs_actions: bool = True
+    ) -> Alignment:
+        schema, uneven = self.schema, self.entry.uneven_times
+        given = self._accept(data, name, labels)
+        return schema.align(given, name, uneven=uneven, needs_actions=needs_actions)
+
+    def _reset(self, state: Mapping[str, Any]) -> None:
+        vars(self).clear()
+        vars(self).update(state)
+
+    def _open_backend(self) -> Backend:
+        return open_backend(self.device, checked_threads(self.threads))
 
     @contextmanager
-    def _computing(self) -> Iterator[Backend]:
+    def _computing(self, backend: Backend | None = None) -> Iterator[Backend]:
         try:
-            backend = open_backend(self.device, checked_threads(self.threads))
-            self._computed_on = backend.name, backend.threads
+            backend = backend or self._open_backend()
+            self.computed_on = backend.name, backend.threads
             with backend.active():
                 yield backend
         except DeviceError as error:
             raise BoltzdynError(str(error)) from error
-
-    @contextmanager
-    def _learning(
-        self, data: Any, rule: str | None, options: Mapping[str, Any], checkpoint_seconds: float
-    ) -> Iterator[Any]:
-        """Begin a fit, and yield the rule's options. A refused fit costs no trained model."""
-        if not isinstance(rule, str | None):
-            raise InputError("The second argument of fit is a rule's name. Give labels as labels=.")
-        rule = rule or registry.find_model(self.name).default_rule
-        settings = registry.rule_options(rule, self.name, options)
-        checked("checkpoint_seconds", float, {"least": 0, "most": np.inf}, checkpoint_seconds)
-        before = dict(vars(self))
-        self._training, self._result = {"rule": rule, **asdict(settings)}, Result({})
-        self._columns = _described(data) if isinstance(data, Trajectories) else {}
-        try:
-            yield settings
-        finally:
-            if not self._result.arrays:
-                vars(self).update(before)
-
-    @property
-    def _settings(self) -> dict[str, Any]:
-        """All that a checkpoint must agree on, besides the data."""
-        return {"model": self.name, **asdict(self._options), **self._training}
-
-
-def _described(data: Trajectories) -> dict[str, Any]:
-    cut, found = data.states[0].shape[1], dict[str, Any]()
-    if data.names and not data.frame_shape:
-        found |= {"states": data.names[:cut], "actions": data.names[cut:]}
-    for name, extreme in (("low", np.fmin), ("high", np.fmax)) if data.actions else ():
-        ends = extreme.reduce([extreme.reduce(piece) for piece in data.actions or ()])
-        found[name] = np.nan_to_num(ends).tolist()
-    return found
-
-
-def report(progress: bool | str, line: str) -> None:
-    """Write a line of progress on standard error, under a label if `progress` is one."""
-    if progress:
-        print(line if progress is True else f"{progress}: {line}", file=sys.stderr, flush=True)
-
-
-def fingerprint(arrays: Iterable[Array]) -> str:
-    """A name for some data, by which a checkpoint knows it again."""
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(repr(array.shape).encode())
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()[:16]
-
-
-def check_shapes(arrays: Mapping[str, Array], expected: Shapes) -> None:
-    """For `_recall`: whether a file's arrays are the ones that its options call for."""
-    for name in sorted(arrays.keys() | expected.keys()):
-        found = arrays[name].shape if name in arrays else None
-        if found != expected.get(name):
-            raise ValueError(f"its array {name} has the shape {found}, not {expected.get(name)}")
-        if arrays[name].dtype.kind != "f" or not np.isfinite(arrays[name]).all():
-            raise ValueError(f"its array {name} does not hold finite numbers")

@@ -17,3 +17,8 @@ def held(piece: Array) -> Array:
 def delayed(actions: Array, delay: int) -> Array:
     """Each action in the row of the first state that it affects."""
     return np.pad(actions, ((delay, 0), (0, 0)), constant_values=np.nan)[: len(actions)]
+
+
+def leading_gaps(piece: Array) -> Array:
+    """Where a column has had no value yet."""
+    return np.logical_and.accumulate(np.isnan(piece), axis=0)

@@ -1,7 +1,8 @@
 """Between the user's units and a model's."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -44,7 +45,7 @@ class Moments:
 
 @dataclass(frozen=True)
 class Scaler:
-    """Maps x to (x − centre) / scale, and drops the columns that never changed in training."""
+    """Maps x to (x − centre) / scale. By default it drops the columns that never changed."""
 
     centre: np.ndarray
     scale: np.ndarray
@@ -52,6 +53,9 @@ class Scaler:
     variance: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    keeps_constants: bool = False
+
+    ARRAYS = "centre", "scale", "mean", "variance", "low", "high"  # by their names in a file
 
     @classmethod
     def fit(
@@ -65,8 +69,6 @@ class Scaler:
         """With `shared`, all columns get one scale, as an image's pixels should."""
         moments = Moments.of(pieces, name)
         varies = moments.low < moments.high
-        if not varies.any():
-            raise InputError(f"The {name} never change, so there is nothing to learn from them.")
         centre, variance = np.zeros(len(varies)), np.ones(len(varies))
         if standardise:
             centre = moments.mean
@@ -74,9 +76,23 @@ class Scaler:
         return cls(centre, np.sqrt(variance) / gain, **vars(moments))
 
     @property
+    def width(self) -> int:
+        """The user's columns."""
+        return len(self.centre)
+
+    @cached_property
+    def varies(self) -> np.ndarray:
+        return np.asarray(self.low < self.high)
+
+    @cached_property
     def kept(self) -> np.ndarray:
         """The columns that the model sees."""
-        return np.flatnonzero(self.low < self.high)
+        return np.flatnonzero(self.varies | self.keeps_constants)
+
+    @property
+    def std(self) -> np.ndarray:
+        """Of the training data, in the model's units."""
+        return np.asarray((np.sqrt(self.variance) / self.scale)[self.kept])
 
     @property
     def total_variance(self) -> float:
@@ -85,18 +101,33 @@ class Scaler:
 
     def forward(self, values: np.ndarray) -> np.ndarray:
         kept = self.kept
+        if len(kept) == self.width and not self.centre.any() and (self.scale == 1).all():
+            return values  # a large binary data set is not copied
         return np.asarray((values.take(kept, axis=-1) - self.centre[kept]) / self.scale[kept])
 
     def inverse(self, values: np.ndarray) -> np.ndarray:
+        """Constant columns get their constant, in the rows that have any value."""
         kept = self.kept
-        out = np.tile(self.low, (*values.shape[:-1], 1))
-        out[..., kept] = values * self.scale[kept] + self.centre[kept]
+        out = np.where(_is_blank(values), np.nan, self.low)
+        out[..., kept] = values * (self.scale * self.varies)[kept] + self.centre[kept]
         return out
 
-    def inverse_std(self, spreads: np.ndarray) -> np.ndarray:
-        out = np.zeros((*spreads.shape[:-1], len(self.centre)))
-        out[..., self.kept] = spreads * self.scale[self.kept]
+    def inverse_std(self, stds: np.ndarray) -> np.ndarray:
+        out = np.where(_is_blank(stds), np.nan, np.zeros(self.width))
+        out[..., self.kept] = stds * self.scale[self.kept]
         return out
+
+    def extended(self, pieces: Iterable[np.ndarray]) -> Self:
+        """The same map, with ranges that also hold some more data."""
+        low, high = self.low.copy(), self.high.copy()
+        for piece in pieces:
+            low[self.kept] = np.fmin(low, np.fmin.reduce(piece))[self.kept]
+            high[self.kept] = np.fmax(high, np.fmax.reduce(piece))[self.kept]
+        return replace(self, low=low, high=high)
+
+
+def _is_blank(values: np.ndarray) -> np.ndarray:
+    return np.asarray(np.isnan(values).all(axis=-1, keepdims=True))
 
 
 class Scaled(Sequence[np.ndarray]):

@@ -13,16 +13,18 @@ import numpy as np
 from boltzdyn import registry
 from boltzdyn.core.loading import create
 from boltzdyn.core.model import Model
+from boltzdyn.core.motion import MotionModel
+from boltzdyn.data.excerpts import HELD_BACK, MANY_TRAJECTORIES, hold_back
 from boltzdyn.data.scaling import Moments
+from boltzdyn.data.schema import is_binary
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import DivergenceError, InputError, TrainingWarning
 from boltzdyn.evaluation import free_runs
 from boltzdyn.models.sequence.coordinates import MOST_REGRESSED
 from boltzdyn.models.sequence.entries import CONDITIONAL, FED_BACK
-from boltzdyn.models.static.cases import Series
 from boltzdyn_kernels.portable import Array
 
-HELD_BACK, MANY_TRAJECTORIES, FEWEST_ROWS = 0.25, 8, 20
+FEWEST_ROWS = 20
 ORDERS, DELAYS = (1, 2, 3, 4, 6, 10), (1, 0, 2, 3)
 ROWS_A_WEIGHT = 4  # that an ARX order must have to be tried
 DRIVEN_STEPS, UNDRIVEN_STEPS, MOST_RUNS = 400, 20, 32
@@ -148,7 +150,7 @@ class Search:
     def finish(self, trial: Trial) -> tuple[Model, bool]:
         """The model fitted again on all rows, unless it then does worse; and whether it was.
 
-        It keeps the first fit's spreads, as only those come from rows that it had not seen.
+        It keeps the first fit's calibration, as only that comes from rows that it had not seen.
         """
         if trial.model is None:
             raise InputError("Every model diverged. Give --option learning_rate=0.001, say.")
@@ -158,7 +160,8 @@ class Search:
             return trial.model, False
         if trial.recipe.model != "arx" and self._errors(whole)[1] > trial.score:
             return trial.model, False
-        whole._adopt_spreads(trial.model)
+        if isinstance(whole, MotionModel) and isinstance(trial.model, MotionModel):
+            whole.adopt_calibration(trial.model)
         return whole, True
 
     def _best_linear(self, seconds: float, keeps_history: bool) -> list[Trial]:
@@ -226,7 +229,7 @@ class Search:
         entry = registry.find_model(recipe.model)
         if FED_BACK not in entry.offers:
             return recipe.having(**start)
-        density = CONDITIONAL in entry.offers and Series.of(self.data, recipe.model).is_binary()
+        density = CONDITIONAL in entry.offers and is_binary(self.data.states)
         rule = recipe.rule or ("cd" if density else "prediction-error")
         horizon = max(min(HORIZON, max(map(len, self.front.states)) // 4), 1)
         recipe = replace(recipe, rule=rule).having(
@@ -265,24 +268,12 @@ class Search:
         return Trial(recipe, model, *self._errors(model), time.monotonic() - began)
 
     def _errors(self, model: Model) -> tuple[Array, float]:
-        noisy = model._training["rule"] == "cd" or model.name == "diffusion-network"
+        noisy = model.training["rule"] == "cd" or model.name == "diffusion-network"
         with warnings.catch_warnings(action="ignore", category=TrainingWarning):  # it is scored
             forecast = model.simulate(self.runs, self.warmup, 8 if noisy else 1)
         errors = free_runs.rmse(forecast.mean, self.runs.states)
         score = free_runs.overall(errors / self.std)
         return errors, score if math.isfinite(score) else math.inf
-
-
-def hold_back(data: Trajectories, warmup: int) -> tuple[Trajectories, Trajectories]:
-    """The front and the end: the last of many trajectories, or else the last rows of each."""
-    wholes = [(owner, 0, len(piece)) for owner, piece in enumerate(data.states)]
-    if len(data) >= MANY_TRAJECTORIES:
-        cut = round(len(data) * (1 - HELD_BACK))
-        return free_runs.excerpt(data, wholes[:cut]), free_runs.excerpt(data, wholes[cut:])
-    cuts = [max(round(stop * (1 - HELD_BACK)), 1) for *_, stop in wholes]
-    fronts = [(owner, 0, cut) for owner, cut in enumerate(cuts)]
-    backs = [(owner, max(cuts[owner] - warmup, 0), stop) for owner, _, stop in wholes]
-    return free_runs.excerpt(data, fronts), free_runs.excerpt(data, backs)
 
 
 def _check_front(front: Trajectories) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from boltzdyn import storage
-from boltzdyn.errors import InputError
+from boltzdyn.errors import CheckpointError, InputError
 from boltzdyn_kernels.portable import Array
 
 logger = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ class Checkpoints:
         damage = []
         for path in filter(Path.exists, (self.path, self.previous)):
             try:
-                metadata, arrays = storage.read_arrays(path, "checkpoint")
+                metadata, arrays = storage.read_arrays(path, "checkpoint", [_from_version_1])
             except InputError as error:
                 damage.append(error)
                 continue
@@ -55,7 +55,7 @@ class Checkpoints:
             self._newest_is_sound = path == self.path
             return Progress(**metadata["progress"]), arrays
         if damage:
-            raise InputError(
+            raise CheckpointError(
                 f"{damage[0]}. No earlier checkpoint can be read; delete it to train afresh."
             )
         return None
@@ -68,7 +68,7 @@ class Checkpoints:
             if self.settings.get(name) != value
         ]
         if differences:
-            raise InputError(
+            raise CheckpointError(
                 f"The checkpoint {path} is from other settings: {'; '.join(differences)}. "
                 "Restore them, or delete it to train afresh."
             )
@@ -76,3 +76,13 @@ class Checkpoints:
 
 def checkpoint_files(path: Path) -> tuple[Path, Path]:
     return path, path.with_name(f"{path.stem}.previous{path.suffix}")
+
+
+def _from_version_1(metadata: dict[str, Any], arrays: dict[str, Array]) -> storage.Content:
+    """No start was warm, and a sequence model kept its best epoch even at a patience of 0."""
+    settings, arrays = metadata["settings"] | {"start": None}, dict(arrays)
+    if "updates" in settings and not settings["patience"]:
+        del settings["patience"]
+    if "records" in arrays:
+        arrays["records/likelihoods"] = arrays.pop("records")
+    return metadata | {"settings": settings}, arrays

@@ -57,7 +57,7 @@ def sum_columns(
 
 
 @kernel
-def three_way_slopes(
+def three_way_gradients(
     case: int,
     visible_slope: Array,
     hidden_slope: Array,

@@ -1,7 +1,6 @@
-"""The loop of expectation–maximisation, which knows no model."""
+"""Expectation–maximisation as a phase of training. It knows no model."""
 
 import math
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
@@ -15,15 +14,14 @@ from boltzdyn.models.diffusion.increments import Increments, initial_state
 from boltzdyn.models.diffusion.initialisation import initial_increments
 from boltzdyn.models.diffusion.options import EmOptions
 from boltzdyn.models.diffusion.steps import Steps
-from boltzdyn.training.checkpoints import Checkpoints, Progress
-from boltzdyn.training.loop import REPORT_SECONDS
+from boltzdyn.storage import Groups
+from boltzdyn.training.loop import Numbers, Phase
 from boltzdyn.training.rule import INITIAL_WEIGHTS, host_random
-from boltzdyn.training.termination import deferred_termination
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 
 ADVICE = "Use fewer hidden units, or set observation_noise; and look for outliers in the data."
-TRIAL = 0.25  # the share of the epochs in which all first guesses are followed
+TRIAL = 0.25  # the share of the epochs in which all rival starts are followed
 FIRST_OBSERVATION_NOISE = 0.5  # times a visible unit's own noise
 
 
@@ -57,49 +55,30 @@ class EmRule(ABC):
         }
 
 
-class EmRun:
-    """One system for each class of trajectories. `kept` are those of the best epoch so far.
+class EmPhase(Phase):
+    """One system for each class of trajectories. An epoch scores the systems, and improves them.
 
-    An epoch scores the systems, on `validation` if there is one, and then improves them. At first
-    each class has several `rivals`, of which the one with the best record goes on.
+    Unless it is given a `start`, each class has several `rivals` at first, of which the one with
+    the best record goes on. `measure` gives further numbers for the curves.
     """
 
     def __init__(
-        self, rule: EmRule, data: Sequence[Steps], validation: Mapping[int, Steps]
+        self,
+        rule: EmRule,
+        data: Sequence[Steps],
+        validation: Mapping[int, Steps],
+        start: Sequence[Any] = (),
+        measure: Callable[[Sequence[Any]], Numbers] = lambda systems: {},
     ) -> None:
-        self.rule, self.data, self.validation = rule, data, validation
-        self.progress = Progress()
-        self.rivals: list[list[Any]] = []
+        self.rule, self.data, self.validation, self._measure = rule, data, validation, measure
+        self.backend, self.epochs = rule.backend, rule.options.epochs
+        self.patience, self.rivals = rule.options.patience, [[system] for system in start]
         self.records: Array = np.full((len(data), 1), -np.inf)  # the rivals' best likelihoods
-        self.kept: list[Any] = []
+        self._scored: list[Any] = []
+        self._evidence: list[Evidence] = []
 
-    def run(
-        self, checkpoints: Checkpoints | None, seconds: float, report: Callable[[str], object]
-    ) -> None:
-        if checkpoints and (stored := checkpoints.load()):
-            self._restore(*stored)
-            report(f"resuming after epoch {self.progress.epoch}")
-        epochs, progress = self.rule.options.epochs, self.progress
-        saved = reported = time.monotonic()
-        with deferred_termination(enabled=checkpoints is not None) as termination:
-            while progress.epoch < epochs:
-                self._epoch()
-                now, stop = time.monotonic(), termination.requested
-                if checkpoints and (stop or progress.epoch == epochs or now - saved >= seconds):
-                    checkpoints.save(progress, self._snapshot())
-                    saved = now
-                if stop:
-                    break
-                if now - reported >= REPORT_SECONDS and progress.epoch > 1:  # 1 compiles
-                    numbers = list(progress.curves[-1].items())[1:]
-                    parts = ", ".join(f"{name} {value:.4g}" for name, value in numbers)
-                    report(f"epoch {progress.epoch}/{epochs}, {parts}")
-                    reported = now
-
-    def _epoch(self) -> None:
-        clock, progress = self.rule.backend.seconds, self.progress
-        began, epoch = clock(), progress.epoch + 1
-        rivals = self.rivals or [self._guesses(timeline) for timeline in self.data]
+    def run_epoch(self, epoch: int) -> None:
+        rivals = self.rivals or [self._first_systems(timeline) for timeline in self.data]
         steps = [
             [self._step(system, timeline, epoch) for system in own]
             for own, timeline in zip(rivals, self.data, strict=True)
@@ -109,36 +88,43 @@ class EmRun:
             for own, timeline in zip(steps, self.data, strict=True)
         ]
         leaders = np.argmax(scores, axis=1)
+        self._scored = _picked(rivals, leaders)
+        self._evidence = [evidence for _, evidence in _picked(steps, leaders)]
         self.rivals = [[system for system, _ in own] for own in steps]
         self.records = np.fmax(self.records, scores)
-        if epoch >= TRIAL * self.rule.options.epochs:
+        if epoch >= TRIAL * self.epochs:
             self.rivals = [[system] for system in _picked(self.rivals, self.records.argmax(axis=1))]
             self.records = self.records.max(axis=1, keepdims=True)
-        progress.seconds += clock() - began
-        self._review(
-            _picked(rivals, leaders), [evidence for _, evidence in _picked(steps, leaders)]
-        )
 
-    def _review(self, systems: list[Any], found: list[Evidence]) -> None:
-        progress, score = self.progress, _mean(found, self.data)
-        epoch, collapsed = progress.epoch + 1, max(evidence.collapsed for evidence in found)
-        numbers = {"epoch": epoch, "log_likelihood": score, "collapsed": collapsed}
+    def review(self, epoch: int) -> tuple[Numbers, float]:
+        """The score is on `validation` if there is one."""
+        systems, score = self._scored, _mean(self._evidence, self.data)
+        numbers = {"log_likelihood": score, "collapsed": max(e.collapsed for e in self._evidence)}
         if self.validation:
             found = [self.rule.evidence(systems[i], held) for i, held in self.validation.items()]
             score = _mean(found, list(self.validation.values()))
             numbers["validation_log_likelihood"] = score
         if not math.isfinite(score):
             raise DivergenceError(epoch, "the likelihood", ADVICE)
-        if progress.best_score is None or -score < progress.best_score:
-            progress.best_epoch, progress.best_score, self.kept = epoch, -score, systems
-        progress.epoch = epoch
-        progress.curves.append(numbers)
+        return numbers | self._measure(systems), -score
 
-    def _guesses(self, timeline: Steps) -> list[Any]:
+    def parameters(self) -> dict[str, Array]:
+        return stacked(self._scored)
+
+    def snapshot(self) -> Groups:
+        rivals = stacked(list(chain(*self.rivals)))
+        return {"records": {"likelihoods": self.records}, "rivals": rivals}
+
+    def restore(self, groups: Groups, epoch: int) -> None:
+        self.records = groups["records"]["likelihoods"]
+        rivals, each = unstacked(self.rule.system, groups["rivals"]), self.records.shape[1]
+        self.rivals = [rivals[first : first + each] for first in range(0, len(rivals), each)]
+
+    def _first_systems(self, timeline: Steps) -> list[Any]:
         rule = self.rule
         random = host_random(rule.options.seed, INITIAL_WEIGHTS)
-        guesses = initial_increments(timeline, rule.sizes.hidden, random)
-        return [_contiguous(rule.start(increments)) for increments in guesses]
+        starts = initial_increments(timeline, rule.sizes.hidden, random)
+        return [_contiguous(rule.start(increments)) for increments in starts]
 
     def _step(self, system: Any, timeline: Steps, epoch: int) -> tuple[Any, Evidence]:
         try:
@@ -150,23 +136,6 @@ class EmRun:
             if not np.isfinite(values).all():
                 raise DivergenceError(epoch, name, ADVICE)
         return _contiguous(better), evidence
-
-    def _snapshot(self) -> dict[str, Array]:
-        groups = {"rivals": list(chain(*self.rivals)), "best": self.kept}
-        return {"records": self.records} | {
-            f"{group}/{name}": values
-            for group, systems in groups.items()
-            for name, values in stacked(systems).items()
-        }
-
-    def _restore(self, progress: Progress, arrays: Mapping[str, Array]) -> None:
-        def systems(group: str) -> list[Any]:
-            own = {n.removeprefix(group): a for n, a in arrays.items() if n.startswith(group)}
-            return unstacked(self.rule.system, own)
-
-        self.progress, self.records, self.kept = progress, arrays["records"], systems("best/")
-        rivals, each = systems("rivals/"), self.records.shape[1]
-        self.rivals = [rivals[first : first + each] for first in range(0, len(rivals), each)]
 
 
 def stacked(systems: Sequence[Any]) -> dict[str, Array]:

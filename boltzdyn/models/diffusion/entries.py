@@ -22,6 +22,7 @@ _NETWORK = ModelEntry(
     ),
     gaps=True,
     uneven_times=True,
+    actions=True,
     labels=True,
 )
 ENTRIES = [

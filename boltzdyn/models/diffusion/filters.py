@@ -1,6 +1,7 @@
 """What a filter finds out about the steps of a `Steps`."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from boltzdyn_kernels.portable import Array
 
@@ -32,3 +33,9 @@ class Evidence:
     method: str = "exact"
     noise: float = 0.0
     collapsed: float = 0.0
+
+
+class Filter(Protocol):
+    def moments(self) -> FilteredMoments: ...
+    def evidence(self) -> Evidence: ...
+    def smoothed(self) -> Array: ...

@@ -23,7 +23,7 @@ def persistence(actions: list[Array]) -> Array:
 def infer_inputs(
     drift: Drift,
     timeline: Steps,
-    beliefs: FilteredMoments,
+    moments: FilteredMoments,
     rows: Array,
     mean: Array,
     variance: Array,
@@ -36,7 +36,7 @@ def infer_inputs(
     seen, steps = timeline.observations[rows[1:]], np.diff(rows)
 
     def reached(inputs: Array) -> Array:
-        states = beliefs.filtered[rows[:-1]]
+        states = moments.filtered[rows[:-1]]
         for step in range(steps.max()):
             on = np.flatnonzero(steps > step)
             states[on] += timeline.lengths[rows[on + 1], None] * drift(states[on], inputs[on])
@@ -44,7 +44,7 @@ def infer_inputs(
 
     expected, unit = reached(mean), np.eye(mean.shape[1])
     gains = np.stack([reached(mean + push) - expected for push in unit], axis=1)
-    weighted = gains * (~np.isnan(seen) / beliefs.variance[rows[1:]])[:, None]
+    weighted = gains * (~np.isnan(seen) / moments.variance[rows[1:]])[:, None]
     covariance = np.linalg.inv(weighted @ gains.mT + unit / variance[:, None])
     shift = np.matvec(covariance @ weighted, np.nan_to_num(seen - expected))
     return mean + shift, np.diagonal(covariance, axis1=1, axis2=2)

@@ -26,7 +26,7 @@ class KalmanFilter:
             transitions, offsets, noises, timeline.observations
         )
 
-    def beliefs(self) -> FilteredMoments:
+    def moments(self) -> FilteredMoments:
         blur = self.system.observation_noise**2
         variances = np.diagonal(self._covariances[PREDICTED], axis1=1, axis2=2)[:, : len(blur)]
         forecast = self._means[PREDICTED, :, : len(blur)]

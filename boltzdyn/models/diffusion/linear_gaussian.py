@@ -1,13 +1,12 @@
 """The Diffusion Network's baseline: a linear Gaussian state-space model on the same steps."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
 
+from boltzdyn.core.ensemble import Sampling
 from boltzdyn.energy.drift import LinearSystem
 from boltzdyn.energy.integrator import steps_within
 from boltzdyn.errors import InputError
+from boltzdyn.models.diffusion.dynamics import GaussianDynamics
 from boltzdyn.models.diffusion.kalman import KalmanFilter
 from boltzdyn.models.diffusion.model import StateSpaceModel
 from boltzdyn.models.diffusion.options import PathOptions
@@ -25,11 +24,11 @@ class LinearGaussian(StateSpaceModel):
     def _shapes(self, units: int) -> dict[str, tuple[int, ...]]:
         return {"noise_covariance": (units, units)}
 
-    @contextmanager
-    def _computing(self) -> Iterator[Backend]:
-        backend = open_backend("cpu", 1, np.float64)
-        with backend.active():
-            yield backend
+    def _open_backend(self) -> Backend:
+        return open_backend("cpu", 1, np.float64)
+
+    def _dynamics(self, backend: Backend, sampling: Sampling) -> GaussianDynamics:
+        return GaussianDynamics(self._systems_by_shares(), self.options.substeps)
 
     def _filter(
         self,
@@ -51,7 +50,7 @@ class LinearGaussian(StateSpaceModel):
     ) -> Array:
         if options.scheme != "euler":
             raise InputError(f"{self.name} has only the scheme 'euler'.")
-        steps = int(steps_within(np.array(options.dt), 1 / self._options.substeps))
+        steps = int(steps_within(np.array(options.dt), 1 / self.options.substeps))
         length, random = options.dt / steps, np.random.default_rng([options.seed, 1])
         root, path = np.linalg.cholesky(length * system.noise_covariance), [starts]
         for pushes in inputs:

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from boltzdyn.core.ensemble import Sampling
 from boltzdyn.energy.drift import ObservedNetwork
 from boltzdyn.energy.integrator import integrate
+from boltzdyn.models.diffusion.dynamics import ParticleDynamics
 from boltzdyn.models.diffusion.model import StateSpaceModel
 from boltzdyn.models.diffusion.options import DiffusionOptions, PathOptions
 from boltzdyn.models.diffusion.particles import ParticleFilter
@@ -20,7 +22,7 @@ class DiffusionNetwork(StateSpaceModel):
     `energy.drift.SigmoidNetwork` names the parameters.
     """
 
-    _options: DiffusionOptions
+    options: DiffusionOptions
     _system = ObservedNetwork
 
     def _shapes(self, units: int) -> dict[str, tuple[int, ...]]:
@@ -34,8 +36,13 @@ class DiffusionNetwork(StateSpaceModel):
         samples: int = 0,
         seed: int = 0,
     ) -> ParticleFilter:
-        particles = max(THOROUGH * self._options.particles, samples)
+        particles = max(THOROUGH * self.options.particles, samples)
         return ParticleFilter(backend, system, timeline, particles, seed)
+
+    def _dynamics(self, backend: Backend, sampling: Sampling) -> ParticleDynamics:
+        particles = max(THOROUGH * self.options.particles, sampling.samples)
+        systems = self._systems_by_shares()
+        return ParticleDynamics(systems, self.options.substeps, particles, sampling.seed)
 
     def _paths(
         self,
@@ -45,7 +52,7 @@ class DiffusionNetwork(StateSpaceModel):
         inputs: Array,
         options: PathOptions,
     ) -> Array:
-        intervals, longest = np.full(len(inputs), options.dt), 1 / self._options.substeps
+        intervals, longest = np.full(len(inputs), options.dt), 1 / self.options.substeps
         scheme, seed = options.scheme, options.seed
         return integrate(
             backend, system, starts, intervals, longest, inputs=inputs, scheme=scheme, seed=seed

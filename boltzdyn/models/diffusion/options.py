@@ -2,7 +2,15 @@
 
 from dataclasses import dataclass
 
-from boltzdyn.options import Options, SeedOptions, one_of, positive, within
+from boltzdyn.options import (
+    KEEP_BEST,
+    CommonOptions,
+    Options,
+    SeedOptions,
+    one_of,
+    positive,
+    within,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +27,8 @@ class DiffusionOptions(StateSpaceOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EmOptions(SeedOptions):
+class EmOptions(CommonOptions):
+    patience: int = within(KEEP_BEST, 0)
     epochs: int = within(100, 1)
 
 

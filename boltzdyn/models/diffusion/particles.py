@@ -37,7 +37,7 @@ class ParticleFilter:
         latent = len(network.leak) > seen.shape[1] or network.observation_noise.any()
         return not (latent or np.isnan(seen).any())
 
-    def beliefs(self) -> FilteredMoments:
+    def moments(self) -> FilteredMoments:
         _, moments, _ = self._run(summarise=True)
         network, visible = self.network, self.timeline.observations.shape[1]
         own = self.timeline.lengths[:, None] * network.noise[:visible] ** 2

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -87,5 +87,5 @@ class Steps:
         goals = np.where(times[goals] - times <= longest, goals, steps)
         return goals, times[goals] - times
 
-    def by_row(self, values: Array) -> list[Array]:
+    def by_row(self, values: Any) -> list[Any]:
         return [values[rows] for rows in self.rows]

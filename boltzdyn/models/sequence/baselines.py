@@ -18,24 +18,26 @@ from boltzdyn.models.sequence.segments import Timeline
 class Arx(SequenceModel):
     """Least squares from the context to the state: the forecast that the others start from."""
 
+    _is_linear = True
+
     def _build(self, builder: Builder) -> TemporalRbm:
         if builder.context > MOST_REGRESSED:
             raise InputError(
-                f"{self.name} takes at most {MOST_REGRESSED} context values, not {builder.context}. "
-                "Shorten the history, or use ridge."
+                f"{self.name} takes at most {MOST_REGRESSED} context values, not "
+                f"{builder.context}. Shorten the history, or use ridge."
             )
         return builder.network(Stack(builder.store, [builder.visible()], []), [])
 
 
 class Var(Arx):
-    _reads_actions = False
+    """The same without the actions."""
 
 
 class Persistence(Var):
     """The next state is the last one."""
 
     def _prepare(self, network: TemporalRbm, timeline: Timeline) -> None:
-        size, linear = self._view.size, network.coordinates.linear
+        size, linear = self.schema.size, network.coordinates.linear
         assert linear is not None
         network.backend.write(linear, np.eye(len(linear), size, size - len(linear)))
 
@@ -43,8 +45,12 @@ class Persistence(Var):
 class Narx(SequenceModel):
     """A multilayer perceptron beside the linear forecast."""
 
+    @property
+    def _is_linear(self) -> bool:
+        return not self.options.hidden
+
     def _build(self, builder: Builder) -> TemporalRbm:
-        sizes = builder.context, *self._options.hidden
+        sizes = builder.context, *self.options.hidden
         hidden = [
             (
                 builder.dense(f"weights{number}", *shape, 1.0),
@@ -52,6 +58,6 @@ class Narx(SequenceModel):
             )
             for number, shape in enumerate(pairwise(sizes), start=1)
         ]
-        last = builder.dense("output_weights", sizes[-1], builder.view.size, SILENT)
+        last = builder.dense("output_weights", sizes[-1], builder.schema.size, SILENT)
         drivers = [*builder.drivers("context", builder.context, 0), Perceptron(hidden, last)]
         return builder.network(Stack(builder.store, [builder.visible()], []), drivers)

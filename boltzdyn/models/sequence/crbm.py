@@ -1,6 +1,5 @@
 """RBMs whose biases follow a window of the past (the review's section 3.4.1)."""
 
-from boltzdyn.errors import InputError
 from boltzdyn.models.sequence.builder import Builder
 from boltzdyn.models.sequence.model import SequenceModel
 from boltzdyn.models.sequence.network import TemporalRbm
@@ -10,7 +9,7 @@ class Crbm(SequenceModel):
     """Eq. 31 (Taylor, Hinton and Roweis 2007): both biases are linear in the context."""
 
     def _build(self, builder: Builder) -> TemporalRbm:
-        hidden = self._options.hidden
+        hidden = self.options.hidden
         return builder.network(
             builder.rbm(hidden), builder.drivers("context", builder.context, hidden)
         )
@@ -18,8 +17,3 @@ class Crbm(SequenceModel):
 
 class InputOutputRbm(Crbm):
     """A reconstruction of the IO-TRBM: a CRBM with a window of inputs of its own length."""
-
-    def _build(self, builder: Builder) -> TemporalRbm:
-        if not builder.view.actions:
-            raise InputError("io-trbm needs actions that change. Without them it is a crbm.")
-        return super()._build(builder)

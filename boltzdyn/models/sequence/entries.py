@@ -28,7 +28,9 @@ def _model(
 ) -> ModelEntry:
     home, offers = f"{_HOME}.{code}", (CONDITIONAL, FED_BACK)
     entry = ModelEntry(name, home, settings, "sequence", "recordings", offers, "cd", can, gaps=True)
-    return replace(entry, profile=Profile(title, year, *units, kind, parents), labels=labels)
+    return replace(
+        entry, profile=Profile(title, year, *units, kind, parents), actions=True, labels=labels
+    )
 
 
 def _baseline(
@@ -39,9 +41,8 @@ def _baseline(
     can: tuple[str, ...] = _CALLS,
 ) -> ModelEntry:
     home = f"{_HOME}.baselines:{name.capitalize()}"
-    return ModelEntry(
-        name, home, settings, "baseline", "recordings", (offers,), rule, can, gaps=True
-    )
+    entry = ModelEntry(name, home, settings, "baseline", "recordings", (offers,), rule, can)
+    return replace(entry, gaps=True, actions="infer_actions" in can)
 
 
 ENTRIES = [

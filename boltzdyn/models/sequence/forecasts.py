@@ -1,9 +1,11 @@
-"""One-step forecasts, free runs and filled gaps, in a model's own units."""
+"""One-step forecasts, drawn paths and filled gaps, in a model's own units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from boltzdyn.core.dynamics import Prediction
+from boltzdyn.core.ensemble import scatter
 from boltzdyn.energy import chains
 from boltzdyn.models.sequence import unroll
 from boltzdyn.models.sequence.network import StepRbm, TemporalRbm
@@ -14,6 +16,7 @@ from boltzdyn_kernels.portable import Array
 CHAINS = 8  # for the moments of one step's RBM
 GAP_COPIES = 16
 MEAN_FIELD_STEPS = 5
+START_STREAM = 2**30
 
 
 @dataclass
@@ -21,13 +24,20 @@ class Forecaster:
     """A model that was trained as a density is `sampled`.
 
     One trained on its prediction errors is only good for its mean, around which a real state then
-    has Gaussian noise of the standard deviations `noise`.
+    has Gaussian noise of the standard deviations `noise`. Those of the training data, `std`,
+    say how little is known of a state that has never been seen.
     """
 
     network: TemporalRbm
     sampled: bool
     noise: Array
     draws: Draws
+    std: Array
+
+    @property
+    def has_quiet_path(self) -> bool:
+        """Whether its best guess is a path without noise, and not the mean of drawn ones."""
+        return not self.sampled and self.network.coordinates.real
 
     def mean(self, step: StepRbm) -> Array:
         """Without sampling."""
@@ -36,6 +46,15 @@ class Forecaster:
     def variance(self, mean: Array) -> Array:
         """Of the noise around a mean."""
         return self.noise**2 + 0 * mean if self.network.coordinates.real else mean * (1 - mean)
+
+    def copied(self, segments: Segments, copies: int) -> Segments:
+        """With an unknown start drawn in all copies but the first, the same way at every call."""
+        wide, backend = segments.repeated(copies), self.network.backend
+        if wide.unknown is None or not self.network.coordinates.real:
+            return wide
+        levels = Draws(backend, self.draws.clock, START_STREAM).normal(*wide.past.shape[1:])
+        levels[::copies] = 0
+        return replace(wide, past=wide.past + wide.unknown * self.std * levels)
 
     def paths(self, segments: Segments, copies: int, quiet_first: bool = False) -> Array:
         """(steps, trajectories, copies, columns), with gaps drawn; in the first copy, as means."""
@@ -51,47 +70,67 @@ class Forecaster:
                 return np.where(quiet, mean, mean + self.noise * self.draws.normal(*mean.shape))
             return np.where(quiet, mean, self.draws.binary(mean))
 
-        frames = unroll.complete(self.network, segments.repeated(copies), self.draws, guess)
+        frames = unroll.complete(self.network, self.copied(segments, copies), self.draws, guess)
         return frames.reshape(len(frames), cases, copies, -1)
 
-    def free_run(self, segments: Segments, samples: int) -> tuple[Array, Array]:
-        """The mean and variance of the gaps, each (steps, trajectories, columns)."""
-        if self.sampled or not self.network.coordinates.real:
-            paths = self.paths(segments, samples)
-            return paths.mean(axis=2), paths.var(axis=2)
-        paths = self.paths(segments, samples + 1, quiet_first=True)
-        return paths[:, :, 0], ((paths[:, :, 1:] - paths[:, :, :1]) ** 2).mean(axis=2)
+    def along_gaps(self, segments: Segments, copies: int = 0) -> tuple[Array, Array, Array]:
+        """Each state's mean, own variance and scatter, given those before it."""
+        copies = copies or (GAP_COPIES if segments.is_uncertain else 1)
+        paths = self.paths(segments, copies, self.has_quiet_path)
+        found = self.summary(*self.each_step(segments, paths))
+        return (
+            found.mean,
+            found.variance,
+            0 * found.mean if found.scatter is None else found.scatter,
+        )
 
-    def one_step(self, segments: Segments, copies: int = 0) -> tuple[Array, Array]:
-        """The mean and variance of each state given those before it; wider after a gap."""
-        copies = copies or (GAP_COPIES if segments.has_gaps else 1)
-        means, variances = self.each_step(segments, self.paths(segments, copies))
-        return means.mean(axis=2), variances.mean(axis=2) + means.var(axis=2)
+    def summary(self, means: Array, variances: Array) -> Prediction:
+        """Of the copies along the axis before the last."""
+        if self.has_quiet_path:
+            return Prediction(means[..., 0, :], variances[..., 0, :], scatter=scatter(means))
+        return Prediction(means.mean(axis=-2), variances.mean(axis=-2) + means.var(axis=-2))
+
+    def smooth(self, segments: Segments, copies: int, ahead: int) -> Array:
+        """The states, with each gap's mean given the past and so many rows `ahead`."""
+        backend, paths = self.network.backend, self.paths(segments, copies)
+        means, variances = self.each_step(segments, paths)
+        variances = variances if self.sampled else self.variance(means)
+        parts = [backend.download(a) for a in (segments.states, paths, means, variances)]
+        for index, steps in enumerate(backend.download(segments.inside).sum(axis=0)):
+            states, drawn, mean, variance = (part[:steps, index].astype(float) for part in parts)
+            parts[0][:steps, index] = smoothed(states, drawn, mean, variance, ahead)
+        return backend.upload(parts[0]).clip(*self.network.bounds)
 
     def each_step(self, segments: Segments, paths: Array) -> tuple[Array, Array]:
-        """The one-step means and variances along some paths, in their shape."""
+        """The one-step means and own variances along some paths, in their shape."""
         steps, _, copies, size = paths.shape
         wide, moments = (
-            segments.repeated(copies),
+            self.copied(segments, copies),
             self.network.backend.zeros(2, paths.size // size, size),
         )
         known = unroll.teacher_force(
             self.network, wide, paths.reshape(steps, -1, size), wide.inside, self.draws
         )
         for chunk in known.chunks(self.network, CHAINS if self.sampled else 1):
-            moments[0, chunk.rows], moments[1, chunk.rows] = self._moments(chunk)
+            moments[0, chunk.rows], moments[1, chunk.rows], _ = self.moments(chunk)
         return moments[0].reshape(paths.shape), moments[1].reshape(paths.shape)
 
-    def _moments(self, known: unroll.ForcedSteps) -> tuple[Array, Array]:
+    def moments(self, known: unroll.ForcedSteps, count: int = CHAINS) -> tuple[Array, Array, Array]:
+        """Each step's mean and own variance; and the last states of `count` chains, or the mean."""
+        coordinates = self.network.coordinates
         if not self.sampled:
             mean = self.mean(known.step(self.network))
-            return mean, self.variance(mean)
-        step, (cases, size) = known.repeated(CHAINS).step(self.network), known.states.shape
+            return (
+                mean,
+                coordinates.scale**2 + 0 * mean if coordinates.real else mean * (1 - mean),
+                mean,
+            )
+        step, (cases, size) = known.repeated(count).step(self.network), known.states.shape
         unknown, kept = (
-            self.network.backend.zeros(cases * CHAINS, size) + np.nan,
+            self.network.backend.zeros(cases * count, size) + np.nan,
             unroll.SWEEPS // 2,
         )
-        sums, squares = self.network.backend.zeros(2, cases * CHAINS, size)
+        sums, squares = self.network.backend.zeros(2, cases * count, size)
         for sweep, drawn in enumerate(
             chains.redraw_missing(step.machine, unknown, self.draws, unroll.SWEEPS)
         ):
@@ -99,20 +138,20 @@ class Forecaster:
                 sums += drawn / kept
                 squares += drawn**2 / kept
         first, second, mean = (
-            a.reshape(cases, CHAINS, size).mean(axis=1) for a in (sums, squares, step.states(sums))
+            a.reshape(cases, count, size).mean(axis=1) for a in (sums, squares, step.states(sums))
         )
-        return mean, np.maximum(second - first**2, 0) * self.network.coordinates.scale**2
+        return mean, np.maximum(second - first**2, 0) * coordinates.scale**2, step.states(drawn)
 
 
-def smoothed(states: Array, paths: Array, means: Array, variances: Array, lags: int) -> Array:
-    """On the host, one trajectory's gaps, also given the `reach` known rows after each.
+def smoothed(states: Array, paths: Array, means: Array, variances: Array, ahead: int) -> Array:
+    """On the host, one trajectory's gaps, also given so many rows `ahead` of each.
 
     This is an ensemble Kalman smoother: the paths that foresaw those rows pull the gap their way.
     """
     missing, filled, copies = np.isnan(states), paths.mean(axis=1), paths.shape[1]
     edges = np.flatnonzero(np.diff(missing.any(axis=1), prepend=False, append=False))
     for start, stop in edges.reshape(-1, 2):
-        rows = slice(start + 1, stop + lags)
+        rows = slice(start + 1, stop + ahead)
         seen = ~missing[rows]
         std = np.sqrt(variances[rows].mean(axis=1)[seen]) + 1e-12
         foreseen = means[rows].transpose(1, 0, 2)[:, seen]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from boltzdyn.core.model import capability
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.energy import arrays
 from boltzdyn.energy.links import Dense, Link
@@ -44,12 +45,12 @@ class GatedRbm(SequenceModel):
         return Tensor(
             builder.store,
             builder.context,
-            (builder.view.size, self._options.hidden),
+            (builder.schema.size, self.options.hidden),
             builder.length,
         )
 
     def _build(self, builder: Builder) -> TemporalRbm:
-        hidden, linear = self._options.hidden, self._options.autoregressive
+        hidden, linear = self.options.hidden, self.options.autoregressive
         drivers = builder.drivers("context", builder.context, hidden) if linear else []
         return builder.network(builder.rbm(hidden, self._link(builder)), drivers, linear)
 
@@ -60,17 +61,17 @@ class FactoredGatedRbm(GatedRbm):
     def _gaters(self, builder: Builder) -> dict[str, list[Dense]]:
         return {
             "context": [
-                builder.dense("context_factors", builder.context, self._options.factors, 1.0)
+                builder.dense("context_factors", builder.context, self.options.factors, 1.0)
             ]
         }
 
     def _link(self, builder: Builder) -> Link:
-        shape = builder.view.size, self._options.hidden
+        shape = builder.schema.size, self.options.hidden
         return _factored(
             builder,
             "weights",
             shape,
-            self._options.factors,
+            self.options.factors,
             builder.length,
             **self._gaters(builder),
         )
@@ -79,8 +80,7 @@ class FactoredGatedRbm(GatedRbm):
 class FourWayCrbm(FactoredGatedRbm):
     """A reconstruction: each factor joins state, hidden units, context and label."""
 
-    _reads_labels = True
-
+    @capability
     def classify(self, data: Trajectories, *, probabilities: bool = False) -> Array:
         """Each trajectory's likeliest label by the mean over its steps, or all probabilities."""
 
@@ -96,12 +96,9 @@ class FourWayCrbm(FactoredGatedRbm):
 
         if len(self.classes) < 2:
             raise InputError("This ffw-crbm was trained without labels of two classes or more.")
-        (pieces,) = self._walk(
-            Trajectories(data.states, data.actions, dt=data.dt)
-            if isinstance(data, Trajectories)
-            else data,
-            scores,
-        )
+        unlabelled = self._forecastable(data).data.replace(labels=None)
+        with self._computing() as backend:
+            (pieces,) = self._along(backend, unlabelled, scores)
         if short := [index for index, piece in enumerate(pieces) if np.isnan(piece).all()]:
             raise InputError(f"Trajectory {short[0]} has no step to classify.")
         logits = np.stack([np.nanmean(piece, axis=0) for piece in pieces])
@@ -109,21 +106,16 @@ class FourWayCrbm(FactoredGatedRbm):
             arrays.softmax(logits, 1) if probabilities else np.array(self.classes)[logits.argmax(1)]
         )
 
-    @property
-    def classes(self) -> list[object]:
-        self._require_fit()
-        return self._view.classes
-
     def _gaters(self, builder: Builder) -> dict[str, list[Dense]]:
-        classes = max(len(builder.view.classes), 1)
+        classes = max(len(builder.schema.classes), 1)
         return super()._gaters(builder) | {
-            "label": [builder.dense("label_factors", classes, self._options.factors, classes**0.5)]
+            "label": [builder.dense("label_factors", classes, self.options.factors, classes**0.5)]
         }
 
     def _build(self, builder: Builder) -> TemporalRbm:
         network = super()._build(builder)
         network.label_bias = builder.store.declare(
-            "label_bias", Parameter((1, max(len(builder.view.classes), 1)))
+            "label_bias", Parameter((1, max(len(builder.schema.classes), 1)))
         )
         return network
 
@@ -131,10 +123,12 @@ class FourWayCrbm(FactoredGatedRbm):
 class Fcrbm(SequenceModel):
     """A reconstruction of Taylor and Hinton's: the label's style features gate a CRBM's weights."""
 
-    _reads_labels = True
-
     def _build(self, builder: Builder) -> TemporalRbm:
-        options, size, classes = self._options, builder.view.size, max(len(builder.view.classes), 1)
+        options, size, classes = (
+            self.options,
+            builder.schema.size,
+            max(len(builder.schema.classes), 1),
+        )
         styles = builder.dense("label_styles", classes, options.styles, classes**0.5)
 
         def gated(name: str, shape: tuple[int, int], length: float) -> Factored:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from boltzdyn.options import (
+    KEEP_BEST,
     HistoryOptions,
-    Options,
     TrainingOptions,
     counts,
     one_of,
@@ -93,6 +93,7 @@ class SequenceTrainingOptions(TrainingOptions):
     learning_rate: float = positive(5e-3)
     schedule: str = one_of("cosine", "constant")
     weight_cost: float = within(0.01, 0)
+    patience: int = within(KEEP_BEST, 0)
     truncation: int = within(32, 0)  # steps that a memory's gradient runs back; 0 is all
     burn_in: int = within(8, 0)  # steps before those, which only warm the memory up
     clip: float = within(10.0, 0)  # the longest mean gradient; 0 is no limit
@@ -108,11 +109,3 @@ class FreeRunOptions(SequenceTrainingOptions):
     horizon: int = within(1, 1)
     pretraining_updates: int = within(0, 0)  # on single steps, which are far cheaper
     pretraining_rate: float = positive(0.03)
-
-
-@dataclass(frozen=True, kw_only=True)
-class StepLikelihoodOptions(Options):
-    method: str = one_of("auto", "exact", "reverse-ais", "forecast")
-    steps: int = within(1, 1)
-    every: int = within(1, 1)
-    seed: int = within(0, 0, 2**63)

@@ -18,10 +18,10 @@ class Rtrbm(SequenceModel):
     """The hidden bias is c + U r, for the previous hidden probabilities r (Sutskever 2009)."""
 
     def _cell(self, builder: Builder) -> Tied:
-        return Tied(self._options.hidden)
+        return Tied(self.options.hidden)
 
     def _build(self, builder: Builder) -> TemporalRbm:
-        hidden, cell = self._options.hidden, self._cell(builder)
+        hidden, cell = self.options.hidden, self._cell(builder)
         loop = LinearDriver(
             "memory", HIDDEN, builder.dense("memory_hidden_weights", cell.size, hidden, 1.0)
         )
@@ -33,20 +33,20 @@ class Trbm(Rtrbm):
     """Eq. 32, on hidden states that are drawn step by step, without regard to what follows."""
 
     def _cell(self, builder: Builder) -> Tied:
-        return Tied(self._options.hidden, self._options.lags, builder.sampled)
+        return Tied(self.options.hidden, self.options.lags, builder.sampled)
 
 
 class StructuredRtrbm(SequenceModel):
     """A reconstruction of the SRTRBM: a learned graph over groups of units masks W and U."""
 
     def _machine(self, builder: Builder, link: Masked) -> Stack:
-        return builder.rbm(self._options.hidden, link)
+        return builder.rbm(self.options.hidden, link)
 
     def _more_drivers(self, builder: Builder, graph: Graph) -> list[LinearDriver]:
         return []
 
     def _build(self, builder: Builder) -> TemporalRbm:
-        options, size = self._options, builder.view.size
+        options, size = self.options, builder.schema.size
         graph = Graph(builder.store, min(options.groups, size, options.hidden), options.graph_cost)
         link = Masked(builder.store, "weights", (size, options.hidden), graph, builder.length)
         loop = Masked(builder.store, "memory_hidden_weights", (options.hidden,) * 2, graph, 1.0)
@@ -63,12 +63,12 @@ class SpikeSlabRtrbm(StructuredRtrbm):
     """A reconstruction: each step is an ssRBM, and the memory is its spikes' probabilities."""
 
     def _machine(self, builder: Builder, link: Masked) -> Stack:
-        hidden = SpikeSlab(Binary(builder.store, "hidden", self._options.hidden, bias=-1.0), 1)
+        hidden = SpikeSlab(Binary(builder.store, "hidden", self.options.hidden, bias=-1.0), 1)
         return Stack(builder.store, [builder.visible(), hidden], [link], bounded=True)
 
     def _more_drivers(self, builder: Builder, graph: Graph) -> list[LinearDriver]:
         """Slabs have no mean, so the memory moves the visible bias too."""
-        shape = self._options.hidden, builder.view.size
+        shape = self.options.hidden, builder.schema.size
         return [
             LinearDriver(
                 "memory",
@@ -84,8 +84,8 @@ class RnnRbm(SequenceModel):
     _kind: type[Separate] = Recurrent
 
     def _build(self, builder: Builder) -> TemporalRbm:
-        view, hidden, memory = builder.view, self._options.hidden, self._options.memory
-        cell = self._kind(builder.store, memory, view.size, view.action_size, view.binary)
+        schema, hidden, memory = builder.schema, self.options.hidden, self.options.memory
+        cell = self._kind(builder.store, memory, schema.size, schema.action_size, schema.is_binary)
         drivers = builder.drivers("context", builder.context, hidden) + builder.drivers(
             "memory", memory, hidden
         )

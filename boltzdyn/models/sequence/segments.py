@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from boltzdyn.data.gaps import delayed, held
+from boltzdyn.data.gaps import delayed, held, leading_gaps
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import DenseFrames
@@ -20,11 +20,12 @@ class Segments:
     Attributes:
         past: the `history` states before the first step, without gaps.
         states: NaN where missing, and past a trajectory's end.
-        moves: each step's window of actions. The last is the newest that can affect that step.
-        guessed: where that newest action was missing, and an earlier one stands in for it.
+        inputs: each step's window of actions. The last is the newest that can affect that step.
+        imputed: where that newest action was missing, and an earlier one stands in for it.
         labels: (trajectories, classes).
         inside: (steps, trajectories): whether a step exists.
         scored: whether it counts, too. The steps before those only warm a memory up.
+        unknown: 1 where a column of `past` has had no value yet; None if there is no such place.
     """
 
     past: Array
@@ -34,10 +35,16 @@ class Segments:
     labels: Array
     inside: Array
     scored: Array
+    unknown: Array | None = None
 
     @property
     def has_gaps(self) -> bool:
         return bool((self.inside & ~self.whole).any())
+
+    @property
+    def is_uncertain(self) -> bool:
+        """Whether any state that a step reads is a guess."""
+        return self.unknown is not None or self.has_gaps
 
     @property
     def seen(self) -> Array:
@@ -51,8 +58,8 @@ class Segments:
 
     def repeated(self, times: int) -> "Segments":
         """With each trajectory so many times in a row."""
-        parts = {n: a.repeat(times, axis=int(n != "labels")) for n, a in vars(self).items()}
-        return Segments(**parts)
+        parts = ((name, a) for name, a in vars(self).items() if a is not None)
+        return Segments(**{n: a.repeat(times, axis=int(n != "labels")) for n, a in parts})
 
     def hidden_where(self, hidden: Array) -> "Segments":
         """Without the states of some (steps, trajectories)."""
@@ -99,6 +106,9 @@ class Timeline:
         self.states = self._held = DenseFrames(backend, states).values
         if self.has_gaps:
             self._held = DenseFrames(backend, [held(piece) for piece in states]).values
+        self._unknown = None
+        if self.has_gaps and any(np.isnan(piece[0]).any() for piece in states):
+            self._unknown = DenseFrames(backend, [leading_gaps(piece) for piece in states]).values
         late = [delayed(piece, lags.delay) for piece in actions]
         self.actions = DenseFrames(backend, [held(piece) for piece in late]).values
         self._imputed = backend.upload(np.isnan(np.concatenate(late)), bool)
@@ -148,6 +158,7 @@ class Timeline:
             self.labels[owners],
             inside,
             inside & (wanted >= scored),
+            None if self._unknown is None else self._unknown[rows(-self.lags.states, 0)],
         )
 
     def some(self, cuts: Array, count: int) -> Segments:

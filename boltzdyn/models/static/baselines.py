@@ -29,50 +29,35 @@ def _all_cases(phases: Phases) -> Array:
     return np.concatenate([phases.data.backend.download(c) for c in phases.data.chunks()])
 
 
-class Solved(StaticModel):
-    """A baseline answers only the calls that the registry lists for it."""
-
-    def sample(self, *arguments: Any, **options: Any) -> Array:
-        raise self._refusal("sample")
-
-    def transform(self, data: Any) -> Any:
-        raise self._refusal("transform")
-
-    def fill(self, data: Any, *, steps: int = 0, seed: int = 0) -> Any:
-        raise self._refusal("fill")
-
-
-class Independent(Solved):
+class Independent(StaticModel):
     """Each column by itself: a Bernoulli or a Gaussian."""
 
     def _build(self, store: ParameterStore) -> Stack:
         return Stack(store, [self._visible_units(store)], [])
 
-    def _learn(self, phases: Phases) -> None:
+    def _fit(self, phases: Phases) -> None:
         machine = self._build(phases.store())
         machine.prepare(phases.data.backend.upload(_all_cases(phases).mean(axis=0, keepdims=True)))
         phases.arrays = machine.store.download()
-        if self._layout.units == "gaussian":  # the columns are standardised
+        if not self.schema.is_binary:  # the columns are standardised
             phases.arrays["visible_log_variance"][:] = 0
 
 
-class Normal(Solved):
+class Normal(StaticModel):
     """One Gaussian with a full covariance."""
 
     _units = "gaussian"
 
     def _build(self, store: ParameterStore) -> tuple[Array, Array]:
-        size = self._layout.size
+        size = self._size
         mean, root = Parameter((1, size)), Parameter((size, size))
         return store.declare("mean", mean).values, store.declare("whitening", root).values
 
-    def _learn(self, phases: Phases) -> None:
+    def _fit(self, phases: Phases) -> None:
         cases = _all_cases(phases).astype(float)
         covariance = np.cov(cases.T, ddof=0) + RIDGE * np.eye(cases.shape[1])
         whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
         phases.arrays = {"mean": cases.mean(axis=0, keepdims=True), "whitening": whitening}
-
-    fill = StaticModel.fill
 
     def _fill(self, machine: Any, cases: Array, draws: Draws, sweeps: int) -> Array:
         mean, whitening, rows = (draws.backend.download(a).astype(float) for a in (*machine, cases))
@@ -111,18 +96,18 @@ class SoftmaxRegression:
         return row_sums(self.log_probabilities(inputs) * labels)
 
 
-class Logistic(Solved, DiscriminativeRbm):
+class Logistic(DiscriminativeRbm):
     def _build(self, store: ParameterStore) -> Any:
-        return SoftmaxRegression(store, self._layout.size, len(self.classes))
+        return SoftmaxRegression(store, self._size, len(self.classes))
 
     def _fill(self, machine: Any, cases: Array, *rest: Any) -> Array:
         raise InputError("A baseline cannot classify data with missing values.")
 
-    def _learn(self, phases: Phases) -> None:
+    def _fit(self, phases: Phases) -> None:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression
 
-        inputs, labels = np.split(_all_cases(phases), [self._layout.size], axis=1)
+        inputs, labels = np.split(_all_cases(phases), [self._size], axis=1)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fitted = LogisticRegression(C=0.1).fit(inputs, labels.argmax(axis=1))
         weights, bias = fitted.coef_.T, fitted.intercept_[None]

@@ -36,17 +36,17 @@ class GreedyStack(StaticModel):
 
     def _build(self, store: ParameterStore) -> BeliefNetwork:
         machines: list[Stack] = []
-        for index in range(len(self._options.hidden)):
+        for index in range(len(self.options.hidden)):
             below = machines[-1] if machines else None
             machines.append(self._layer(store.within(f"layer{index + 1}_"), index, below))
         return BeliefNetwork(machines)
 
-    def _learn(self, phases: Phases) -> None:
+    def _fit(self, phases: Phases) -> None:
         below = None
-        for index in range(len(self._options.hidden)):
+        for index in range(len(self.options.hidden)):
             if below:
                 phases.ascend(below, grey=below.layers[1].is_binary)
-            start, phase = self._start(phases, index), f"layer{index + 1}"
+            start, phase = {} if phases.is_warm else self._start(phases, index), f"layer{index + 1}"
             below = self._layer(phases.store(start).within(f"{phase}_"), index, below)
             phases.train(below, phases.rule(below, REFINING_RATE_SCALE if start else 1.0), phase)
 
@@ -68,15 +68,15 @@ class Dbn(GreedyStack):
         visible = (
             Binary(store, "visible", below.layers[1].size) if below else self._visible_units(store)
         )
-        return restricted(store, visible, Binary(store, "hidden", self._options.hidden[index]))
+        return restricted(store, visible, Binary(store, "hidden", self.options.hidden[index]))
 
     def _start(self, phases: Phases, index: int) -> dict[str, Array]:
         """The RBM below upside down, if it fits: the bound then starts at that RBM's likelihood."""
-        sizes = self._layout.size, *self._options.hidden
+        sizes = self._size, *self.options.hidden
         if (
             not index
             or sizes[index + 1] != sizes[index - 1]
-            or (index == 1 and self._layout.units != "binary")
+            or (index == 1 and not self.schema.is_binary)
         ):
             return {}
         lower, upper = f"layer{index}_", f"layer{index + 1}_"
@@ -108,6 +108,6 @@ class DnRbm(GreedyStack):
     _no_likelihood = "its two conditional distributions belong to no joint density"
 
     def _layer(self, store: ParameterStore, index: int, below: Stack | None) -> Stack:
-        sizes, noise = (self._layout.size, *self._options.hidden), self._options.noise
+        sizes, noise = (self._size, *self.options.hidden), self.options.noise
         visible = NoisySigmoid(store, "visible", sizes[index], noise)
         return restricted(store, visible, NoisySigmoid(store, "hidden", sizes[index + 1], noise))

@@ -1,6 +1,6 @@
 """Models of how real visible units vary together (the review's sections 3.3.2 and 3.3.3).
 
-Their energy is in `energy.experts`. They differ in their gates and in their Gaussian part.
+Their energy is in `machines/experts.py`. They differ in their gates and in their Gaussian part.
 """
 
 from boltzdyn.energy.stack import Stack
@@ -19,26 +19,26 @@ class CovarianceModel(StaticModel):
 
     @property
     def _factors(self) -> int:
-        return self._options.factors or self._layout.size
+        return self.options.factors or self._size
 
     def _mean_part(self, store: ParameterStore) -> Stack:
-        visible = Gaussian(store, "visible", self._layout.size)
-        return restricted(store, visible, Binary(store, "hidden", self._options.hidden))
+        visible = Gaussian(store, "visible", self._size)
+        return restricted(store, visible, Binary(store, "hidden", self.options.hidden))
 
 
 class McRbm(CovarianceModel):
     """Eq. 26: binary gates, and a Gaussian RBM for the mean."""
 
     def _build(self, store: ParameterStore) -> Experts:
-        gates = BinaryGates(store, self._factors, self._options.gates or self._factors)
-        return Experts(store, self._layout.size, self._factors, gates, self._mean_part(store))
+        gates = BinaryGates(store, self._factors, self.options.gates or self._factors)
+        return Experts(store, self._size, self._factors, gates, self._mean_part(store))
 
 
 class CovRbm(McRbm):
     """Eq. 27: binary gates, and a Gaussian of mean zero that makes the density proper."""
 
     def _mean_part(self, store: ParameterStore) -> Stack:
-        visible = Gaussian(store, "visible", self._layout.size, bias=None, variance=WIDE)
+        visible = Gaussian(store, "visible", self._size, bias=None, variance=WIDE)
         return Stack(store, [visible], [])
 
 
@@ -46,7 +46,7 @@ class Pot(CovarianceModel):
     """Eq. 29: Gamma gates alone. It is proper as their shapes exceed ½ and R spans the space."""
 
     def _build(self, store: ParameterStore) -> Experts:
-        if self._factors < (size := self._layout.size):
+        if self._factors < (size := self._size):
             raise InputError(
                 f"factors cannot be {self._factors}: a pot needs one for each value of a case. "
                 f"The nearest valid value is {size}."
@@ -59,4 +59,4 @@ class MeanPot(CovarianceModel):
 
     def _build(self, store: ParameterStore) -> Experts:
         gates = GammaGates(store, self._factors, 0.0)
-        return Experts(store, self._layout.size, self._factors, gates, self._mean_part(store))
+        return Experts(store, self._size, self._factors, gates, self._mean_part(store))

@@ -23,7 +23,7 @@ def pretraining(options: Any, epochs: int) -> ChainOptions:
 
 class Dbm(StaticModel):
     def _build(self, store: ParameterStore) -> Stack:
-        layers = [self._layer(store, index) for index in range(len(self._options.hidden) + 1)]
+        layers = [self._layer(store, index) for index in range(len(self.options.hidden) + 1)]
         return Stack(
             store, layers, [self._link(store, i, *pair) for i, pair in enumerate(pairwise(layers))]
         )
@@ -31,21 +31,22 @@ class Dbm(StaticModel):
     def _layer(self, store: ParameterStore, index: int) -> Units:
         if index == 0:
             return self._visible_units(store)
-        return Binary(store, f"hidden{index}", self._options.hidden[index - 1])
+        return Binary(store, f"hidden{index}", self.options.hidden[index - 1])
 
     def _link(self, store: ParameterStore, index: int, lower: Units, upper: Units) -> Dense:
         shape = lower.size, upper.size
         return Dense(store, f"weights{index + 1}", shape, lower.is_binary)
 
-    def _learn(self, phases: Phases) -> None:
-        start = self._pretrain(phases) if self._options.pretraining_epochs else {}
+    def _fit(self, phases: Phases) -> None:
+        pretrains = self.options.pretraining_epochs and not phases.is_warm
+        start = self._pretrain(phases) if pretrains else {}
         phases.train(self._build(phases.store(start)))
 
     def _pretrain(self, phases: Phases) -> dict[str, Array]:
         """RBMs in which a layer that will hear from both sides gets its one input twice."""
-        depth, start = len(self._options.hidden), dict[str, Array]()
-        greedy = replace(phases, arrays={}, validation=None)
-        options = pretraining(phases.options, self._options.pretraining_epochs)
+        depth, start = len(self.options.hidden), dict[str, Array]()
+        greedy = replace(phases, arrays={}, validation=None, monitor=None)
+        options = pretraining(phases.training.options, self.options.pretraining_epochs)
         for index in range(depth):
             greedy.arrays = {}
             store = greedy.store()

@@ -21,14 +21,12 @@ class FuzzyRbm(StaticModel):
 
     def _build(self, store: ParameterStore) -> Fuzzy:
         left, right = (
-            restricted(
-                side, self._visible_units(side), Binary(side, "hidden", self._options.hidden)
-            )
+            restricted(side, self._visible_units(side), Binary(side, "hidden", self.options.hidden))
             for side in (store.within("left_"), store.within("right_"))
         )
-        return Fuzzy(store, left, right, self._options.width)
+        return Fuzzy(store, left, right, self.options.width)
 
-    def _learn(self, phases: Phases) -> None:
+    def _fit(self, phases: Phases) -> None:
         machine = self._build(phases.store())
         phases.train(machine, SideBySide([*map(phases.rule, machine.sides)], machine.sides))
 

@@ -3,33 +3,34 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
-from os import PathLike
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from boltzdyn import registry
-from boltzdyn.core.likelihood import Likelihood
-from boltzdyn.core.model import Groups, Model, check_shapes, fingerprint, report
+from boltzdyn.core.likelihood import Likelihood, departures
+from boltzdyn.core.model import Model, TrainingSets, capability
+from boltzdyn.data.arrays import as_cases
+from boltzdyn.data.labels import as_labels
+from boltzdyn.data.schema import Encoding, is_binary
+from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.energy import chains
 from boltzdyn.energy.machine import Machine
 from boltzdyn.energy.store import ParameterStore
 from boltzdyn.energy.units import Binary, Gaussian, Units
-from boltzdyn.errors import InputError
+from boltzdyn.errors import InputError, UnsupportedCallError
 from boltzdyn.models.static import scoring
-from boltzdyn.models.static.cases import CHUNK, Cases, Layout, Series
+from boltzdyn.models.static.cases import CHUNK, Cases
 from boltzdyn.models.static.entries import BINARY_ONLY
 from boltzdyn.models.static.options import LikelihoodOptions, SamplingOptions
 from boltzdyn.models.static.phases import Phases
+from boltzdyn.storage import Groups, check_shapes
+from boltzdyn.training.phases import Training, fingerprint
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.devices import open_backend
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
 FILLING_SWEEPS = 200
-SCALING = "centre", "scale", "varies"
 
 
 class StaticModel(Model):
@@ -41,13 +42,12 @@ class StaticModel(Model):
 
     _units = "auto"  # the visible ones, unless the option `visible` chooses
     _no_likelihood = ""  # the reason, where there is none
-    _layout: Layout
 
     @abstractmethod
     def _build(self, store: ParameterStore) -> Any:
         """The model's energy on the device: a `Machine`, unless the methods below are replaced."""
 
-    def _learn(self, phases: Phases) -> None:
+    def _fit(self, phases: Phases) -> None:
         phases.train(self._build(phases.store()))
 
     def _features(self, machine: Any, cases: Array, draws: Draws) -> Array:
@@ -65,100 +65,39 @@ class StaticModel(Model):
     def _measure(self, machine: Machine, cases: Array) -> dict[str, float]:
         numbers = scoring.progress(machine, cases, has_energy=self._no_likelihood == "")
         for name in numbers.keys() & {"log_likelihood", "likelihood_bound"}:
-            numbers[name] -= self._layout.log_volume
+            numbers[name] -= self._log_volume
         return numbers
 
     @property
-    def parameters(self) -> dict[str, Array]:
-        return {n: a for n, a in self._result.arrays.items() if not n.endswith("_centre")}
+    def case_shape(self) -> tuple[int, ...]:
+        window, shape = self.options.window, self.schema.shape
+        return shape if window == 1 else (window, *shape)
 
-    def fit(
-        self,
-        data: Any,
-        rule: str | None = None,
-        *,
-        labels: Any = None,
-        validation: Any = None,
-        validation_labels: Any = None,
-        checkpoint: str | PathLike[str] | None = None,
-        checkpoint_seconds: float = 30.0,
-        progress: bool | str = True,
-        **options: Any,
-    ) -> Self:
-        """Learn from scratch. Missing values are drawn afresh from the model at each step.
+    def refusal(self, call: str, reason: str = "") -> UnsupportedCallError:
+        return super().refusal(call, reason or self._no_likelihood * (call == "log_likelihood"))
 
-        Args:
-            rule: the learning rule, whose `options` are listed in docs/static.md.
-            labels: for a model that classifies, one for each row or trajectory.
-            validation: held-out data, scored in `curves`, and used to stop if `patience` is set.
-            checkpoint: a file in which to save the run as it goes, and from which to resume.
-        """
-        with (
-            self._learning(data, rule, options, checkpoint_seconds) as settings,
-            self._computing() as backend,
-        ):
-            series, entry = (
-                Series.of(data, self.name),
-                registry.find_rule(self._training["rule"], self.name),
-            )
-            self._layout = self._fit_layout(series)
-            self._fit_classes(data, labels)
-            self._columns |= {"states": series.names} if series.names else {}
-            if entry.needs in BINARY_ONLY and self._layout.units != "binary":
-                raise InputError(
-                    f"The rule {self._training['rule']!r} needs {entry.needs}, and this "
-                    f"{self.name} has Gaussian ones. Use 'cd' or 'pcd', or binary data."
-                )
-            patience = getattr(settings, "patience", 0)
-            if patience and validation is None:
-                raise InputError("patience needs validation data, on which to stop.")
-            cases = self._cases(backend, data, labels)
-            held_out = (
-                None if validation is None else self._cases(backend, validation, validation_labels)
-            )
-            known = self._settings
-            if checkpoint is not None:
-                read = [cases, held_out] if patience else [cases]
-                known["data"] = fingerprint(a for own in read if own for a in own.on_host())
-            phases = Phases(
-                cases,
-                held_out,
-                entry,
-                settings,
-                getattr(self._options, "centring", False),
-                self._measure,
-                known,
-                None if checkpoint is None else Path(checkpoint).expanduser(),
-                checkpoint_seconds,
-                partial(report, progress),
-                self._result,
-            )
-            self._build(phases.store())  # refuses sizes that do not fit, before any phase runs
-            try:
-                self._learn(phases)
-            finally:
-                if phases.arrays:
-                    self._build(store := phases.store())
-                    self._result.arrays = store.download()
-        return self
-
+    @capability
     def sample(self, count: int = 1, *, steps: int = 1000, seed: int = 0) -> Array:
         """The last states of `count` independent chains of `steps` sweeps, shaped like cases."""
         return self._sample(SamplingOptions(count=count, steps=steps, seed=seed))
 
+    @capability
     def transform(self, data: Any) -> Any:
         """The features of each case: the means of the top hidden units."""
         cases, features = self._each(data, self._features)
-        return Series.of(data, self.name).given_form(cases.aligned(features))
+        return _given_form(data, cases.aligned(features))
 
+    @capability
     def fill(self, data: Any, *, steps: int = FILLING_SWEEPS, seed: int = 0) -> Any:
         """A copy with each NaN's mean given the rest; for a binary unit, its probability."""
         options = SamplingOptions(steps=steps, seed=seed)
         cases, filled = self._each(data, lambda _, whole, __: whole, options.steps, options.seed)
-        series, means = Series.of(data, self.name), cases.overlaid(self._layout.inverse(filled))
-        pieces = [np.where(np.isnan(p), m, p) for p, m in zip(series.pieces, means, strict=True)]
-        return pieces if series.is_list else pieces[0].reshape(np.shape(data))
+        alignment, means = self._align(data), cases.overlaid(self._inverse(filled))
+        pairs = zip(alignment.data.states, means, strict=True)
+        pieces = [alignment.states(np.where(np.isnan(piece), mean, piece)) for piece, mean in pairs]
+        return pieces if isinstance(data, Trajectories) else pieces[0].reshape(np.shape(data))
 
+    @capability
     def log_likelihood(
         self,
         data: Any,
@@ -175,12 +114,11 @@ class StaticModel(Model):
             method: `auto`, `exact`, `ais`, `reverse-ais` or `pseudo`.
             steps, chains: of the annealing.
         """
-        if self._no_likelihood:
-            raise self._refusal("log_likelihood", self._no_likelihood)
         options = LikelihoodOptions(method=method, steps=steps, chains=chains, seed=seed)
-        series = Series.of(data, self.name)
+        self._check_takes_labels(labels)
+        aligned = self._align(data, labels=labels).data
         with self._machine() as (backend, machine):
-            cases = self._cases(backend, data, labels, needs_labels=False)
+            cases = self._cases(backend, aligned, self._row_labels(aligned))
             if cases.has_gaps or cases.probabilities:
                 flaw = (
                     "missing values. Fill or drop them"
@@ -189,51 +127,89 @@ class StaticModel(Model):
                 )
                 raise InputError(f"A likelihood cannot be found for data with {flaw} first.")
             scores = self._scores(machine, cases, options)
-        volume = 0.0 if scores.of_labels else self._layout.log_volume
-        return scores.likelihood(lambda values: series.given_form(cases.aligned(values - volume)))
+        volume = 0.0 if scores.of_labels else self._log_volume
+        lost = self._departures(aligned) if isinstance(data, Trajectories) else [0.0]
+
+        def arranged(values: Array) -> Any:
+            pieces = zip(cases.aligned(values - volume), lost, strict=True)
+            return _given_form(data, [own + term * (not scores.of_labels) for own, term in pieces])
+
+        return scores.likelihood(arranged)
+
+    def _accept(self, data: Any, name: str, labels: Any = None) -> Trajectories:
+        if not isinstance(data, Trajectories):
+            data = as_cases(data, name)  # whose one trajectory has a label for each row
+            labels = None if labels is None else [as_labels(labels, len(data.states[0]), "rows")]
+        elif labels is not None:
+            labels = as_labels(labels, len(data), "trajectories")
+        data = super()._accept(data, name, labels)
+        return data if self.options.window > 1 else data.replace(dt=None, times=None)
+
+    def _encoding(self, data: Trajectories) -> Encoding:
+        visible = getattr(self.options, "visible", self._units)
+        return Encoding(visible, actions=False, independent=True)
+
+    def _learn(self, backend: Backend, sets: TrainingSets, training: Training) -> None:
+        if training.rule.needs in BINARY_ONLY and not self.schema.is_binary:
+            raise InputError(
+                f"The rule {training.rule.name!r} needs {training.rule.needs}, and this "
+                f"{self.name} has Gaussian ones. Use 'cd' or 'pcd', or binary data."
+            )
+        data = self._cases(backend, sets.data, self._row_labels(sets.data, "training"))
+        validation, monitor = (
+            None if own is None else self._cases(backend, own, self._row_labels(own, name))
+            for name, own in (("validation", sets.validation), ("monitor", sets.monitor))
+        )
+        read = [data, validation] if getattr(training.options, "patience", 0) else [data]
+        training.identify(lambda: {"data": fingerprint(a for c in read if c for a in c.on_host())})
+        start = dict(training.start) if hasattr(training.options, "epochs") else {}
+        centred = getattr(self.options, "centring", False)
+        phases = Phases(training, data, validation, monitor, centred, self._measure, start)
+        self._build(phases.store())  # refuses sizes that do not fit, before any phase runs
+        try:
+            self._fit(phases)
+        finally:
+            training.arrays = {}
+            if phases.arrays:
+                self._build(store := phases.store())
+                training.arrays = store.download()
+
+    @property
+    def _size(self) -> int:
+        """The values in a case."""
+        return self.options.window * self.schema.size
+
+    @property
+    def _log_volume(self) -> float:
+        """What a log-density loses on its way to the user's units."""
+        return self.options.window * float(np.log(self.schema.states.scaler.scale).sum())
 
     def _visible_units(self, store: ParameterStore, channels: int | None = None) -> Units:
-        kind = Binary if self._layout.units == "binary" else Gaussian
-        return kind(store, "visible", self._layout.size, channels)
+        kind = Binary if self.schema.is_binary else Gaussian
+        return kind(store, "visible", self._size, channels)
 
-    def _fit_layout(self, series: Series, channels: int | None = None) -> Layout:
-        units = getattr(self._options, "visible", self._units)
-        if units == "auto":
-            units = "binary" if series.is_binary() else "gaussian"
-        return Layout.fit(series, self._options.window, units, channels)
-
-    def _fit_classes(self, data: Any, labels: Any) -> None:
-        """Only a classifier has any."""
-
-    def _label_columns(self, data: Any, labels: Any, needed: bool) -> Array | None:
-        """A row for each row of the data."""
-        if labels is not None:
-            raise InputError(
-                f"{self.name} takes no labels. These do: "
-                f"{', '.join(registry.models_that_can('classify'))}."
-            )
+    def _row_labels(self, data: Trajectories, needed: str = "") -> Array | None:
+        """For a classifier, a one-hot row for each row. `needed` names data that must have any."""
         return None
 
-    def _cases(
-        self, backend: Backend, data: Any, labels: Any = None, needs_labels: bool = True
-    ) -> Cases:
-        series, layout = Series.of(data, self.name), self._layout
-        known = self._columns.get("states")
-        if series.names and known and series.names != tuple(known) and {*series.names} == {*known}:
-            raise InputError(f"Put the columns in the order of training: {', '.join(known)}.")
-        pieces, grey = (
-            layout.forward(series, self.name),
-            layout.units == "binary" and not series.is_binary(),
-        )
-        return Cases(
-            backend, pieces, layout.window, self._label_columns(data, labels, needs_labels), grey
-        )
+    def _cases(self, backend: Backend, data: Trajectories, labels: Array | None = None) -> Cases:
+        grey = self.schema.is_binary and not is_binary(data.states)
+        return Cases(backend, self.schema.scaled_states(data), self.options.window, labels, grey)
+
+    def _departures(self, data: Trajectories) -> list[Any]:
+        """In a recording, a sensor that was constant in training marks its rows when it moves."""
+        scaler, pixels = self.schema.states.scaler, self.schema.is_image
+        return [departures(scaler, piece, pixels) for piece in data.states]
+
+    def _inverse(self, cases: Array) -> Array:
+        """(cases, window, columns), in the user's units."""
+        rows = cases[:, : self._size].reshape(len(cases), self.options.window, -1)
+        return self.schema.states.scaler.inverse(rows)
 
     @contextmanager
     def _machine(self) -> Iterator[tuple[Backend, Any]]:
-        self._require_fit()
         with self._computing() as backend:
-            yield backend, self._build(ParameterStore(backend, self._result.arrays))
+            yield backend, self._build(ParameterStore(backend, self._arrays))
 
     def _each(
         self,
@@ -243,11 +219,9 @@ class StaticModel(Model):
         seed: int = 0,
     ) -> tuple[Cases, Array]:
         """A function of all cases, after their gaps are filled, on the host."""
+        aligned = self._align(data).data
         with self._machine() as (backend, machine):
-            cases, draws = (
-                self._cases(backend, data, needs_labels=False),
-                Draws.seeded(backend, seed),
-            )
+            cases, draws = self._cases(backend, aligned), Draws.seeded(backend, seed)
             parts = []
             for chunk in cases.chunks():
                 whole = self._fill(machine, chunk, draws, sweeps) if cases.has_gaps else chunk
@@ -255,8 +229,7 @@ class StaticModel(Model):
         return cases, np.concatenate(parts)
 
     def _sample(self, options: SamplingOptions, labels: Array | None = None) -> Array:
-        self._require_fit()
-        known = np.full((options.count, self._layout.size), np.nan)
+        known = np.full((options.count, self._size), np.nan)
         known = known if labels is None else np.c_[known, labels]
         with self._machine() as (backend, machine):
             draws = Draws.seeded(backend, options.seed)
@@ -264,16 +237,12 @@ class StaticModel(Model):
                 backend.download(self._draw(machine, backend.upload(chunk), draws, options.steps))
                 for chunk in np.split(known, range(CHUNK, len(known), CHUNK))
             ]
-        return self._layout.inverse(np.concatenate(parts)).reshape(-1, *self._layout.case_shape)
+        return self._inverse(np.concatenate(parts)).reshape(-1, *self.case_shape)
 
-    def _stored(self) -> tuple[dict[str, Any], Groups]:
-        layout = self._layout
-        scaling = {name: getattr(layout, name) for name in SCALING}
-        return {"shape": layout.shape, "units": layout.units}, {"scaling": scaling}
+    def _restore(self, metadata: Mapping[str, Any], groups: Groups) -> None:
+        self._build(store := ParameterStore(open_backend("cpu", 1), self._arrays))
+        check_shapes(self._arrays, {n: p.shape for n, p in store.parameters.items()})
 
-    def _recall(self, metadata: Mapping[str, Any], groups: Groups) -> None:
-        shape, scaling = tuple(map(int, metadata["shape"])), groups["scaling"]
-        check_shapes(scaling, dict.fromkeys(SCALING, (int(np.prod(shape)),)))
-        self._layout = Layout(shape, self._options.window, metadata["units"], **scaling)
-        self._build(store := ParameterStore(open_backend("cpu", 1), self._result.arrays))
-        check_shapes(self._result.arrays, {n: p.shape for n, p in store.parameters.items()})
+
+def _given_form(data: Any, pieces: list[Array]) -> Any:
+    return pieces if isinstance(data, Trajectories) else pieces[0]

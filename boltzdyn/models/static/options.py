@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from boltzdyn.errors import InputError
-from boltzdyn.options import Options, TrainingOptions, counts, one_of, positive, within
+from boltzdyn.options import Options, SeedOptions, TrainingOptions, counts, one_of, positive, within
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -193,15 +193,13 @@ class VariationalOptions(MachineTrainingOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SamplingOptions(Options):
+class SamplingOptions(SeedOptions):
     count: int = within(1, 1)
     steps: int = within(1, 1)
-    seed: int = within(0, 0, 2**63)
 
 
 @dataclass(frozen=True, kw_only=True)
-class LikelihoodOptions(Options):
+class LikelihoodOptions(SeedOptions):
     method: str = one_of("auto", "exact", "ais", "reverse-ais", "pseudo")
     steps: int = within(1, 1)
     chains: int = within(2, 2)
-    seed: int = within(0, 0, 2**63)

@@ -23,7 +23,7 @@ class Bm(StaticModel):
     _units = "binary"
 
     def _build(self, store: ParameterStore) -> Lateral:
-        return Lateral(store, self._layout.size, self._options.hidden)
+        return Lateral(store, self._size, self.options.hidden)
 
 
 class Rbm(StaticModel):
@@ -33,7 +33,7 @@ class Rbm(StaticModel):
 
     def _build(self, store: ParameterStore) -> Stack:
         visible = self._visible_units(store)
-        return restricted(store, visible, Binary(store, "hidden", self._options.hidden))
+        return restricted(store, visible, Binary(store, "hidden", self.options.hidden))
 
 
 class GaussianRbm(Rbm):
@@ -49,4 +49,4 @@ class ReluRbm(StaticModel):
 
     def _build(self, store: ParameterStore) -> Stack:
         visible = self._visible_units(store)
-        return restricted(store, visible, NoisyRelu(store, "hidden", self._options.hidden), True)
+        return restricted(store, visible, NoisyRelu(store, "hidden", self.options.hidden), True)

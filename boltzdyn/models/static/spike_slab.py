@@ -18,7 +18,7 @@ class SpikeSlabRbm(StaticModel):
     _units = "gaussian"
 
     def _build(self, store: ParameterStore) -> SpikeSlabStack:
-        size, options = self._layout.size, self._options
+        size, options = self._size, self.options
         visible = Gaussian(store, "visible", size, bias=None)
         hidden = SpikeSlab(Binary(store, "hidden", options.hidden, bias=-1.0), options.slabs)
         link = Dense(store, "weights", (size, options.slabs * options.hidden), False, 0.3)
@@ -34,9 +34,9 @@ class ContractiveDbm(Convolutional):
     _units = "gaussian"
 
     def _first_layer(self, store: ParameterStore) -> tuple[Gaussian, SpikeSlab, Convolution]:
-        grid = self._grid(self._layout.shape)
-        visible = Gaussian(store, "visible", self._layout.size, grid[2], bias=None)
-        link, spikes = self._pooled(store, grid, self._options.hidden[0])
+        grid = self._grid(self.schema.shape)
+        visible = Gaussian(store, "visible", self._size, grid[2], bias=None)
+        link, spikes = self._pooled(store, grid, self.options.hidden[0])
         return visible, SpikeSlab(spikes, 1), link
 
     def _build(self, store: ParameterStore) -> Stack:
@@ -44,17 +44,17 @@ class ContractiveDbm(Convolutional):
         layers: list[Units] = [visible, hidden]
         links: list[Link] = [first]
         below = hidden.size // first.choices
-        for number, size in enumerate(self._options.hidden[1:], start=2):
+        for number, size in enumerate(self.options.hidden[1:], start=2):
             layers.append(Binary(store, f"hidden{number}", size))
             links.append(Dense(store, f"weights{number}", (below, size), False))
             below = size
         return Stack(store, layers, links, bounded=True)
 
-    def _learn(self, phases: Phases) -> None:
-        if epochs := self._options.pretraining_epochs:
+    def _fit(self, phases: Phases) -> None:
+        if (epochs := self.options.pretraining_epochs) and not phases.is_warm:
             store = phases.store()
             machine = Contractive(store, *self._first_layer(store))
-            machine.contraction = self._options.contraction
-            rule = ContrastiveDivergence(pretraining(phases.options, epochs), machine)
+            machine.contraction = self.options.contraction
+            rule = ContrastiveDivergence(pretraining(phases.training.options, epochs), machine)
             phases.train(machine, rule, "pretraining")
-        super()._learn(phases)
+        super()._fit(phases)

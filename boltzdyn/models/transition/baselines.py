@@ -1,20 +1,18 @@
 """Baselines that need no iteration: the mean, the last frame and ridge regression.
 
-They are scaled, calibrated and run freely like any model. Their spread is one constant for each
-unit, so their intervals are those of split conformal prediction.
+They are scaled, calibrated and run freely like any model. They have no variance of their own,
+so theirs is each unit's mean squared error.
 """
 
-import time
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 from scipy import linalg
 
-from boltzdyn.core.model import Shapes
 from boltzdyn.errors import InputError
 from boltzdyn.models.transition.fitting import Fitting
 from boltzdyn.models.transition.inputs import Inputs, input_widths
-from boltzdyn.models.transition.model import TransitionModel
+from boltzdyn.models.transition.model import Shapes, TransitionModel
 from boltzdyn.models.transition.predictor import TARGETS, Predictor, Target
 from boltzdyn.models.transition.windows import Transitions
 from boltzdyn_kernels.portable import Array
@@ -48,15 +46,17 @@ class LinearPredictor(Predictor):
 
 
 class Mean(TransitionModel):
+    _is_linear = True
+
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Predictor:
         return Constant(weights, cases)
 
     def _shapes(self, states: int, actions: int) -> Shapes:
         return {"state_bias": (1, states), "action_bias": (1, actions)}
 
-    def _learn(self, fitting: Fitting) -> None:
+    def _fit(self, fitting: Fitting) -> None:
         for target, scaler in fitting.data.scalers.items():
-            fitting.result.arrays[f"{target}_bias"] = scaler.forward(scaler.mean[None])
+            fitting.training.arrays[f"{target}_bias"] = scaler.forward(scaler.mean[None])
 
 
 class LastFrame(Mean):
@@ -69,18 +69,20 @@ class LastFrame(Mean):
 class Ridge(TransitionModel):
     """Each direction's penalty is lowered for as long as that helps on the validation data."""
 
+    _is_linear = True
+
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Predictor:
         return LinearPredictor(weights, cases)
 
     def _shapes(self, states: int, actions: int) -> Shapes:
         shapes: dict[str, tuple[int, ...]] = {}
         for target, outputs in zip(TARGETS, (states, actions), strict=True):
-            rows = input_widths(self._options.history, states, actions, target)
+            rows = input_widths(self.options.history, states, actions, target)
             shapes |= {name: (n, outputs) for name, n in (rows | {f"{target}_bias": 1}).items()}
         return shapes
 
-    def _learn(self, fitting: Fitting) -> None:
-        began, data = time.perf_counter(), fitting.data
+    def _fit(self, fitting: Fitting) -> None:
+        data = fitting.data
         mean, covariance = _moments(data)
         if not np.isfinite(covariance).all():
             raise InputError("The data is too large for float32. Let the model standardise it.")
@@ -103,9 +105,8 @@ class Ridge(TransitionModel):
             weights[inputs] = best
             parts = np.split(weights, [past, known])
             names = input_widths(data.history, data.states.width, data.actions.width, target)
-            fitting.result.arrays |= dict(zip(names, parts, strict=False))
-            fitting.result.arrays[f"{target}_bias"] = (mean[outputs] - mean @ weights)[None]
-        fitting.result.seconds = time.perf_counter() - began
+            fitting.training.arrays |= dict(zip(names, parts, strict=False))
+            fitting.training.arrays[f"{target}_bias"] = (mean[outputs] - mean @ weights)[None]
 
 
 def _solve(covariance: Array, inputs: Array, outputs: slice, penalty: float) -> Array:

@@ -140,7 +140,11 @@ class Coupling:
         gradients = point.gradient, self._gated, self.context_gradient
         projections = point.factors, self._hidden_factors, self.context, weights.first_gate
         backend.run(
-            statistics.three_way_slopes, self.cases, *gradients, *projections, backend.real(weight)
+            statistics.three_way_gradients,
+            self.cases,
+            *gradients,
+            *projections,
+            backend.real(weight),
         )
         weights.hidden.add_product(hidden.T, self._gated)
         point.rows.add_gradient(weights.visible, point.gradient)

@@ -1,5 +1,6 @@
 """The fRBM paper's models and rules, and their baselines."""
 
+from dataclasses import replace
 from typing import Any
 
 from boltzdyn.models.transition import options
@@ -21,8 +22,8 @@ def _model(
     **rule_defaults: Any,
 ) -> ModelEntry:
     family, can = "transition" if profile else "baseline", (*MOTION_CALLS, "reconstruct")
-    declared = settings, family, "recordings", offers, rule, can, profile, rule_defaults
-    return ModelEntry(name, f"{_HOME}.{code}", *declared)  # type: ignore[arg-type]
+    entry = ModelEntry(name, f"{_HOME}.{code}", settings, family, "recordings", offers, rule, can)
+    return replace(entry, profile=profile, rule_defaults=rule_defaults, actions=True)
 
 
 ENTRIES = [

@@ -5,25 +5,24 @@ Its energy is in `boltzdyn.models.transition.energy`.
 
 from collections.abc import Mapping
 
-from boltzdyn.core.model import Shapes
 from boltzdyn.models.transition.energy import transition_parameters
 from boltzdyn.models.transition.fitting import Fitting
 from boltzdyn.models.transition.mean_field import MeanField
-from boltzdyn.models.transition.model import TransitionModel
+from boltzdyn.models.transition.model import Shapes, TransitionModel
 from boltzdyn.models.transition.options import FactorTrainingOptions, FrbmOptions
 from boltzdyn_kernels.weights import Weights
 
 
 class FactoredRBM(TransitionModel):
-    _options: FrbmOptions
+    options: FrbmOptions
 
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> MeanField:
         return MeanField(weights, cases)
 
     def _shapes(self, states: int, actions: int) -> Shapes:
-        parameters = transition_parameters(self._options, FactorTrainingOptions(), states, actions)
+        parameters = transition_parameters(self.options, FactorTrainingOptions(), states, actions)
         return {name: parameter.shape for name, parameter in parameters.items()}
 
-    def _learn(self, fitting: Fitting) -> None:
+    def _fit(self, fitting: Fitting) -> None:
         sizes = fitting.data.states.width, fitting.data.actions.width
-        fitting.train(transition_parameters(self._options, fitting.options, *sizes), MeanField)
+        fitting.train(transition_parameters(self.options, fitting.options, *sizes), MeanField)

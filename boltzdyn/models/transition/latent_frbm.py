@@ -10,16 +10,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from types import SimpleNamespace
 
-from boltzdyn.core.model import Shapes
 from boltzdyn.energy.parameters import Parameter
 from boltzdyn.models.transition.codec import RESTING_INPUT
 from boltzdyn.models.transition.energy import transition_parameters
 from boltzdyn.models.transition.fitting import Fitting
 from boltzdyn.models.transition.frame_contrast import FrameContrast
 from boltzdyn.models.transition.latent import LatentMeanField
-from boltzdyn.models.transition.model import TransitionModel
+from boltzdyn.models.transition.model import Shapes, TransitionModel
 from boltzdyn.models.transition.options import FactorTrainingOptions, LatentFrbmOptions
 from boltzdyn.options import TrainingOptions
+from boltzdyn.training.gradient import GradientPhase
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
 
@@ -27,7 +27,7 @@ PRETRAINING_RATE = 1e-3
 
 
 class LatentFactoredRBM(TransitionModel):
-    _options: LatentFrbmOptions
+    options: LatentFrbmOptions
 
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> LatentMeanField:
         return LatentMeanField(weights, cases)
@@ -40,7 +40,7 @@ class LatentFactoredRBM(TransitionModel):
         self, training: FactorTrainingOptions, pixels: int, actions: int
     ) -> tuple[dict[str, Parameter], dict[str, Parameter]]:
         """The encoder's RBM, and all parameters."""
-        options, codes = self._options, self._options.codes
+        options, codes = self.options, self.options.codes
         codec = {
             "encoder_weights": Parameter((pixels, codes), 0.5, rate_scale=0.27),
             "code_bias": Parameter((1, codes), start=RESTING_INPUT),
@@ -59,11 +59,12 @@ class LatentFactoredRBM(TransitionModel):
             core[name] = replace(core[name], norms=norm, rate_scale=rate_scale)
         return codec, {**codec, **core, "decoder_weights": Parameter((codes, pixels), 0.3)}
 
-    def _learn(self, fitting: Fitting) -> None:
+    def _fit(self, fitting: Fitting) -> None:
         sizes = fitting.data.states.width, fitting.data.actions.width
         codec, parameters = self._declared(fitting.options, *sizes)
-        start = fitting.initial(parameters)
-        if self._options.pretraining_epochs:
+        start = {}
+        if self.options.pretraining_epochs and not fitting.training.start:
+            start = fitting.initial(parameters)
             start |= self._pretrain(fitting, codec, start)
             start["decoder_weights"] = start["encoder_weights"].T
         fitting.train(parameters, LatentMeanField, start)
@@ -72,11 +73,12 @@ class LatentFactoredRBM(TransitionModel):
         self, fitting: Fitting, codec: Mapping[str, Parameter], start: Mapping[str, Array]
     ) -> dict[str, Array]:
         settings = TrainingOptions(
-            epochs=self._options.pretraining_epochs,
+            epochs=self.options.pretraining_epochs,
             batch_size=fitting.options.batch_size,
             seed=fitting.options.seed,
             optimiser="adam",
             learning_rate=PRETRAINING_RATE,
         )
         rbm = SimpleNamespace(weights={n: Weights(fitting.data.backend, start[n]) for n in codec})
-        return fitting.pretrain(rbm, codec, FrameContrast(settings, rbm))
+        phase = GradientPhase(rbm, codec, FrameContrast(settings, rbm), fitting.data)
+        return fitting.training.run(phase, "pretraining", preliminary=True).best

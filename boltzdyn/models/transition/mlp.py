@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 
-from boltzdyn.core.model import Shapes
 from boltzdyn.energy.parameters import Parameter
 from boltzdyn.models.transition.fitting import Fitting
 from boltzdyn.models.transition.inputs import Inputs, input_widths
-from boltzdyn.models.transition.model import TransitionModel
+from boltzdyn.models.transition.model import Shapes, TransitionModel
 from boltzdyn.models.transition.options import MlpOptions
 from boltzdyn.models.transition.predictor import TARGETS, Predictor, Target
 from boltzdyn_kernels import errors as kernels
@@ -64,7 +63,7 @@ class Perceptrons(Predictor):
 
 
 class Mlp(TransitionModel):
-    _options: MlpOptions
+    options: MlpOptions
 
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Perceptrons:
         return Perceptrons(weights, cases)
@@ -72,15 +71,15 @@ class Mlp(TransitionModel):
     def _shapes(self, states: int, actions: int) -> Shapes:
         return {name: own.shape for name, own in self._declared(states, actions).items()}
 
-    def _learn(self, fitting: Fitting) -> None:
+    def _fit(self, fitting: Fitting) -> None:
         fitting.train(
             self._declared(fitting.data.states.width, fitting.data.actions.width), Perceptrons
         )
 
     def _declared(self, states: int, actions: int) -> dict[str, Parameter]:
-        units, parameters = self._options.hidden, {}
+        units, parameters = self.options.hidden, {}
         for target, outputs in zip(TARGETS, (states, actions), strict=True):
-            widths = input_widths(self._options.history, states, actions, target)
+            widths = input_widths(self.options.history, states, actions, target)
             for name, width in widths.items():
                 norm = NORM * (width / sum(widths.values())) ** 0.5
                 parameters[name] = Parameter((width, units), norm, rate_scale=FIRST_RATE_SCALE)

@@ -1,40 +1,41 @@
-"""What all transition models share: scaling, forecasts and storage."""
+"""What all transition models share: windows of data in, and a state or an action out."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
-from functools import partial
-from os import PathLike
-from pathlib import Path
-from typing import Any, Self
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
-from boltzdyn import registry
-from boltzdyn.core.forecast import Forecast
-from boltzdyn.core.likelihood import Likelihood
-from boltzdyn.core.model import Groups, Model, Shapes, check_shapes, report
+from boltzdyn.core.dynamics import Prediction
+from boltzdyn.core.ensemble import Sampling
+from boltzdyn.core.model import TrainingSets, capability
+from boltzdyn.core.motion import MotionModel
+from boltzdyn.data.gaps import held
 from boltzdyn.data.scaling import Scaled, Scaler
 from boltzdyn.data.trajectories import Trajectories
-from boltzdyn.errors import BoltzdynError, InputError, unknown
-from boltzdyn.models.transition.calibration import Spread
+from boltzdyn.errors import InputError, unknown
+from boltzdyn.models.transition.dynamics import TransitionDynamics
 from boltzdyn.models.transition.fitting import Fitting
-from boltzdyn.models.transition.free_run import FreeRun
+from boltzdyn.models.transition.leverage import Leverage
 from boltzdyn.models.transition.predictor import TARGETS, Predictor, Target, TransitionNetwork
-from boltzdyn.models.transition.windows import CHUNK, Transitions
-from boltzdyn.options import HistoryOptions, SimulationOptions
+from boltzdyn.models.transition.windows import Transitions
+from boltzdyn.options import HistoryOptions
+from boltzdyn.storage import Groups, check_shapes
+from boltzdyn.training.phases import Training
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
 
+Shapes = Mapping[str, tuple[int, ...]]
+# The energy has a layer for the action, so a system without one gets a column that is always 0.
+NO_ACTION = Scaler(*np.array([[0.0], [1.0], [0.0], [1.0], [-1.0], [1.0]]))
 
-class TransitionModel(Model):
+
+class TransitionModel(MotionModel):
     """Predicts the next state, and infers the action between two states."""
 
-    _options: HistoryOptions
-    _scalers: dict[Target, Scaler]
-    _spreads: dict[Target, Spread]
-    _dt: float | None
-    _is_image: bool
+    options: HistoryOptions
+    _leverages: Mapping[Target, Leverage]
 
     @abstractmethod
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Predictor:
@@ -42,215 +43,121 @@ class TransitionModel(Model):
 
     @abstractmethod
     def _shapes(self, states: int, actions: int) -> Shapes:
-        """Of its parameters. Kernels check no bounds, so a file must have exactly these."""
+        """Of its parameters."""
 
     @abstractmethod
-    def _learn(self, fitting: Fitting) -> None:
-        """Find the parameters, and leave them in `fitting.result`."""
+    def _fit(self, fitting: Fitting) -> None:
+        """Find the parameters, and leave them in `fitting.training.arrays`."""
 
-    def fit(
-        self,
-        data: Trajectories,
-        rule: str | None = None,
-        *,
-        validation: Trajectories | None = None,
-        monitor: Trajectories | None = None,
-        checkpoint: str | PathLike[str] | None = None,
-        checkpoint_seconds: float = 30.0,
-        progress: bool | str = True,
-        **options: Any,
-    ) -> Self:
-        """Learn from scratch, and calibrate the spreads.
+    @property
+    def min_warmup(self) -> int:
+        return self.options.history + max(self.options.input_delay - 1, 0)
 
-        Args:
-            rule: the learning rule, whose `options` are listed in docs/library.md.
-            validation: held-out data for the spreads and for early stopping. Without it the
-                spreads are calibrated on `data`, and come out too narrow.
-            monitor: data whose errors are kept in `curves`. It changes nothing that is learned.
-            checkpoint: a file in which to save the run as it goes, and from which to resume.
-            progress: whether to report on standard error every ten seconds; or a label to do
-                so under.
-        """
-        with self._learning(data, rule, options, checkpoint_seconds) as settings:
-            self._fit_scalers(data)
-            self._spreads = {}
-            with self._computing() as backend:
-                fitting = Fitting(
-                    self._transitions(backend, data),
-                    None
-                    if validation is None
-                    else self._transitions(backend, validation, "validation"),
-                    None if monitor is None else self._transitions(backend, monitor, "monitor"),
-                    registry.find_rule(self._training["rule"], self.name),
-                    settings,
-                    self._settings,
-                    None if checkpoint is None else Path(checkpoint).expanduser(),
-                    checkpoint_seconds,
-                    partial(report, progress),
-                    self._result,
-                )
-                self._learn(fitting)
-                self._calibrate(backend, fitting.data, fitting.validation or fitting.data)
-        return self
-
-    def predict(self, data: Trajectories) -> Forecast:
-        """Each state from the states before it and the actions."""
-        return self._one_step(data, "state")
-
-    def infer_actions(self, data: Trajectories) -> Forecast:
-        """Each action from the states on both sides of it and the earlier actions."""
-        return self._one_step(data, "action")
-
-    def log_likelihood(self, data: Trajectories) -> Likelihood:
-        """Of each state, as independent Gaussians around `predict`; a low value is an anomaly."""
-        return self.predict(data)._log_likelihood(data.states)
-
+    @capability
     def reconstruct(self, data: Trajectories, target: Target = "state") -> list[Array]:
         """Each state, or action, by mean field that starts from its true value."""
         if target not in TARGETS:
             raise unknown("target", target, TARGETS)
-        return self._one_step(data, target, reconstruct=True).mean
-
-    def simulate(
-        self, data: Trajectories, warmup: int | None = None, samples: int = 32, seed: int = 0
-    ) -> Forecast:
-        """Run freely under the actions of `data`, reading no state after the first `warmup`.
-
-        The mean is a run without noise; the spread comes from `samples` runs with noise.
-        """
-        history, delay = self._options.history, self._options.input_delay
-        least = history + max(delay - 1, 0)
-        settings = SimulationOptions(
-            warmup=least if warmup is None else warmup, samples=samples, seed=seed
-        )
-        warmup, samples, seed = settings.warmup, settings.samples, settings.seed
-        actions = self._checked_actions(data, "data")
-        if warmup < least:
-            raise InputError(f"warmup must be at least {least}, the model's history, not {warmup}.")
-        scaler, first_action = self._scalers["state"], warmup + 1 - history - delay
-        means = [np.full(piece.shape, np.nan) for piece in data.states]
-        spreads = [piece.copy() for piece in means]
-        running = [index for index, piece in enumerate(data.states) if len(piece) > warmup]
-        if not running:
-            raise InputError(f"No trajectory has more rows than the warmup of {warmup}.")
+        if target == "action" and not self.schema.action_size:
+            raise InputError(f"This {self.name} was trained without actions, so it infers none.")
+        alignment = self._forecastable(data)
         with self._computing() as backend:
-            run, group = self._free_run(self._network(backend)), max(CHUNK // samples, 1)
-            for start in range(0, len(running), group):
-                members = running[start : start + group]
-                past = np.stack([data.states[i][warmup - history : warmup] for i in members])
-                plans = _padded(
-                    [actions[i][first_action : len(actions[i]) - delay] for i in members]
-                )
-                scaled = scaler.forward(past), self._scalers["action"].forward(plans)
-                results = run(*scaled, samples, seed + start)
-                for index, mean, variance in zip(members, *results, strict=True):
-                    defined = np.append(~np.isnan(mean[:, 0]), False)  # up to a missing input
-                    steps = min(len(means[index]) - warmup, int(defined.argmin()))
-                    rows = slice(warmup, warmup + steps)
-                    means[index][rows] = scaler.inverse(mean[:steps])
-                    spreads[index][rows] = scaler.inverse_std(np.sqrt(variance[:steps]))
-        return Forecast(means, spreads, self._spreads["state"].scores)
+            transitions = self._transitions(backend, alignment.data)
+            means = np.full((transitions.ends[-1], len(transitions.scalers[target].kept)), np.nan)
+            for rows, _, mean in self._inferences(transitions, target, reconstruct=True):
+                means[rows] = mean
+        ordered = alignment.states if target == "state" else alignment.actions
+        return np.split(ordered(transitions.scalers[target].inverse(means)), transitions.ends[:-1])
+
+    def _learn(self, backend: Backend, sets: TrainingSets, training: Training) -> None:
+        self._leverages, data = {}, self._transitions(backend, sets.data)
+        validation, monitor = (
+            own and self._transitions(backend, own) for own in (sets.validation, sets.monitor)
+        )
+        targets = TARGETS if self.schema.action_size else TARGETS[:1]
+        self._fit(Fitting(training, data, validation, monitor, targets))  # type: ignore[arg-type]
+        network = TransitionNetwork(backend, training.arrays, self._predictor)
+        self._leverages = {own: Leverage.fit(network, own, self._steps, data) for own in targets}
+
+    def _dynamics(self, backend: Backend, sampling: Sampling) -> TransitionDynamics:
+        parts = self._network(backend), self._leverages["state"], self.options.history, self._steps
+        return TransitionDynamics(sampling, *parts, self.schema.is_image)
+
+    def _one_step(self, backend: Backend, data: Trajectories) -> list[Prediction]:
+        if self.schema.actions and data.actions:
+            centre = self.schema.actions.scaler.centre
+            data = data.replace(actions=[_held(piece, centre) for piece in data.actions])
+        return self._predictions(self._transitions(backend, data), "state")
+
+    def _inferred_actions(self, backend: Backend, data: Trajectories) -> list[Prediction]:
+        """Earlier actions that are missing are inferred too, pass by pass."""
+        assert self.schema.actions
+        assert data.actions
+        scaler, given, history = self.schema.actions.scaler, data.actions, self.options.history
+        actions = [_held(piece, scaler.centre) for piece in given]
+        needed = (own[: len(own) - 1 - self.options.input_delay, scaler.kept] for own in given)
+        for _ in range(
+            2 * history if history > 1 and any(np.isnan(a).any() for a in needed) else 1
+        ):
+            transitions = self._transitions(backend, data.replace(actions=actions))
+            found = self._predictions(transitions, "action")
+            means = (scaler.inverse(own.mean) for own in found)
+            actions = [
+                np.where(np.isnan(own) & ~np.isnan(mean), mean, before)
+                for own, mean, before in zip(given, means, actions, strict=True)
+            ]
+        return found
 
     def _stored(self) -> tuple[dict[str, Any], Groups]:
-        groups = {f"{target}_scaler": vars(scaler) for target, scaler in self._scalers.items()}
-        groups |= {f"{target}_spread": vars(spread) for target, spread in self._spreads.items()}
-        return {"dt": self._dt, "is_image": self._is_image}, groups
+        metadata, groups = super()._stored()
+        for target, own in self._leverages.items():
+            groups[f"{target}_features"] = {"centre": own.centre, "whitener": own.whitener}
+        return metadata, groups
 
-    def _recall(self, metadata: Mapping[str, Any], groups: Groups) -> None:
-        self._dt, self._is_image = metadata["dt"], metadata["is_image"]
-        self._scalers = {target: Scaler(**groups[f"{target}_scaler"]) for target in TARGETS}
-        calibrated = TARGETS if "state_spread" in groups else ()
-        self._spreads = {target: Spread(**groups[f"{target}_spread"]) for target in calibrated}
-        widths = {target: len(self._scalers[target].kept) for target in TARGETS}
-        check_shapes(self.parameters, self._shapes(*widths.values()))
-        for target, scaler in self._scalers.items():
-            check_shapes(vars(scaler), dict.fromkeys(vars(scaler), scaler.centre.shape[:1]))
-            if calibrated and self._spreads[target].noise.shape != (widths[target],):
-                raise ValueError(f"its calibration is not for {widths[target]} {target}s")
+    def _restore(self, metadata: Mapping[str, Any], groups: Groups) -> None:
+        super()._restore(metadata, groups)
+        check_shapes(self._arrays, self._shapes(self.schema.size, self.schema.action_size or 1))
+        targets = (target for target in TARGETS if target in self.calibrations)
+        self._leverages = {own: Leverage(**groups[f"{own}_features"]) for own in targets}
 
     @property
     def _steps(self) -> int:
         """Mean field takes as many steps as the chains did in training; more do worse."""
-        return int(self._training.get("k", 1))
+        return int(self.training.get("k", 1))
 
     def _network(self, backend: Backend) -> TransitionNetwork[Predictor]:
-        return TransitionNetwork(backend, self.parameters, self._predictor)
+        return TransitionNetwork(backend, self._arrays, self._predictor)
 
-    def _fit_scalers(self, data: Trajectories) -> None:
-        actions, options = _actions_of(data, "data", self.name), self._options
-        self._dt, self._is_image = data.dt, data.frame_shape is not None
-        self._scalers = {
-            "state": Scaler.fit(data.states, "states", options.standardise, self._is_image),
-            "action": Scaler.fit(actions, "actions", options.standardise, False, options.gain),
-        }
+    def _transitions(self, backend: Backend, data: Trajectories) -> Transitions:
+        schema, options = self.schema, self.options
+        actions = Scaled([np.zeros((len(piece), 1)) for piece in data.states], NO_ACTION)
+        if schema.actions and schema.action_size and data.actions:
+            actions = Scaled(data.actions, schema.actions.scaler)
+        states = schema.scaled_states(data)
+        return Transitions(backend, states, actions, options.history, options.input_delay)
 
-    def _checked_actions(self, data: Trajectories, name: str, fitted: bool = True) -> list[Array]:
-        """The actions of data that fits the model."""
-        if fitted:
-            self._require_fit()
-            if not self._spreads:
-                raise BoltzdynError("This model's training did not finish, so it cannot forecast.")
-        actions = _actions_of(data, name, self.name)
-        for target, pieces in zip(TARGETS, (data.states, actions), strict=True):
-            if (found := pieces[0].shape[1]) != (known := len(self._scalers[target].centre)):
-                raise InputError(f"{name} has {found} {target} columns, and the model {known}.")
-        if data.dt and self._dt and not np.isclose(data.dt, self._dt, rtol=1e-3, atol=0):
-            raise InputError(f"{name} has the time step {data.dt}, and the model {self._dt}.")
-        return actions
+    def _inferences(
+        self, transitions: Transitions, target: Target, reconstruct: bool = False
+    ) -> Iterator[tuple[Array, Predictor, Array]]:
+        """In chunks: the target's rows, the predictor, and the means that it has just inferred."""
+        network = self._network(transitions.backend)
+        positions = transitions.positions(*(int(reconstruct or own != target) for own in TARGETS))
+        rows = positions - (transitions.input_delay if target == "action" else 0)
+        for batch in transitions.chunks(positions):
+            predictor, (own, rows) = network.clamp(batch), np.split(rows, [batch.size])
+            yield own, predictor, predictor.infer(target, self._steps, reconstruct)
 
-    def _transitions(self, backend: Backend, data: Trajectories, name: str = "data") -> Transitions:
-        actions = Scaled(self._checked_actions(data, name, fitted=False), self._scalers["action"])
-        states = Scaled(data.states, self._scalers["state"])
-        return Transitions(
-            backend, states, actions, self._options.history, self._options.input_delay
+    def _predictions(self, transitions: Transitions, target: Target) -> list[Prediction]:
+        total, width = transitions.ends[-1], len(transitions.scalers[target].kept)
+        mean, variance, leverage = (
+            np.full((total, n), np.nan, np.float32) for n in (width, width, 1)
         )
-
-    def _free_run(self, network: TransitionNetwork[Predictor]) -> FreeRun:
-        scaler = self._scalers["state"]
-        low, high = scaler.forward(scaler.low), scaler.forward(scaler.high)
-        margin = 0 if self._is_image else high - low  # pixels have bounds; a plant may go further
-        bounds = ((low - margin).astype(np.float32), (high + margin).astype(np.float32))
-        return FreeRun(network, self._spreads["state"], self._steps, *bounds, self._is_image)
-
-    def _calibrate(self, backend: Backend, training: Transitions, held_out: Transitions) -> None:
-        network = self._network(backend)
-        self._spreads = {
-            target: Spread.fit(network, target, self._steps, training, held_out)
-            for target in TARGETS
-        }
-        self._free_run(network).calibrate(held_out)
-
-    def _one_step(self, data: Trajectories, target: Target, reconstruct: bool = False) -> Forecast:
-        self._checked_actions(data, "data")
-        scaler, spread = self._scalers[target], self._spreads[target]
-        with self._computing() as backend:
-            network, transitions = self._network(backend), self._transitions(backend, data)
-            reads = {name: int(reconstruct or name != target) for name in TARGETS}
-            positions = transitions.positions(reads["state"], reads["action"])
-            means, spreads = np.full((2, transitions.ends[-1], len(scaler.centre)), np.nan)
-            rows = positions - (transitions.input_delay if target == "action" else 0)
-            for batch in transitions.chunks(positions):
-                predictor, (own, rows) = network.clamp(batch), np.split(rows, [batch.size])
-                means[own] = scaler.inverse(predictor.infer(target, self._steps, reconstruct))
-                if not reconstruct:
-                    variance = spread.variance(predictor, target)
-                    spreads[own] = scaler.inverse_std(np.sqrt(variance))
-        cuts = transitions.ends[:-1]
-        return Forecast(np.split(means, cuts), np.split(spreads, cuts), spread.scores)
+        for rows, predictor, means in self._inferences(transitions, target):
+            own = self._leverages[target].prediction(predictor, target, means)
+            mean[rows], variance[rows], leverage[rows] = own.mean, own.variance, own.leverage
+        parts = (np.split(array, transitions.ends[:-1]) for array in (mean, variance, leverage))
+        return [Prediction(*own) for own in zip(*parts, strict=True)]
 
 
-def _actions_of(data: Trajectories, name: str, model: str) -> list[Array]:
-    if not isinstance(data, Trajectories):
-        raise InputError(f"{name} must be boltzdyn.Trajectories, not {type(data).__name__}.")
-    data.require_even_times(model)
-    if data.actions is None:
-        raise InputError(f"{name} has no actions, and {model} needs them.")
-    return data.actions
-
-
-def _padded(pieces: list[Array]) -> Array:
-    """Pieces stacked, with NaN after the ends of the shorter ones."""
-    out = np.full((len(pieces), max(map(len, pieces)), pieces[0].shape[1]), np.nan)
-    for row, piece in zip(out, pieces, strict=True):
-        row[: len(piece)] = piece
-    return out
+def _held(actions: Array, centre: Array) -> Array:
+    return np.where(np.isnan(actions), held(actions - centre) + centre, actions)

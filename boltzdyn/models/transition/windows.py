@@ -81,19 +81,6 @@ class Transitions:
         target.move(positions, later)
         return Batch(size, past, actions, target, positions)
 
-    def stretches(self, positions: Array, horizon: int) -> tuple[Array, Array, Array]:
-        """On the host, what free runs from these positions read, and the states that follow."""
-        pasts, moves, futures = [], [], []
-        owners = np.searchsorted(self.ends, positions, side="right")
-        for owner in np.unique(owners):
-            states, actions = (scaled[owner] for scaled in self._scaled)
-            for step in self._steps[positions[owners == owner]]:
-                last_action = step - self.input_delay
-                pasts.append(states[step - self.history : step])
-                moves.append(actions[last_action + 1 - self.history : last_action + horizon])
-                futures.append(states[step : step + horizon])
-        return np.stack(pasts), np.stack(moves), np.stack(futures)
-
     def chunks(self, positions: Array) -> Iterator[Batch]:
         """Batches that cover positions given on the host, in order."""
         on_device = self.backend.upload(positions, np.int64)

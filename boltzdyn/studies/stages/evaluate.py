@@ -31,7 +31,7 @@ def run(task: Task) -> None:
         for split in ("validation", "test"):
             if split in task.inputs:
                 SplitEvaluation(task, model, split, scores).run()
-        task.used_device, task.threads = model._computed_on
+        task.used_device, task.threads = model.computed_on
     scores.write(task.folder, model.curves)
 
 
@@ -63,17 +63,20 @@ class SplitEvaluation:
         self.scores.summarise(self.split, cases)
 
     def _read(self, paths: Any) -> Shards:
-        return Shards.read(paths, self.given["lead_in"], asdict(self.model._options))
+        return Shards.read(paths, self.given["lead_in"], asdict(self.model.options))
 
     def _keep(self, **arrays: np.ndarray) -> None:
         for name, array in arrays.items():
             self.cases.setdefault(name, []).append(array)
 
     def _one_step(self, shard: Shards) -> dict[str, np.ndarray]:
-        data, delay = shard.trajectories(), self.model._options.input_delay
+        data, delay = shard.trajectories(), self.model.options.input_delay
         after, before = slice(shard.warmup, None), slice(shard.warmup - delay, -delay or None)
         states, actions = np.array(data.states)[:, after], np.array(data.actions)[:, before]
-        predicted, inferred = self.model.predict(data), self.model.infer_actions(data)
+        predicted, inferred = (
+            self.model.predict(data, adaptive=False),
+            self.model.infer_actions(data),
+        )
         frames, torques = np.array(predicted.mean)[:, after], np.array(inferred.mean)[:, before]
         low, high = (
             np.stack([np.array(inferred.quantile(q))[:, before] for q in side], axis=-1)
@@ -83,7 +86,9 @@ class SplitEvaluation:
             state_sse=metrics.sse(frames, states),
             action_sse=metrics.sse(torques, actions),
             state_variance=metrics.sse(np.array(predicted.std)[:, after], 0),
-            log_likelihood=np.array(predicted._log_likelihood(data.states).values)[:, after],
+            log_likelihood=np.array(self.model.log_likelihood(data, method="forecast").values)[
+                :, after
+            ],
             covered=((low <= actions[..., None]) & (actions[..., None] <= high)).mean(axis=2),
             interval_score=metrics.interval_score(
                 low[..., metrics.NINETY], high[..., metrics.NINETY], actions, 0.9

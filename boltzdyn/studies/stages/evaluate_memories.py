@@ -22,5 +22,5 @@ def run(task: Task) -> None:
         right = (model.recall(np.abs(patterns - flips)) > 0.5) == (patterns > 0.5)
         scores.add(split, "load", len(patterns) / patterns.shape[1])
         scores.add_mean(split, "overlap", 2 * right.mean(axis=1) - 1, horizon=None)
-    task.used_device, task.threads = model._computed_on
+    task.used_device, task.threads = model.computed_on
     scores.write(task.folder, model.curves)

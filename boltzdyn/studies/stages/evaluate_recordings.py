@@ -35,7 +35,7 @@ def run(task: Task) -> None:
             _free_runs(model, data, split, task.parameters, scores)
         if "train" in task.inputs and data.actions is None:
             scores.arrays |= _equation(model, Split.read(*task.inputs["train"]).data)
-        task.used_device, task.threads = model._computed_on
+        task.used_device, task.threads = model.computed_on
     scores.write(task.folder, model.curves)
 
 
@@ -51,7 +51,7 @@ def _one_step(
         count = min(len(data), max(FEWEST_EXCERPTS, len(data) * rows // total))
         owners = (index * len(data) // count for index in range(count))
         length = given["warmup"] + -(-rows // count)
-        data = free_runs.excerpt(data, [(owner, 0, length) for owner in owners])
+        data = data.excerpt([(owner, 0, length) for owner in owners])
     forecast, truth = model.predict(data), _scored(data.states, given["warmup"])
     scores.add(
         split, "one_step_rmse", free_runs.overall(free_runs.rmse(forecast.mean, truth)), horizon=1
@@ -66,7 +66,9 @@ def _one_step(
 def _likelihood(
     model: Model, data: Trajectories, split: str, given: Mapping[str, Any], scores: Scores
 ) -> None:
-    if _is_binary(data.states) and not (isinstance(model, SequenceModel) and model._view.binary):
+    if _is_binary(data.states) and not (
+        isinstance(model, SequenceModel) and model.schema.is_binary
+    ):
         return  # a density, which cannot stand beside probabilities
     total, annealing = sum(map(len, data.states)), {}
     if registry.find_model(model.name).family == "sequence":
@@ -74,7 +76,9 @@ def _likelihood(
         annealing = {"steps": given["annealing_steps"], "every": every}
     found = model.log_likelihood(data, **annealing)
     for each in filter(None, (found, found.optimistic)):
-        part = Likelihood.of(_scored(each.values, given["warmup"]), each.method, each._noise)
+        part = Likelihood.of(
+            _scored(each.values, given["warmup"]), each.method, each.estimator_stderr
+        )
         scores.add(split, "log_likelihood", part.mean, stderr=part.stderr, method=part.method)
     scores.add(split, "scored_steps", np.isfinite(np.concatenate(part.values)).sum())
 
@@ -97,9 +101,7 @@ def _free_runs(
     scores.add(split, "free_run_rmse", free_runs.overall(errors), horizon=horizon or None)
 
     longest = max(range(len(data)), key=lambda index: len(data.states[index]))
-    shown = free_runs.excerpt(
-        data, [(longest, 0, min(SHOWN_ROWS, warmup + (10 * horizon or SHOWN_ROWS)))]
-    )
+    shown = data.excerpt([(longest, 0, min(SHOWN_ROWS, warmup + (10 * horizon or SHOWN_ROWS)))])
     run, column = (
         model.simulate(shown, warmup, SAMPLES),
         int(np.nanstd(shown.states[0], axis=0).argmax()),

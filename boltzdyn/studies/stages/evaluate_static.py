@@ -32,7 +32,7 @@ def run(task: Task) -> None:
         splits: dict[str, Split] = {
             n: Split.read(*task.inputs[n]) for n in ("validation", "test") if n in task.inputs
         }
-        binary, rows = model._layout.units == "binary", [s.cases for s in splits.values()]
+        binary, rows = model.schema.is_binary, [s.cases for s in splits.values()]
         scorable = "log_likelihood" in entry.can and all(
             (np.isin(own, (0, 1)) if binary else np.isfinite(own)).all() for own in rows
         )
@@ -49,7 +49,7 @@ def run(task: Task) -> None:
                 scores.add(name, "fill_error", _fill_error(model, split))
         if "sample" in entry.can:
             scores.arrays |= _examples(model, [*splits.values()][-1])
-        task.used_device, task.threads = model._computed_on
+        task.used_device, task.threads = model.computed_on
     scores.write(task.folder, model.curves)
 
 
@@ -77,7 +77,7 @@ def _likelihoods(
         for both in filter(None, (found, found.optimistic)):
             for name in splits:
                 own = [v for v, owner in zip(both.values, owners, strict=True) if owner == name]
-                part = Likelihood.of(own, both.method, both._noise)
+                part = Likelihood.of(own, both.method, both.estimator_stderr)
                 scores.add(
                     name, metric, part.mean, stderr=part.stderr, method=part.method, horizon=horizon
                 )
@@ -93,7 +93,7 @@ def _likelihoods(
 
 def _some_cases(model: StaticModel, split: Split, count: int) -> np.ndarray:
     """(cases, window, columns), from all over the split's first trajectory."""
-    rows, window = split.data.states[0], model._layout.window
+    rows, window = split.data.states[0], model.options.window
     starts = np.linspace(0, len(rows) - window, count).astype(int)
     return np.asarray(rows[starts[:, None] + np.arange(window)])
 
@@ -107,7 +107,7 @@ def _fill_error(model: StaticModel, split: Split) -> float:
 
 
 def _examples(model: StaticModel, split: Split) -> dict[str, np.ndarray]:
-    shape = model._layout.case_shape
+    shape = model.case_shape
     examples = {
         "cases": _some_cases(model, split, EXAMPLES).reshape(-1, *shape),
         "samples": model.sample(EXAMPLES, steps=SAMPLING_STEPS),

@@ -6,7 +6,6 @@ from typing import Any
 
 from boltzdyn.core.model import Model
 from boltzdyn.data.trajectories import Trajectories
-from boltzdyn.evaluation import free_runs
 
 TIMED_STEPS = 50
 REACH = "history", "input_history", "input_delay"
@@ -20,7 +19,7 @@ def timings(data: Trajectories, options: Mapping[str, Any], model: Model) -> dic
         return {}
     seconds: dict[int, list[float]] = {1: [], more + 1: []}
     for steps in [*seconds] * 3:
-        plan, began = free_runs.excerpt(data, [(longest, 0, warmup + steps)]), time.process_time()
+        plan, began = data.excerpt([(longest, 0, warmup + steps)]), time.process_time()
         model.simulate(plan, warmup, 1)
         seconds[steps].append(time.process_time() - began)
     return {"step_seconds": max(min(seconds[more + 1]) - min(seconds[1]), 0) / more}

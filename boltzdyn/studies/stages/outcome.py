@@ -36,8 +36,8 @@ def train(
     for doubt in doubts:
         print(f"{label}: {doubt}", file=sys.stderr)
     model.save(task.folder / "model.npz")
-    task.used_device, task.threads = model._computed_on
-    content = {**outcome, "seconds": model._result.seconds, "warnings": doubts}
+    task.used_device, task.threads = model.computed_on
+    content = {**outcome, "seconds": model.seconds, "warnings": doubts}
     content |= timings(model) if outcome["status"] == "ok" else {}
     storage.write_json(task.folder / "training.json", "training", content)
     task.leftovers = list(task.folder.glob("checkpoint*.npz"))

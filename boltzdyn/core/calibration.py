@@ -1,0 +1,184 @@
+"""Variances that match the errors on data that the model was not trained on.
+
+    variance = w₀ + w₁ · the model's own variance + w₂ · leverage
+
+A model whose own variance is all of its noise needs only w₁, a factor for each column. For one
+that gives a leverage, w₀ and w₂ are multiples of each column's mean squared error, and the three
+multiples are fitted by maximum likelihood.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from boltzdyn.core.adaptation import MEMORY, Adaptation, student_scores
+from boltzdyn.core.dynamics import Prediction
+from boltzdyn.core.forecast import LEVELS
+from boltzdyn.storage import check_shapes
+from boltzdyn_kernels.portable import Array
+
+SMALLEST_VARIANCE = 1e-12  # of standardised data; float32 resolves no finer errors
+QUIETEST_PIXEL = 1e-2  # as a share of the mean pixel's squared error
+FEWEST_SCORES, MOST_SCORES = 500, 500_000  # with fewer, their quantiles are taken to be Student's
+FIT_ROUNDS = 200
+PRIOR_RUNS = 3  # that are assumed to have needed no factor, where the real ones need less
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Of the states or of the actions, in the model's units.
+
+    Attributes:
+        weights: w₀, w₁ and w₂, (3, columns).
+        scores: the quantiles of error / deviation, at `LEVELS`.
+        growth: a factor on the variance at each step of a free run, (steps, columns).
+        unknown_action: the variance that a missing action adds, (columns,).
+        memory: the rows over which variances follow the recent errors; 0 if they do not.
+    """
+
+    weights: Array
+    scores: Array
+    growth: Array
+    unknown_action: Array
+    memory: float = 0.0
+
+    @classmethod
+    def identity(cls, columns: int) -> Self:
+        """It takes the model's own variance as it is."""
+        weights = np.outer([0, 1, 0], np.ones(columns))
+        return cls(weights, ndtri(LEVELS), np.ones((1, columns)), np.zeros(columns))
+
+    @classmethod
+    def fit(
+        cls,
+        predictions: Sequence[Prediction],
+        errors: Sequence[Array],
+        *,
+        pooled: bool,
+        adaptive: bool,
+        least: Array | float = 0.0,
+    ) -> Self:
+        """From each trajectory's (rows, columns) errors, which are NaN where unknown.
+
+        Args:
+            pooled: whether the columns are pixels.
+            adaptive: whether its variances are to follow the recent errors.
+            least: each column's mean squared error is taken to be at least this.
+        """
+        whole, squares = Prediction.joined(predictions), np.concatenate(errors) ** 2
+        found = cls.identity(squares.shape[1])
+        if not (count := int(np.isfinite(squares).sum())):
+            return found
+        noise = mean_known(squares)
+        noise = np.where(np.isnan(noise), np.nanmean(noise), noise) + SMALLEST_VARIANCE
+        if whole.leverage is None:
+            ratios = mean_known(squares / found.variance(whole), None if pooled else 0)
+            weights = found.weights * np.nan_to_num(ratios, nan=1.0)
+        else:
+            floor = QUIETEST_PIXEL * noise.mean() if pooled else 0
+            weights = _mixture(np.maximum(noise, floor), whole.variance, whole.leverage, squares)
+        shortfall = np.sum(least) / noise.sum() if pooled else least / noise
+        found = replace(found, weights=weights * np.fmax(shortfall, 1), memory=MEMORY * adaptive)
+        if count < FEWEST_SCORES:
+            few = student_scores(MEMORY) if adaptive else stdtrit(max(count, 3), LEVELS)
+            return replace(found, scores=few)
+        # Scores keep the errors' shape alone, so they are taken before the shortfall is made up.
+        exact, start = replace(found, weights=weights), Adaptation(found.memory, None, pooled)
+        scores = []
+        for prediction, error in zip(predictions, errors, strict=True):
+            variance = exact.variance(prediction)
+            scores.append((error / np.sqrt(variance * start.after(error, variance)[0])).ravel())
+        known = np.concatenate(scores)
+        return replace(found, scores=symmetric(thinned(known[np.isfinite(known)], MOST_SCORES)))
+
+    def variance(self, prediction: Prediction) -> Array:
+        total = self.weights[0] + self.weights[1] * prediction.variance
+        if prediction.leverage is not None:
+            total = total + self.weights[2] * prediction.leverage
+        total = np.maximum(total, SMALLEST_VARIANCE)
+        return total if prediction.scatter is None else total + prediction.scatter
+
+    def adaptation(self, pooled: bool) -> Adaptation:
+        """Its state at the start of a trajectory."""
+        return Adaptation(self.memory, float(np.interp(0.95, LEVELS, self.scores)), pooled)
+
+    def with_growth(self, prediction: Prediction, errors: Array, pooled: bool) -> Self:
+        """Scaled to the errors of some free runs, (runs, steps, columns)."""
+        squares, variances = errors**2, self.variance(prediction) + 0 * errors
+        if pooled:
+            squares, variances = (np.nansum(a, axis=2, keepdims=True) for a in (squares, variances))
+        ratios, growth = squares / np.where(variances > 0, variances, np.nan), [np.ones(1)]
+        for step in range(1, errors.shape[1]):  # the first is calibrated already, on more rows
+            # Neighbouring steps calm the estimate, which few runs leave very noisy.
+            near = ratios[:, step - step // 4 : step + step // 4 + 1]
+            found = mean_known(near.reshape(-1, near.shape[2]))
+            shrunk = (len(near) * found + PRIOR_RUNS) / (len(near) + PRIOR_RUNS)
+            growth.append(np.where(np.isnan(found), growth[-1], np.maximum(found, shrunk)))
+        rows = np.broadcast_arrays(self.unknown_action, *growth)[1:]
+        return replace(self, growth=np.stack(rows, dtype=float))
+
+    def rescaled(self, factors: Array) -> Self:
+        """For a model in whose units each column is so many times as large."""
+        weights = self.weights * factors ** np.array([[2], [0], [2]])
+        return replace(self, weights=weights, unknown_action=self.unknown_action * factors**2)
+
+    def stored(self) -> dict[str, Array]:
+        return {
+            "weights": self.weights,
+            "scores": self.scores,
+            "growth": self.growth,
+            "unknown_action": self.unknown_action,
+            "memory": np.array(float(self.memory)),
+        }
+
+    @classmethod
+    def restore(cls, arrays: Mapping[str, Array], columns: int) -> Self:
+        shapes = {name: array.shape for name, array in cls.identity(columns).stored().items()}
+        check_shapes(arrays, shapes | {"growth": (max(len(arrays["growth"]), 1), columns)})
+        weights, scores, growth = arrays["weights"], arrays["scores"], arrays["growth"]
+        return cls(weights, scores, growth, arrays["unknown_action"], float(arrays["memory"]))
+
+
+def symmetric(scores: Array) -> Array:
+    """The quantiles of errors of either sign, so that the median is the mean that is reported."""
+    return np.quantile(np.concatenate([scores, -scores]), LEVELS)
+
+
+def thinned(values: Array, most: int) -> Array:
+    """At most so many of the values, evenly spread."""
+    return values.take(np.linspace(0, len(values) - 1, min(most, len(values))).astype(int), axis=0)
+
+
+def mean_known(values: Array, axis: int | None = 0) -> Array:
+    """The mean of what is not NaN; NaN if there is none."""
+    counts = np.sum(~np.isnan(values), axis=axis)
+    return np.nansum(values, axis=axis, dtype=float) / np.where(counts, counts, np.nan)
+
+
+def _mixture(noise: Array, own: Array, leverage: Array, squares: Array) -> Array:
+    """The weights under which each row's total squared error is most likely."""
+    seen = ~np.isnan(squares)
+    rows = seen.any(axis=1)
+    total = seen[rows] @ noise
+    parts = [total, np.sum(own * seen, axis=1)[rows], total * leverage[rows, 0]]
+    multiples = _most_likely_weights(np.stack(parts, axis=1), np.nansum(squares[rows], axis=1))
+    return multiples[:, None] * np.stack([noise, np.ones_like(noise), noise])
+
+
+def _most_likely_weights(parts: Array, squares: Array) -> Array:
+    """Minimise Σ log v + squares / v, for v = parts · weights and weights ≥ 0.
+
+    The multiplicative update of Févotte and Idier (2011) never raises that sum.
+    """
+    used = parts.sum(axis=0) > 0
+    parts, squares = parts[:, used], np.maximum(squares, SMALLEST_VARIANCE)
+    found = squares.mean() / parts.mean(axis=0) / parts.shape[1]
+    for _ in range(FIT_ROUNDS):
+        variance = parts @ found
+        found *= np.sqrt((squares / variance**2) @ parts / ((1 / variance) @ parts))
+    weights = np.zeros(len(used))
+    weights[used] = found
+    return weights

@@ -1,0 +1,111 @@
+"""What a model of motion implements, and the free runs and forecasts that follow from that.
+
+All is on the host and in the model's units. The first axis of every array counts the cases of a
+batch. An input is an action in the row of the first state that it affects.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from boltzdyn_kernels.portable import Array
+
+Belief = dict[str, Array]  # a window, a memory, a Gaussian or particles; never changed in place
+
+
+@dataclass(frozen=True)
+class History:
+    """The first rows of some trajectories.
+
+    Attributes:
+        states: (cases, rows, states), NaN where missing.
+        inputs: (cases, rows, actions), without gaps.
+        intervals: (cases, rows), the time before each row, in usual steps.
+        labels: (cases, classes), the share of each class.
+    """
+
+    states: Array
+    inputs: Array
+    intervals: Array
+    labels: Array
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A mean, and the sources from which a `Calibration` makes its variance.
+
+    Attributes:
+        variance: the model's own. With a `leverage`, it is only the hidden units' share.
+        leverage: how far the inputs' features lie from those of the training data; a column.
+        scatter: what the uncertainty of earlier states adds, if `variance` does not hold that.
+    """
+
+    mean: Array
+    variance: Array
+    leverage: Array | None = None
+    scatter: Array | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self], axis: int | None = None) -> Self:
+        """Stacked along a new axis, or else end to end."""
+
+        def join(name: str) -> Array | None:
+            arrays = [getattr(part, name) for part in parts]
+            if arrays[0] is None:
+                return None
+            return np.concatenate(arrays) if axis is None else np.stack(arrays, axis)
+
+        return cls(**{field.name: join(field.name) for field in fields(cls)})  # type: ignore[arg-type]
+
+    def padded(self, before: int, rows: int | None = None) -> Self:
+        """With NaN in so many rows before its own, and after them up to a length."""
+        widths = (before, (rows or before + len(self.mean)) - before - len(self.mean)), (0, 0)
+        parts = ((name, a) for name, a in vars(self).items() if a is not None)
+        return type(self)(**{n: np.pad(a, widths, constant_values=np.nan) for n, a in parts})
+
+    def __getitem__(self, index: object) -> Self:
+        parts = vars(self).items()
+        return type(self)(**{name: a[index] for name, a in parts if a is not None})
+
+
+class Dynamics(ABC):
+    """Calls of `step` and `observe` alternate. A free run observes nothing but NaN."""
+
+    batch = 1  # how many trajectories with different labels it takes at once
+
+    @abstractmethod
+    def start(self, history: History) -> Belief:
+        """What is known after the history's last row."""
+
+    @abstractmethod
+    def step(self, belief: Belief, inputs: Array, elapsed: Array) -> tuple[Belief, Prediction]:
+        """Move on by one row, under (cases, actions) inputs and for (cases,) usual steps."""
+
+    @abstractmethod
+    def observe(self, belief: Belief, states: Array) -> Belief:
+        """Correct a belief by what was then measured, (cases, states). NaN is missing."""
+
+
+def follow(
+    dynamics: Dynamics, belief: Belief, inputs: Array, elapsed: Array, states: Array | None = None
+) -> tuple[Belief, Prediction]:
+    """Step through (cases, rows, …) inputs, observing any states: (cases, rows, …) predictions."""
+    predictions = []
+    for row in range(inputs.shape[1]):
+        belief, prediction = dynamics.step(belief, inputs[:, row], elapsed[:, row])
+        seen = np.full(prediction.mean.shape, np.nan) if states is None else states[:, row]
+        belief = dynamics.observe(belief, seen)
+        predictions.append(prediction)
+    return belief, Prediction.joined(predictions, axis=1)
+
+
+def repeated(belief: Belief, times: int) -> Belief:
+    return {name: array.repeat(times, axis=0) for name, array in belief.items()}
+
+
+def step_random(seed: int, row: int, stream: int = 0) -> np.random.Generator:
+    """Draws that depend on the row alone, so that a rollout disturbs no later step."""
+    return np.random.Generator(np.random.Philox(key=seed, counter=[0, 0, row, stream]))

@@ -1,0 +1,277 @@
+"""The calls of every model of motion, written once."""
+
+import warnings
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from boltzdyn.core.adaptation import Adaptation
+from boltzdyn.core.bands import Bands, RunState, warn_if_held
+from boltzdyn.core.calibrated import CalibratedModel
+from boltzdyn.core.dynamics import Prediction
+from boltzdyn.core.forecast import Forecast
+from boltzdyn.core.likelihood import Likelihood, departures, independent_terms
+from boltzdyn.core.model import capability
+from boltzdyn.core.signals import Signals
+from boltzdyn.core.tracker import MOST_VALUES, Position, Tracker
+from boltzdyn.data.schema import Alignment, moved_constants
+from boltzdyn.data.trajectories import Trajectories
+from boltzdyn.errors import BoltzdynError, ExtrapolationWarning, InputError, TrainingWarning
+from boltzdyn.options import SimulationOptions, StepLikelihoodOptions, checked
+from boltzdyn_kernels.backend import Backend
+from boltzdyn_kernels.portable import Array
+
+
+class MotionModel(CalibratedModel):
+    """A distribution over each state, given the states before it and any actions."""
+
+    def _log_density(
+        self, backend: Backend, data: Trajectories, options: StepLikelihoodOptions
+    ) -> Likelihood | None:
+        """Of each row, in the model's units, if it has a better one than its forecast's."""
+        if options.method not in ("auto", "forecast"):
+            raise InputError(f"{self.name} has only the method 'forecast', not {options.method!r}.")
+        return None
+
+    @capability
+    def predict(self, data: Trajectories, *, adaptive: bool = True) -> Forecast:
+        """Each state from the states before it and the actions.
+
+        Args:
+            adaptive: whether the deviations follow the errors on the rows before. Without that, a
+                lasting fault stays outside its band, but so does noise that has grown.
+        """
+        adaptive = checked("adaptive", bool, {}, adaptive)
+        alignment, bands = self._forecastable(data), self._bands()
+        signals, means, variances = self._signals(alignment.data), [], []
+        with self._computing() as backend:
+            predictions = self._one_step(backend, alignment.data)
+        for index, prediction in enumerate(predictions):
+            bands.warn_if_far(signals.states[index], signals.actions[index])
+            variance, factors, _ = _adapted(bands, signals, index, prediction)
+            means.append(prediction.mean)
+            variances.append(variance * factors if adaptive else variance)
+        return self._forecast(
+            alignment, means, variances, adaptive and bool(bands.calibration.memory)
+        )
+
+    @capability
+    def simulate(
+        self, data: Trajectories, warmup: int | None = None, samples: int = 32, seed: int = 0
+    ) -> Forecast:
+        """Run freely under the actions of `data`, up to the first that is missing.
+
+        Args:
+            warmup: the rows whose states are read. By default all known ones of a trajectory that
+                ends in rows without states, and otherwise as few as will do.
+            samples: the noisy runs that give the deviation.
+        """
+        alignment, warmups, settings = self._plan(data, warmup, samples, seed)
+        bands, sampling = self._bands(), self._sampling(settings.samples, settings.seed)
+        means = [np.full((len(piece), self.schema.size), np.nan) for piece in data.states]
+        variances = [piece.copy() for piece in means]
+        with self._computing() as backend:
+            for rows, members in warmups.items():
+                some = alignment.data.excerpt([(i, 0, len(means[i])) for i in members])
+                signals, starts = self._signals(some), self._adaptations(backend, some, rows)
+                for case, run in enumerate(self._free_runs(backend, some, rows, sampling)):
+                    inputs, unknown = signals.inputs(case)[rows:], signals.unknown(case)[rows:]
+                    bands.warn_if_far(signals.states[case][:rows], inputs)
+                    if steps := int(np.append(unknown, True).argmax()):
+                        planned = inputs[None, :steps], unknown[None, :steps]
+                        state = RunState(starts[case].factor, signals.latest(case)[rows])
+                        mean, variance, state = bands.free_run(run[None, :steps], *planned, state)
+                        warn_if_held(state)
+                        means[members[case]][rows : rows + steps] = mean[0]
+                        variances[members[case]][rows : rows + steps] = variance[0]
+        return self._forecast(alignment, means, variances)
+
+    @capability
+    def track(self, history: Trajectories, *, samples: int = 32, seed: int = 0) -> Tracker:
+        """Follow a system from the last row of one trajectory on, a sample at a time."""
+        settings, alignment = SimulationOptions(samples=samples, seed=seed), self._usable(history)
+        signals, bands, lead = self._signals(alignment.data), self._bands(), self.min_warmup
+        if len(history) != 1:
+            raise InputError(f"history must be one trajectory, and has {len(history)}.")
+        if (rows := signals.lengths[0]) < lead:
+            raise InputError(f"history must have at least {lead} rows, and has {rows}.")
+        settling = 0 if self.entry.gaps else getattr(self.options, "history", lead)
+        if settling and np.isnan(signals.states[0][-settling:]).any():
+            raise InputError(f"{self.name} needs the history's last {settling} rows without a gap.")
+        self._warn_if_start_unknown(signals.states[0])
+        bands.warn_if_far(signals.states[0], signals.actions[0])
+        with self._computing() as backend:
+            dynamics = self._dynamics(backend, self._sampling(settings.samples, settings.seed))
+            belief = dynamics.start(signals.history([0], rows))
+            (adaptation,), latest = (
+                self._adaptations(backend, alignment.data, rows),
+                signals.latest(0),
+            )
+        run = RunState(adaptation.factor, latest[-1])
+        position = Position(belief, signals.queue(0), latest[-1], adaptation, run)
+        computing, uneven = partial(self._computing, backend), self.entry.uneven_times
+        return Tracker(
+            dynamics, bands, alignment, position, computing, uneven=uneven, settling=settling
+        )
+
+    @capability
+    def infer_actions(self, data: Trajectories) -> Forecast:
+        """Each action from the states up to its effect and any earlier actions."""
+        alignment = self._forecastable(data, needs_actions=False)
+        if not (self.schema.actions and self.schema.action_size):
+            raise InputError(f"This {self.name} was trained without actions, so it infers none.")
+        scaler, calibration = self.schema.actions.scaler, self._calibration("action")
+        with self._computing() as backend:
+            found = self._inferred_actions(backend, alignment.data)
+        means = [alignment.actions(scaler.inverse(own.mean)) for own in found]
+        stds = (np.sqrt(calibration.variance(own) + 0 * own.mean) for own in found)
+        stds_in_order = [alignment.actions(scaler.inverse_std(std)) for std in stds]
+        return Forecast(means, stds_in_order, calibration.scores)
+
+    @capability
+    def log_likelihood(
+        self,
+        data: Trajectories,
+        *,
+        method: str = "auto",
+        steps: int = 300,
+        every: int = 1,
+        seed: int = 0,
+    ) -> Likelihood:
+        """Of each state given the past; a low value marks an anomaly. It never adapts to the data.
+
+        Args:
+            method: `forecast` takes the columns to be independent around `predict`. A model that
+                was trained as a density has `exact` or `reverse-ais`, and `auto` prefers those.
+            steps: of the annealing.
+            every: an RBM scores only every so-manyth row, still given all before it.
+        """
+        options = StepLikelihoodOptions(method=method, steps=steps, every=every, seed=seed)
+        data, schema, bands = self._forecastable(data).data, self.schema, self._bands()
+        signals, scaler = self._signals(data), schema.states.scaler
+        with self._computing() as backend:
+            found = self._log_density(backend, data, options)
+            if found is None:
+                values = [
+                    independent_terms(
+                        signals.states[index] - own.mean,
+                        None if schema.is_binary else bands.calibrated(own, signals.unknown(index)),
+                    )
+                    for index, own in enumerate(self._one_step(backend, data))
+                ]
+                found = Likelihood.of(values, "forecast")
+        log_scales = np.log(scaler.scale[scaler.kept])
+        return found.shifted(
+            [
+                departures(scaler, piece, schema.is_image)
+                - ~np.isnan(piece[:, scaler.kept]) @ log_scales
+                for piece in data.states
+            ]
+        )
+
+    def _require_calibration(self) -> None:
+        if self.schema and not self.calibrations:
+            raise BoltzdynError("This model's training did not finish, so it cannot forecast.")
+
+    def _usable(self, data: Trajectories, needs_actions: bool = True) -> Alignment:
+        """New data, checked for a finished model."""
+        self._require_calibration()
+        alignment, schema = self._align(data, needs_actions=needs_actions), self.schema
+        named = {"state": (None if schema.is_image else schema.states, alignment.data.states)}
+        named["action"] = schema.actions, alignment.data.actions or []
+        for kind, (columns, pieces) in named.items():
+            for index in moved_constants(columns.scaler, pieces)[:1] if columns else ():
+                assert columns
+                warnings.warn(
+                    f"The {kind} {columns.label(index)} was always {columns.scaler.low[index]:g} "
+                    "in training, so forecasts take no account of its changes.",
+                    ExtrapolationWarning,
+                    stacklevel=4,
+                )
+        return alignment
+
+    def _forecastable(self, data: Trajectories, needs_actions: bool = True) -> Alignment:
+        alignment = self._usable(data, needs_actions)
+        self._require_steps(data, "data")
+        return alignment
+
+    def _require_steps(self, data: Trajectories, name: str) -> None:
+        if max(map(len, data.states)) <= self.min_warmup:
+            raise InputError(
+                f"No trajectory of {name} has the {self.min_warmup + 1} rows of one step. Shorten "
+                "the history, or give more rows."
+            )
+
+    def _plan(
+        self, data: Trajectories, warmup: int | None, samples: int, seed: int
+    ) -> tuple[Alignment, dict[int, list[int]], SimulationOptions]:
+        """The data, the trajectories that run freely after each warm-up, and the options."""
+        alignment, lead = self._usable(data), self.min_warmup
+        given = lead if warmup is None else warmup
+        settings = SimulationOptions(warmup=given, samples=samples, seed=seed)
+        if settings.warmup < lead:
+            raise InputError(f"warmup must be at least {lead}, the model's history, not {warmup}.")
+        warmups: dict[int, list[int]] = {}
+        for index, states in enumerate(self.schema.scaled_states(alignment.data)):
+            known = int(np.flatnonzero(~np.isnan(states).all(axis=1)).max(initial=-1)) + 1
+            rows = max(known, lead) if warmup is None and known < len(states) else settings.warmup
+            if rows < len(states):
+                warmups.setdefault(rows, []).append(index)
+                self._warn_if_start_unknown(states[:rows])
+        if not warmups:
+            raise InputError(f"No trajectory has more rows than the warmup of {settings.warmup}.")
+        longest = max(piece.size for piece in data.states)
+        if (values := settings.samples * longest) > MOST_VALUES and settings.samples > 32:
+            raise InputError(
+                f"{settings.samples} samples of this run hold {values:,} values, and the limit is "
+                f"{MOST_VALUES:,}. Ask for fewer samples."
+            )
+        return alignment, warmups, settings
+
+    def _warn_if_start_unknown(self, states: Array) -> None:
+        missing = np.isnan(states[len(states) - self.min_warmup :])
+        if len(missing) and (missing[-1].all() or missing.all(axis=0).any()):
+            result = "a guess, with a wider band" if self.entry.gaps else "NaN"
+            message = f"A state is missing at the end of a warm-up, so the run from it is {result}."
+            warnings.warn(message, TrainingWarning, stacklevel=4)
+
+    def _adaptations(self, backend: Backend, data: Trajectories, rows: int) -> list[Adaptation]:
+        """Each trajectory's running scale of errors after so many rows."""
+        bands = self._bands()
+        start = bands.calibration.adaptation(self.schema.is_image)
+        if rows <= self.min_warmup or not start.memory:
+            return [start] * len(data)
+        past = data.excerpt([(index, 0, rows) for index in range(len(data))])
+        signals, predictions = self._signals(past), self._one_step(backend, past)
+        return [_adapted(bands, signals, index, own)[2] for index, own in enumerate(predictions)]
+
+    def _forecast(
+        self,
+        alignment: Alignment,
+        means: Sequence[Array],
+        variances: Sequence[Array],
+        adapted: bool = False,
+    ) -> Forecast:
+        scaler, pairs = self.schema.states.scaler, zip(means, variances, strict=True)
+        return Forecast(
+            [alignment.states(scaler.inverse(mean)) for mean in means],
+            [alignment.states(scaler.inverse_std(np.sqrt(v + 0 * m))) for m, v in pairs],
+            self._calibration().scores,
+            adapted,
+        )
+
+    def _filled(self, alignment: Alignment, guesses: Sequence[Array]) -> list[Array]:
+        """The user's states, with some guesses in the model's units in their gaps."""
+        scaler, pairs = self.schema.states.scaler, zip(alignment.data.states, guesses, strict=True)
+        return [alignment.states(np.where(np.isnan(p), scaler.inverse(own), p)) for p, own in pairs]
+
+
+def _adapted(
+    bands: Bands, signals: Signals, index: int, prediction: Prediction
+) -> tuple[Array, Array, Adaptation]:
+    """A trajectory's one-step variances, their factors from the errors, and the state after it."""
+    context = signals.latest(index)[:-1], signals.inputs(index), signals.unknown(index)
+    variance = bands.one_step(prediction, *context)
+    start = bands.calibration.adaptation(bands.schema.is_image)
+    return variance, *start.after(signals.states[index] - prediction.mean, variance)

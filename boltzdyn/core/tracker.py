@@ -1,0 +1,182 @@
+"""Stepping a model of motion one sample at a time."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from boltzdyn.core.adaptation import Adaptation
+from boltzdyn.core.bands import Bands, RunState, warn_if_held
+from boltzdyn.core.dynamics import Belief, Dynamics, Prediction, follow, repeated
+from boltzdyn.core.forecast import StepForecast
+from boltzdyn.data.arrays import numbers
+from boltzdyn.data.schema import Alignment
+from boltzdyn.errors import InputError
+from boltzdyn.options import checked
+from boltzdyn_kernels.portable import Array
+
+MOST_VALUES = 2**29  # in the forecasts of one rollout
+RUNS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where a tracker stands, in the model's units.
+
+    Attributes:
+        queue: the input of the latest row, and then the actions that have not taken effect yet.
+        measured: the latest known value of each state.
+        unsettled: for how many more rows `predict` would give no forecast, after a gap.
+        expected: the mean and unadapted variance of a step that has not been observed yet.
+    """
+
+    belief: Belief
+    queue: Array
+    measured: Array
+    adaptation: Adaptation
+    run: RunState
+    unsettled: int = 0
+    expected: tuple[Array, Array] | None = None
+
+
+class Tracker:
+    """Follows a system as it runs. `model.track(history)` gives one.
+
+    Stepping and observing in turn gives what `predict` gives, and stepping alone what `simulate`
+    gives. Columns are in the order that the history had.
+    """
+
+    def __init__(
+        self,
+        dynamics: Dynamics,
+        bands: Bands,
+        alignment: Alignment,
+        position: Position,
+        computing: Callable[[], AbstractContextManager[object]],
+        *,
+        uneven: bool,
+        settling: int,
+    ) -> None:
+        self._dynamics, self._bands, self._schema = dynamics, bands, bands.schema
+        self._alignment, self._position, self._computing = alignment, position, computing
+        self._uneven, self._settling = uneven, settling
+
+    def step(self, action: ArrayLike | None = None, elapsed: float | None = None) -> StepForecast:
+        """Apply one action, and forecast the next state: `.mean` and `.std` have the shape (d,).
+
+        Args:
+            action: `actions[t]`, if the latest state is `states[t]`; with `input_delay=0` it is
+                `actions[t + 1]`. NaN holds the action before. A model without actions needs none.
+            elapsed: the time until the next state, for a model in continuous time.
+        """
+        at, bands = self._position, self._bands
+        actions = self._scaled_actions(action, "action", ())[None, None]
+        (queue,), inputs, unknown = _delayed(at.queue, actions)
+        with self._computing():
+            belief, prediction = self._dynamics.step(
+                self._settled(), inputs[:, 0], self._intervals(elapsed, 1)
+            )
+        prediction = Prediction.joined([prediction], axis=1)
+        mean, variance, run = bands.free_run(prediction, inputs, unknown, at.run)
+        plain = np.full(variance.shape, np.nan)
+        if not at.run.steps:  # straight after an observation, this is `predict`'s forecast
+            plain = bands.one_step(prediction, at.measured[None, None], inputs, unknown)
+            mean, variance = prediction.mean, plain * at.adaptation.factor
+        warn_if_held(run)
+        expected = mean[0], plain[0]
+        self._position = replace(at, belief=belief, queue=queue, run=run, expected=expected)
+        return self._forecast(mean[0, 0], variance[0, 0])
+
+    def observe(self, state: ArrayLike) -> None:
+        """Tell what was measured after the last step, as d values or an image. NaN is missing."""
+        at, schema = self._position, self._schema
+        if at.expected is None:
+            raise InputError("observe tells what followed a step. Call step first.")
+        given = numbers("state", state)
+        if given.size != (width := schema.states.scaler.width):
+            raise InputError(f"state must have {width} values, not the shape {given.shape}.")
+        given = self._alignment.model_states(given.reshape(1, width))
+        schema.check_values([given], "state")
+        seen, (mean, variance) = schema.states.scaler.forward(given), at.expected
+        self._bands.warn_if_far(seen, np.zeros((0, schema.action_size)))
+        with self._computing():
+            belief = self._dynamics.observe(at.belief, seen)
+        adaptation = at.adaptation.after(seen - mean, variance * (not at.unsettled))[1]
+        measured = np.where(np.isnan(seen[0]), at.measured, seen[0])
+        missed = np.isnan(seen).any()
+        unsettled = self._settling if missed else max(at.unsettled - 1, 0)
+        run = RunState(adaptation.factor, measured)
+        self._position = Position(belief, at.queue, measured, adaptation, run, unsettled)
+
+    def rollout(self, plans: ArrayLike, elapsed: float | None = None) -> StepForecast:
+        """Run freely under each of some plans, without advancing.
+
+        Args:
+            plans: (n, horizon, actions), each row an argument of `step`. For a model without
+                actions, the last axis is empty.
+
+        Returns:
+            `.mean` and `.std` of the shape (n, horizon, d).
+        """
+        at, shape = self._position, numbers("plans", plans).shape
+        if len(shape) != 3 or not shape[0] * shape[1]:
+            raise InputError(f"plans must have the shape (n, horizon, actions), not {shape}.")
+        if (values := shape[0] * shape[1] * self._schema.states.scaler.width) > MOST_VALUES:
+            raise InputError(
+                f"These rollouts hold {values:,} values, and the limit is {MOST_VALUES:,}."
+            )
+        _, inputs, unknown = _delayed(at.queue, self._scaled_actions(plans, "plans", shape[:2]))
+        parts, times = [], self._intervals(elapsed, shape[:2])
+        with self._computing():
+            belief = self._settled()
+            for first in range(0, len(inputs), RUNS_AT_ONCE):
+                some = slice(first, first + RUNS_AT_ONCE)
+                start = repeated(belief, len(inputs[some]))
+                parts.append(follow(self._dynamics, start, inputs[some], times[some])[1])
+        mean, variance, _ = self._bands.free_run(Prediction.joined(parts), inputs, unknown, at.run)
+        return self._forecast(mean, variance)
+
+    def _settled(self) -> Belief:
+        """The belief to step from. After a step that was not observed, the run goes on freely."""
+        at = self._position
+        if at.expected is None:
+            return at.belief
+        return self._dynamics.observe(at.belief, np.full((1, self._schema.size), np.nan))
+
+    def _scaled_actions(self, given: ArrayLike | None, name: str, lead: tuple[int, ...]) -> Array:
+        actions = self._schema.actions
+        if not (actions and self._schema.action_size):
+            return np.zeros((*lead, 0))
+        if given is None:
+            raise InputError("This model was trained with actions, so each step needs one.")
+        values, wanted = numbers(name, given), (*lead, actions.scaler.width)
+        if values.shape != wanted and (lead or values.size != wanted[-1]):
+            raise InputError(f"{name} must have the shape {wanted}, not {np.shape(given)}.")
+        return actions.scaler.forward(self._alignment.model_actions(values.reshape(wanted)))
+
+    def _intervals(self, elapsed: float | None, shape: int | tuple[int, ...]) -> Array:
+        usual = self._schema.dt or 1.0
+        if elapsed is None:
+            return np.full(shape, (self._uneven and self._alignment.data.dt) or usual) / usual
+        steps = checked("elapsed", float, {"least": 0, "most": np.inf, "positive": True}, elapsed)
+        if not self._uneven and not np.isclose(steps, usual, rtol=1e-3, atol=0):
+            raise InputError(f"This model moves in equal steps of {usual:g}, not {elapsed:g}.")
+        return np.full(shape, steps / usual)
+
+    def _forecast(self, mean: Array, variance: Array) -> StepForecast:
+        scaler, ordered = self._schema.states.scaler, self._alignment.states
+        std = scaler.inverse_std(np.sqrt(variance))
+        scores = self._bands.calibration.scores
+        return StepForecast(ordered(scaler.inverse(mean)), ordered(std), scores)
+
+
+def _delayed(queue: Array, actions: Array) -> tuple[Array, Array, Array]:
+    """For (cases, steps, actions): the queues after them, the inputs, and which were missing."""
+    cases, steps, _ = actions.shape
+    line = np.concatenate([np.broadcast_to(queue, (cases, *queue.shape)), actions], axis=1)
+    unknown = np.isnan(line[:, 1 : steps + 1]).any(axis=2)
+    for row in 1 + np.flatnonzero(unknown.any(axis=0)):
+        line[:, row] = np.where(np.isnan(line[:, row]), line[:, row - 1], line[:, row])
+    return line[:, steps:], line[:, 1 : steps + 1], unknown
