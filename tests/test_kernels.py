@@ -71,7 +71,7 @@ def test_draws_depend_on_neither_threads_nor_the_size_of_the_batch():
     assert_array_equal(normals(CpuBackend(), (5, 100)), one[:5, :100])
 
 
-def test_binary_draws_have_their_chances(single):
+def test_binary_draws_have_their_probabilities(single):
     probabilities = single.upload(np.tile(np.linspace(0, 1, 7), (100_000, 1)))
     out = single.zeros(*probabilities.shape)
     single.run(gibbs.draw_binary, len(out), out, probabilities, philox.new_clock(1), 1)
@@ -139,7 +139,10 @@ def test_the_sparse_form_is_chosen_from_the_data(single):
 def test_sparse_windows_act_like_dense_ones(threads, columns, moments):
     backend, random = CpuBackend(np.float64, threads), np.random.default_rng(1)
     pieces, positions = moving_dots(0).states, random.integers(3, 100, 11)
-    start, slope, other = random.normal(size=(210, columns)), *random.normal(size=(2, 11, columns))
+    start, gradient, other = (
+        random.normal(size=(210, columns)),
+        *random.normal(size=(2, 11, columns)),
+    )
     results = []
     for frames in (backend.frames(pieces), DenseFrames(backend, pieces)):
         weights, window, out = (
@@ -154,7 +157,7 @@ def test_sparse_windows_act_like_dense_ones(threads, columns, moments):
         with backend.active():
             for shift in (-3, -1):
                 window.move(positions, shift)
-                window.add_gradient(weights, slope)
+                window.add_gradient(weights, gradient)
                 if shift == -1:
                     window.add_gradient(weights, other)
                 weights.update(state, settings, 1.0, 0.01, backend.upload(np.ones((1, columns))))
@@ -191,10 +194,10 @@ def test_optimisers_follow_their_formulas(exact, given):
         for name, old in expected.items():
             total = random.normal(size=old.shape)
             weights[name].add_product(np.eye(len(old)), total)
-            slope, cost = total / sizes[step % 2], 0.1 * old * (name == "matrix")
+            gradient, cost = total / sizes[step % 2], 0.1 * old * (name == "matrix")
             if options.optimiser == "adam":
-                first[name] = 0.9 * first[name] + 0.1 * slope
-                second[name] = 0.99 * second[name] + 0.01 * slope**2
+                first[name] = 0.9 * first[name] + 0.1 * gradient
+                second[name] = 0.99 * second[name] + 0.01 * gradient**2
                 move = (
                     first[name]
                     / (1 - 0.9 ** (step + 1))
@@ -204,7 +207,9 @@ def test_optimisers_follow_their_formulas(exact, given):
                 share = done / 0.1 if done < 0.1 else np.cos(np.pi / 2 * (done - 0.1) / 0.9) ** 2
                 old += 0.05 * share * parameters[name].rate_scale * (move - cost)
             else:
-                first[name] = options.momentum * min((step + 1) / 4, 1) * first[name] + slope - cost
+                first[name] = (
+                    options.momentum * min((step + 1) / 4, 1) * first[name] + gradient - cost
+                )
                 old += 0.05 * first[name]
             if options.normalise and name == "matrix":
                 old[:, :2] *= norms[:2] / np.linalg.norm(old[:, :2], axis=0)

@@ -56,8 +56,8 @@ class Draws:
     def normal(self, cases: int, columns: int) -> Array:
         return self._filled(fill_normal, cases, columns)
 
-    def binary(self, chances: Array) -> Array:
-        return self._filled(draw_binary, len(chances), chances.shape[1], chances)
+    def binary(self, probabilities: Array) -> Array:
+        return self._filled(draw_binary, len(probabilities), probabilities.shape[1], probabilities)
 
     def _filled(self, fill: Callable[..., None], cases: int, columns: int, *given: Array) -> Array:
         out = self.backend.empty(cases, columns)

@@ -18,35 +18,36 @@ def subtract(case: int, out: Array, truth: Array, prediction: Array) -> None:
 
 
 @kernel
-def through_logistic(case: int, out: Array, slope: Array, chances: Array) -> None:
-    """From a slope by the units' probabilities to one by their inputs."""
+def through_logistic(case: int, out: Array, gradient: Array, probabilities: Array) -> None:
+    """From a gradient by the units' probabilities to one by their inputs."""
     for unit in across(out.shape[1]):
-        out[case, unit] = slope[case, unit] * chances[case, unit] * (ONE - chances[case, unit])
+        probability = probabilities[case, unit]
+        out[case, unit] = gradient[case, unit] * probability * (ONE - probability)
 
 
 @kernel
 def two_valued(
     case: int,
     means: Array,
-    slopes: Array,
+    derivatives: Array,
     inputs: Array,
     bias: Array,
     sharpness: Number,
     off: Number,
     span: Number,
 ) -> None:
-    """The means of units that are `off` or `off + span`, and their slopes by the inputs."""
+    """The means of units that are `off` or `off + span`, and their derivatives by the inputs."""
     for unit in across(means.shape[1]):
-        chance = sigmoid(sharpness * inputs[case, unit] + bias[0, unit])
-        means[case, unit] = off + span * chance
-        slopes[case, unit] = sharpness * span * chance * (ONE - chance)
+        probability = sigmoid(sharpness * inputs[case, unit] + bias[0, unit])
+        means[case, unit] = off + span * probability
+        derivatives[case, unit] = sharpness * span * probability * (ONE - probability)
 
 
 @kernel
-def gelu(case: int, out: Array, slopes: Array, inputs: Array, bias: Array) -> None:
-    """GELU in its logistic form, x · sigmoid(1.702 x), and its slope."""
+def gelu(case: int, out: Array, derivatives: Array, inputs: Array, bias: Array) -> None:
+    """GELU in its logistic form, x · sigmoid(1.702 x), and its derivative."""
     for unit in across(out.shape[1]):
         total = inputs[case, unit] + bias[0, unit]
         share = sigmoid(GELU_SLOPE * total)
         out[case, unit] = total * share
-        slopes[case, unit] = share * (ONE + GELU_SLOPE * total * (ONE - share))
+        derivatives[case, unit] = share * (ONE + GELU_SLOPE * total * (ONE - share))

@@ -33,20 +33,20 @@ def activate(case: int, out: Array, bias: Array, one: Array, other: Array) -> No
 
 
 @kernel
-def draw_binary(case: int, out: Array, chances: Array, clock: Array, stream: int) -> None:
+def draw_binary(case: int, out: Array, probabilities: Array, clock: Array, stream: int) -> None:
     """Switch each unit on with its probability."""
     where = address(clock, stream, case)
-    states, chance = out[case], chances[case]
+    states, row = out[case], probabilities[case]
     whole = states.shape[0] // 4
     for quad in across(whole):
         draws = uniforms(where, quad)
-        states[4 * quad] = ONE if draws[0] < chance[4 * quad] else ZERO
-        states[4 * quad + 1] = ONE if draws[1] < chance[4 * quad + 1] else ZERO
-        states[4 * quad + 2] = ONE if draws[2] < chance[4 * quad + 2] else ZERO
-        states[4 * quad + 3] = ONE if draws[3] < chance[4 * quad + 3] else ZERO
+        states[4 * quad] = ONE if draws[0] < row[4 * quad] else ZERO
+        states[4 * quad + 1] = ONE if draws[1] < row[4 * quad + 1] else ZERO
+        states[4 * quad + 2] = ONE if draws[2] < row[4 * quad + 2] else ZERO
+        states[4 * quad + 3] = ONE if draws[3] < row[4 * quad + 3] else ZERO
     for rest in across(states.shape[0] % 4):
         unit = 4 * whole + rest
-        states[unit] = ONE if uniforms(where, whole)[rest] < chance[unit] else ZERO
+        states[unit] = ONE if uniforms(where, whole)[rest] < row[unit] else ZERO
 
 
 @kernel

@@ -25,8 +25,8 @@ class Rows(ABC):
         """Put X · weights in `out`."""
 
     @abstractmethod
-    def add_gradient(self, weights: Weights, slope: Array) -> None:
-        """Add Xᵀ · slope to the gradient. Neither may change before the weights are updated."""
+    def add_gradient(self, weights: Weights, output_gradient: Array) -> None:
+        """Add Xᵀ · output_gradient to the gradient. Neither may change before the update."""
 
     @abstractmethod
     def split(self, parts: int) -> Rows:
@@ -43,8 +43,8 @@ class DenseRows(Rows):
     def project(self, weights: Weights, out: Array) -> None:
         weights.project(self.values, out)
 
-    def add_gradient(self, weights: Weights, slope: Array) -> None:
-        weights.add_product(self.values.T, slope)
+    def add_gradient(self, weights: Weights, output_gradient: Array) -> None:
+        weights.add_product(self.values.T, output_gradient)
 
     def split(self, parts: int) -> Rows:
         return DenseRows(self.values.reshape(parts * len(self.values), -1))

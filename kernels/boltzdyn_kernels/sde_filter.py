@@ -79,49 +79,49 @@ def approach(
         log_weights[particle] += height + HALF * draw * draw - curvature * kick * kick
 
 
-def normalise(chances: Array, log_weights: Array) -> tuple[Number, Number]:
+def normalise(probabilities: Array, log_weights: Array) -> tuple[Number, Number]:
     """Make the weights sum to 1. Returns the log of their sum, and the effective sample size."""
     barrier()
     top = log_weights[0]
-    for particle in range(len(chances)):  # every GPU thread needs the whole maximum and sum
+    for particle in range(len(probabilities)):  # every GPU thread needs the whole maximum and sum
         top = log_weights[particle] if log_weights[particle] > top else top
-    for particle in across(len(chances)):
+    for particle in across(len(probabilities)):
         below = log_weights[particle] - top
         # Smaller weights would square to denormal numbers, which are slow.
-        chances[particle] = ZERO if below < -HALF * SATURATION else exp(below)
+        probabilities[particle] = ZERO if below < -HALF * SATURATION else exp(below)
     barrier()
     total = squares = ZERO
-    for particle in range(len(chances)):
-        total += chances[particle]
-        squares += chances[particle] * chances[particle]
+    for particle in range(len(probabilities)):
+        total += probabilities[particle]
+        squares += probabilities[particle] * probabilities[particle]
     barrier()
     evidence = top + math.log(total)
-    for particle in across(len(chances)):
-        chances[particle] /= total
+    for particle in across(len(probabilities)):
+        probabilities[particle] /= total
         log_weights[particle] -= evidence
     return evidence, total * total / squares
 
 
-def resample(parents: Array, chances: Array, offset: Number) -> None:
+def resample(parents: Array, probabilities: Array, offset: Number) -> None:
     """Systematic resampling, without the branches that a processor could not predict."""
     count, reached = len(parents), offset
     for particle in range(count):
         parents[particle] = 0
     for particle in range(count):  # mark each parent's first child; the childless get overwritten
         child = np.int32(reached)
-        if child < count and chances[particle] > ZERO:
+        if child < count and probabilities[particle] > ZERO:
             parents[child] = particle
-        reached += chances[particle] * np.float32(count)
+        reached += probabilities[particle] * np.float32(count)
     for particle in range(1, count):
         parents[particle] = max(parents[particle], parents[particle - 1])
 
 
-def choose(chances: Array, uniform: Number) -> int:
+def choose(probabilities: Array, uniform: Number) -> int:
     chosen, reached = 0, ZERO
-    for particle in range(len(chances)):
-        if reached < uniform and chances[particle] > ZERO:
+    for particle in range(len(probabilities)):
+        if reached < uniform and probabilities[particle] > ZERO:
             chosen = particle
-        reached += chances[particle]
+        reached += probabilities[particle]
     return chosen
 
 
@@ -139,13 +139,13 @@ def trace(
         particle = parent
 
 
-def average(values: Array, chances: Array) -> tuple[Number, Number]:
+def average(values: Array, probabilities: Array) -> tuple[Number, Number]:
     """The weighted mean and variance, taken about a member so that no digits cancel."""
     origin, mean, square = values[0], ZERO, ZERO
-    for particle in range(len(chances)):
+    for particle in range(len(probabilities)):
         apart = values[particle] - origin
-        mean += chances[particle] * apart
-        square += chances[particle] * apart * apart
+        mean += probabilities[particle] * apart
+        square += probabilities[particle] * apart * apart
     return origin + mean, abs(square - mean * mean)
 
 
@@ -181,11 +181,11 @@ def follow(
     first, stop, copy, stream = jobs[block, 0], jobs[block, 1], jobs[block, 2], jobs[block, 3]
     start, mean, rates, outputs = work[block, 0], work[block, 1], work[block, 2], work[block, 3]
     misses, noise = work[block, 4], work[block, 5]
-    chances, log_weights = work[block, 6, 0], work[block, 6, 1]
+    probabilities, log_weights = work[block, 6, 0], work[block, 6, 1]
     ring, count, particles = history.shape[1], history.shape[2], history.shape[3]
     even, drawn = ONE / np.float32(particles), 0
     for particle in across(particles):
-        chances[particle], log_weights[particle] = even, math.log(even)
+        probabilities[particle], log_weights[particle] = even, math.log(even)
 
     for step in range(first, stop):
         age, goal, size = step - first, goals[step], np.float32(particles)
@@ -209,7 +209,7 @@ def follow(
             if summarise:
                 barrier()
                 for unit in across(count):
-                    centre, variance = average(mean[unit], chances)
+                    centre, variance = average(mean[unit], probabilities)
                     moments[FORECAST, step, unit] = centre
                     moments[FORECAST_VARIANCE, step, unit] = variance
 
@@ -234,27 +234,27 @@ def follow(
                     arrive(out, centres, draws, log_weights, seen, own, blur)
                     observed = True
             if observed:
-                evidence, size = normalise(chances, log_weights)
+                evidence, size = normalise(probabilities, log_weights)
                 for _ in across(1):
                     scores[copy, EVIDENCE, step], scores[copy, SAMPLE_SIZE, step] = evidence, size
 
         barrier()
         if summarise:
             for unit in across(count):
-                moments[FILTERED, step, unit] = average(cloud[unit], chances)[0]
+                moments[FILTERED, step, unit] = average(cloud[unit], probabilities)[0]
         depleted = size * even < HALF
         for _ in across(1):
             luck = uniforms(address(clock, stream, particles), age)  # a row that no particle has
             if lag and (age % lag == 0 or step == stop - 1):
-                last = choose(chances, luck[0])
+                last = choose(probabilities, luck[0])
                 trace(pairs[copy], history[block], parents[block], last, first, age)
             if depleted:
-                resample(own_parents, chances, luck[1])
+                resample(own_parents, probabilities, luck[1])
         barrier()
         if depleted:
             level = math.log(even)
             for particle in across(particles):
-                chances[particle], log_weights[particle] = even, level
+                probabilities[particle], log_weights[particle] = even, level
         else:
             for particle in across(particles):
                 own_parents[particle] = particle

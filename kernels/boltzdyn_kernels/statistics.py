@@ -59,9 +59,9 @@ def sum_columns(
 @kernel
 def three_way_gradients(
     case: int,
-    visible_slope: Array,
-    hidden_slope: Array,
-    context_slope: Array,
+    visible_gradient: Array,
+    hidden_gradient: Array,
+    context_gradient: Array,
     visible: Array,
     hidden: Array,
     context: Array,
@@ -69,10 +69,10 @@ def three_way_gradients(
     weight: Number,
 ) -> None:
     """Differentiate weight · Σ visible · hidden · gate by each projection; add up the gate's."""
-    gates, gate_slope = context[case, first:], context_slope[case, first:]
+    gates, gate_gradient = context[case, first:], context_gradient[case, first:]
     for factor in across(visible.shape[1]):
-        visible_slope[case, factor] = weight * gates[factor] * hidden[case, factor]
+        visible_gradient[case, factor] = weight * gates[factor] * hidden[case, factor]
     for factor in across(visible.shape[1]):
-        hidden_slope[case, factor] = weight * gates[factor] * visible[case, factor]
+        hidden_gradient[case, factor] = weight * gates[factor] * visible[case, factor]
     for factor in across(visible.shape[1]):
-        gate_slope[factor] += weight * visible[case, factor] * hidden[case, factor]
+        gate_gradient[factor] += weight * visible[case, factor] * hidden[case, factor]

@@ -34,12 +34,12 @@ def ascend_row(
     scale: Array,
     moments: Array,
     settings: Array,
-    pace: Number,
+    rate_scale: Number,
     cost: Number,
 ) -> None:
     """Move one row uphill: by SGD with no moment, momentum with one, Adam with two."""
     weights = stored[row]
-    rate, momentum, per_case = pace * settings[RATE], settings[MOMENTUM], settings[PER_CASE]
+    rate, momentum, per_case = rate_scale * settings[RATE], settings[MOMENTUM], settings[PER_CASE]
     if moments.shape[0] == 0:
         for column in across(weights.shape[0]):
             weight = weights[column] * scale[0, column]
@@ -61,13 +61,15 @@ def ascend_row(
             settings[SECOND_CORRECTION],
         )
         for column in across(weights.shape[0]):
-            slope = per_case * gradient[column]
-            first[column] = momentum * first[column] + (ONE - momentum) * slope
-            second[column] = SECOND_DECAY * second[column] + (ONE - SECOND_DECAY) * slope * slope
+            mean_gradient = per_case * gradient[column]
+            first[column] = momentum * first[column] + (ONE - momentum) * mean_gradient
+            second[column] = (
+                SECOND_DECAY * second[column] + (ONE - SECOND_DECAY) * mean_gradient * mean_gradient
+            )
         for column in across(weights.shape[0]):
             weight = weights[column] * scale[0, column]
-            spread = math.sqrt(second_correction * second[column]) + EPSILON
-            step = first_correction * first[column] / spread - cost * weight
+            root_mean_square = math.sqrt(second_correction * second[column]) + EPSILON
+            step = first_correction * first[column] / root_mean_square - cost * weight
             weights[column] = weight + rate * step
     for column in across(weights.shape[0]):
         squares[column] += weights[column] * weights[column]
@@ -82,7 +84,7 @@ def ascend(
     scale: Array,
     moments: Array,
     settings: Array,
-    pace: Number,
+    rate_scale: Number,
     cost: Number,
 ) -> None:
     """Update a band of rows, leaving each column's sum of squares in `squares[band]`."""
@@ -90,7 +92,7 @@ def ascend(
     for column in across(sums.shape[0]):
         sums[column] = ZERO
     for row in range(band * BAND, min((band + 1) * BAND, stored.shape[0])):
-        ascend_row(row, gradient[row], sums, stored, scale, moments, settings, pace, cost)
+        ascend_row(row, gradient[row], sums, stored, scale, moments, settings, rate_scale, cost)
 
 
 @kernel

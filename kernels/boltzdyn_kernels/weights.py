@@ -89,11 +89,12 @@ class Weights:
         return gradient
 
     def update(
-        self, moments: Array, settings: Array, pace: float, cost: float, norms: Array | None
+        self, moments: Array, settings: Array, rate_scale: float, cost: float, norms: Array | None
     ) -> None:
-        """Step along the gradient at `pace` times the rate, then give columns their `norms`."""
+        """Ascend the gradient at `rate_scale` times the rate, then give columns their `norms`."""
         backend, real = self.backend, self.backend.real
-        update = self._squares, self.stored, self.scale, moments, settings, real(pace), real(cost)
+        scalars = real(rate_scale), real(cost)
+        update = self._squares, self.stored, self.scale, moments, settings, *scalars
         if self._deferred is None:
             backend.run(ascend, len(self._squares), self.take_gradient(), *update)
         else:

@@ -109,27 +109,28 @@ class SparseWindow(Window):
         factors = weights.stored, weights.scale, self.background, *self.by_pixel()
         backend.run(sparse_kernels.project, parts, out, partials, *factors)
 
-    def add_gradient(self, weights: Weights, slope: Array) -> None:
+    def add_gradient(self, weights: Weights, output_gradient: Array) -> None:
         if weights.shape[1] < TILE:
-            weights.add_product(self.dense().T, slope)
+            weights.add_product(self.dense().T, output_gradient)
         else:
-            weights.defer(SparseGradient(self, slope))
+            weights.defer(SparseGradient(self, output_gradient))
 
 
 @dataclass
 class SparseGradient:
-    """windowᵀ · slope: a sparse product, plus a term of rank one for the background."""
+    """windowᵀ · output_gradient: a sparse product, plus a term of rank one for the background."""
 
     window: SparseWindow
-    slope: Array
+    output_gradient: Array
 
     def product(self) -> tuple[Array, Array]:
-        return self.window.dense().T, self.slope
+        return self.window.dense().T, self.output_gradient
 
     def ascend(self, gradient: Array, has_gradient: bool, *update: Any) -> None:
-        window, backend, (cases, columns) = self.window, self.window.backend, self.slope.shape
+        window, backend = self.window, self.window.backend
+        cases, columns = self.output_gradient.shape
         packed = backend.scratch("packed", sparse_kernels.tiles(columns), cases + 1, TILE)
-        backend.run(sparse_kernels.pack, len(packed), packed, self.slope)
+        backend.run(sparse_kernels.pack, len(packed), packed, self.output_gradient)
         formed = backend.scratch("formed", backend.threads, BAND, -(-columns // 16) * 16)
         term = formed, packed, window.background, *window.by_pixel()
         backend.run(sparse_kernels.ascend, backend.threads, *term, gradient, has_gradient, *update)

@@ -81,13 +81,14 @@ def project(
                 target[index] = (source[index] + shared[index]) * scales[index]
 
 
-def pack(tile: int, packed: Array, slope: Array) -> None:
+def pack(tile: int, packed: Array, output_gradient: Array) -> None:
     """Copy a tile of columns into aligned rows, with their sum as one more row."""
-    column, panel, total = tile_start(tile, slope.shape[1]), packed[tile], zero(slope)
-    for case in range(slope.shape[0]):
-        store(panel, case, 0, load(slope, case, column))
+    column, panel = tile_start(tile, output_gradient.shape[1]), packed[tile]
+    total = zero(output_gradient)
+    for case in range(output_gradient.shape[0]):
+        store(panel, case, 0, load(output_gradient, case, column))
         total = multiply_add(ONE, load(panel, case, 0), total)
-    store(panel, slope.shape[0], 0, total)
+    store(panel, output_gradient.shape[0], 0, total)
 
 
 def transpose(
@@ -133,29 +134,29 @@ def ascend(
     scale: Array,
     moments: Array,
     settings: Array,
-    pace: Number,
+    rate_scale: Number,
     cost: Number,
 ) -> None:
-    """Form windowsᵀ · slope band by band, and update with each band while it is in the cache."""
+    """Form windowsᵀ · output_gradient band by band, and update while a band is in the cache."""
     (rows, columns), width, formed = stored.shape, background.shape[0], scratch[part]
     for band in range(part, squares.shape[0], scratch.shape[0]):
         top = band * BAND
         height = min(BAND, rows - top)
         for tile in range(packed.shape[0]):
-            column, slope = tile_start(tile, columns), packed[tile]
+            column, panel = tile_start(tile, columns), packed[tile]
             lag, pixel = divmod(top, width)
             for index in range(height):
                 prefetch(stored, top + index, column)
                 total = load(gradient, top + index, column) if has_gradient else zero(stored)
-                total = multiply_add(background[pixel], load(slope, slope.shape[0] - 1, 0), total)
+                total = multiply_add(background[pixel], load(panel, panel.shape[0] - 1, 0), total)
                 first = ends[lag, pixel - 1] if pixel else np.uint32(0)
                 for entry in range(first, ends[lag, pixel]):
-                    tile_of_case = load(slope, cases[lag, entry], 0)
+                    tile_of_case = load(panel, cases[lag, entry], 0)
                     total = multiply_add(amounts[lag, entry], tile_of_case, total)
                 store(formed, index, column, total)
                 lag, pixel = (lag + 1, 0) if pixel + 1 == width else (lag, pixel + 1)
         sums = squares[band]
         sums[:] = ZERO
         for index in range(height):
-            update = stored, scale, moments, settings, pace, cost
+            update = stored, scale, moments, settings, rate_scale, cost
             ascend_row(top + index, formed[index], sums, *update)

@@ -1,6 +1,6 @@
 """Products whose left operand is mostly zeros, as binary states are.
 
-Each entry of the left operand loads a tile of the right one, so loads set the pace. The right
+Each entry of the left operand loads a tile of the right one, so loads limit the speed. The right
 operand is therefore copied, a panel at a time, to where it fits the first-level cache.
 """
 
@@ -31,7 +31,8 @@ def suits(left: Array, right: Array, out: Array) -> bool:
     large = (
         len(left) >= FEWEST_ROWS and right.shape[1] >= TILE and len(left) * right.size >= SMALLEST
     )
-    return fits and large and out.flags.c_contiguous and not left[0].all()  # as chances would be
+    # Probabilities have no zeros, which their first row is enough to show.
+    return fits and large and out.flags.c_contiguous and not left[0].all()
 
 
 def panels(depth: int) -> int:

@@ -76,8 +76,8 @@ def multiply_add(typing: Any, factor: Any, tile: Any, total: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         single = builder.insert_element(ir.Constant(values[1].type, None), values[0], WORD(0))
         everywhere = ir.Constant(ir.VectorType(WORD, tile.width), None)
-        spread = builder.shuffle_vector(single, single, everywhere)
-        product = builder.fmul(spread, values[1], flags=["contract"])
+        broadcast = builder.shuffle_vector(single, single, everywhere)
+        product = builder.fmul(broadcast, values[1], flags=["contract"])
         return builder.fadd(product, values[2], flags=["contract"])
 
     return tile(tile.dtype, tile, total), generate
