@@ -14,6 +14,7 @@ from boltzdyn_kernels import gibbs, philox, updates
 from boltzdyn_kernels.cpu import small_products
 from boltzdyn_kernels.cpu.backend import CpuBackend
 from boltzdyn_kernels.cpu.sparse import SparseFrames
+from boltzdyn_kernels.frames import upload_frames
 from boltzdyn_kernels.rows import DenseFrames
 from boltzdyn_kernels.weights import Weights
 from helpers import moving_dots
@@ -111,26 +112,31 @@ def test_our_own_small_products_stay_inside_their_slices(threads, sizes, flags):
     right = (right.T if flip_right else right)[:inner, 1 : 1 + columns]
     expected, place = whole.copy(), np.s_[:rows, 2 : 2 + columns]
     expected[place] = left @ right + accumulate * whole[place]
+    panels = backend.zeros(backend.threads, *small_products.PANEL)
+    arguments = panels, left, right, whole[place], accumulate, small_products.FULL
     with backend.active():
-        backend._multiply_small(left, right, whole[place], accumulate, small_products.FULL)
+        backend.run(small_products.multiply, len(panels), *arguments)
     assert_allclose(whole, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("transposed", [False, True])
-def test_triangular_products_skip_only_zeros(single, transposed):
-    random = np.random.default_rng(0)
+def test_triangular_products_skip_only_zeros(monkeypatch, transposed):
+    monkeypatch.setattr(small_products, "beat_blas", lambda: True)
+    single, random = CpuBackend(threads=1), np.random.default_rng(0)
     left, root = (
         single.upload(random.normal(size=(7, 53))),
         single.upload(np.triu(random.normal(size=(53, 53)))),
     )
-    single._own_products, out = True, single.zeros(7, 53)
-    single.multiply_triangular(left, root, out, transposed)
+    out = single.zeros(7, 53)
+    with single.active():
+        single.multiply_triangular(left, root, out, transposed)
     assert_allclose(out, left @ (root.T if transposed else root), atol=1e-4)
 
 
 def test_the_sparse_form_is_chosen_from_the_data(single):
-    assert isinstance(single.frames(moving_dots(0).states), SparseFrames)
-    assert isinstance(single.frames([np.random.default_rng(0).normal(size=(50, 70))]), DenseFrames)
+    assert isinstance(upload_frames(single, moving_dots(0).states), SparseFrames)
+    noise = np.random.default_rng(0).normal(size=(50, 70))
+    assert isinstance(upload_frames(single, [noise]), DenseFrames)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -144,7 +150,7 @@ def test_sparse_windows_act_like_dense_ones(threads, columns, moments):
         *random.normal(size=(2, 11, columns)),
     )
     results = []
-    for frames in (backend.frames(pieces), DenseFrames(backend, pieces)):
+    for frames in (upload_frames(backend, pieces), DenseFrames(backend, pieces)):
         weights, window, out = (
             Weights(backend, start),
             frames.window(11, 3),

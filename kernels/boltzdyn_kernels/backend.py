@@ -2,7 +2,6 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from boltzdyn_kernels.portable import Array, Function
-from boltzdyn_kernels.rows import DenseFrames, Frames
 
 
 class DeviceError(RuntimeError):
@@ -72,10 +70,6 @@ class Backend(ABC):
         out = self.zeros(*np.shape(values), dtype=dtype)
         self.write(out, values)
         return out
-
-    def frames(self, pieces: Sequence[Array]) -> Frames:
-        """Hold rows on the device, end to end, in the form that multiplies fastest."""
-        return DenseFrames(self, pieces)
 
     def gram_root(self, weights: Array, bias: Array, root: Array, centre: Array) -> bool:
         """Factor WᵀW = RᵀR, R upper triangular, and solve centre · R = bias · W.

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array, across, kernel
-
-if TYPE_CHECKING:
-    from boltzdyn_kernels.backend import Backend
-    from boltzdyn_kernels.weights import Weights
+from boltzdyn_kernels.weights import Weights
 
 
 class Rows(ABC):

@@ -1,18 +1,14 @@
 """A trainable matrix with its gradient, updated in one pass."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.statistics import strips, sum_columns
 from boltzdyn_kernels.updates import ascend, bands, normalise, scale_columns
-
-if TYPE_CHECKING:
-    from boltzdyn_kernels.backend import Backend
 
 
 class DeferredGradient(Protocol):

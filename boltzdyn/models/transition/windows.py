@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from boltzdyn.data.scaling import Scaled
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.backend import Backend
+from boltzdyn_kernels.frames import upload_frames
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import Rows, Window
 
@@ -36,7 +37,7 @@ class Transitions:
         self, backend: Backend, states: Scaled, actions: Scaled, history: int, input_delay: int
     ) -> None:
         self.backend, self.history, self.input_delay = backend, history, input_delay
-        self.states, self.actions = backend.frames(states), backend.frames(actions)
+        self.states, self.actions = upload_frames(backend, states), upload_frames(backend, actions)
         self.ends = np.cumsum([len(piece) for piece in states.pieces])
         self._steps = np.concatenate([np.arange(len(piece)) for piece in states.pieces])
         self._has_state, self._has_action = _complete(states), _complete(actions)

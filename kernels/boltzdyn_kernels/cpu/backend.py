@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -18,10 +18,8 @@ from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.cpu import blas, small_products, sparse_products
 from boltzdyn_kernels.cpu.compiler import compiled_for
 from boltzdyn_kernels.cpu.pooled import pooled_for
-from boltzdyn_kernels.cpu.sparse import SparseFrames, find_background
 from boltzdyn_kernels.cpu.tiles import TILE
 from boltzdyn_kernels.portable import LENGTHY, Array, Function
-from boltzdyn_kernels.rows import DenseFrames, Frames
 
 CACHE_LINE = 64
 MOST_SCRATCH = 64  # arrays; trajectories of unequal length bring new shapes without end
@@ -122,12 +120,6 @@ class CpuBackend(Backend):
 
     def _multiply_small(self, *arguments: Any) -> None:
         self.run(small_products.multiply, self.threads, self._panels, *arguments)
-
-    def frames(self, pieces: Sequence[Array]) -> Frames:
-        background = find_background(pieces)
-        if background is None:
-            return DenseFrames(self, pieces)
-        return SparseFrames(self, pieces, background)
 
     def gram_root(self, weights: Array, bias: Array, root: Array, centre: Array) -> bool:
         parts = self.scratch("gram", self.threads, *root.shape)

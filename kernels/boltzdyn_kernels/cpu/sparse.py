@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from boltzdyn_kernels.cpu import sparse_kernels
+from boltzdyn_kernels.cpu.backend import CpuBackend
 from boltzdyn_kernels.cpu.tiles import TILE
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import Frames, Rows, Window
 from boltzdyn_kernels.updates import BAND
 from boltzdyn_kernels.weights import Weights
-
-if TYPE_CHECKING:
-    from boltzdyn_kernels.cpu.backend import CpuBackend
 
 DENSEST = 0.25  # above this share of other values, BLAS is faster
 SAMPLE = 20  # so many pieces, and so many frames of each, decide
