@@ -1,5 +1,6 @@
 """The CUDA back end. The simulator cannot share a process with the compiler, hence subprocesses."""
 
+import json
 import os
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import pytest
 
 import boltzdyn as bd
 from boltzdyn_kernels.backend import DeviceError
-from boltzdyn_kernels.devices import cuda_obstacle, open_backend
+from boltzdyn_kernels.devices import open_backend, why_no_gpu
 from cuda_cases import families
 from helpers import plant
 from strict import StrictBackend
@@ -21,14 +22,34 @@ from strict import StrictBackend
 needs_compiler = pytest.mark.skipif(
     sys.platform != "linux" and not find_spec("numba_cuda"), reason="numba-cuda needs Linux"
 )
-without_gpu = pytest.mark.skipif(cuda_obstacle() is None, reason="there is a GPU")
+without_gpu = pytest.mark.skipif(why_no_gpu() is None, reason="there is a GPU")
 
 
-def check(mode, **variables):
-    command = [sys.executable, Path(__file__).with_name("cuda_check.py"), mode]
+WITHOUT_ROW_STACK = """
+import numba.np.arrayobj, numpy as np  # Numba itself goes by NumPy's version
+vars(np).pop("row_stack", None)
+from boltzdyn_kernels.cuda import compiler
+from numba import cuda, float32
+def clear(values):
+    values[0] = 0
+print(cuda.compile_ptx(clear, (float32[::1],), cc=(9, 0), device=False)[0])
+"""
+
+
+def python(*arguments, **variables):
+    command = [sys.executable, *arguments]
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def check(mode, **variables):
+    return python(Path(__file__).with_name("cuda_check.py"), mode, **variables)
+
+
+def with_simulated_gpu(fault):
+    script = Path(__file__).with_name("simulated_gpu.py")
+    return json.loads(python(script, fault, NUMBA_ENABLE_CUDASIM="1"))
 
 
 @needs_compiler
@@ -41,7 +62,7 @@ def test_kernels_compile_for_sm_90_in_float32():
     assert "compile for sm_90" in check("compile")
 
 
-@pytest.mark.skipif(cuda_obstacle() is not None, reason="there is no GPU")
+@pytest.mark.skipif(why_no_gpu() is not None, reason="there is no GPU")
 def test_kernels_and_trainings_agree_with_the_cpu_on_hardware():
     assert "trainings agree" in check("hardware")
 
@@ -60,6 +81,40 @@ def test_auto_takes_the_cpu_and_cuda_says_why_it_cannot_be_had():
     assert open_backend("auto").name == "cpu"
     with pytest.raises(bd.BoltzdynError, match=r"'cuda' cannot be used: .*(CuPy|GPU)"):
         bd.create("frbm", device="cuda").fit(plant(0))
+
+
+@needs_compiler
+def test_kernels_compile_under_a_numpy_without_row_stack():
+    assert ".entry" in python("-c", WITHOUT_ROW_STACK)
+
+
+@needs_compiler
+def test_a_working_gpu_is_probed_once_and_taken():
+    found = with_simulated_gpu("none")
+    assert found == {"auto": ["cuda"] * 2, "cuda": "cuda", "warnings": [], "launches": 1}
+
+
+@needs_compiler
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("launch", "OSError: Linking failed. Unsupported PTX version"),
+        ("kernel", "a kernel gave a wrong result"),
+        ("product", "a matrix product gave a wrong result"),
+    ],
+)
+def test_auto_leaves_a_broken_gpu_with_one_warning_and_cuda_names_the_cause(fault, cause):
+    found = with_simulated_gpu(fault)
+    assert (found["auto"], found["launches"]) == (["cpu"] * 2, 1)
+    (warning,) = found["warnings"]
+    assert cause in warning
+    assert found["cuda"].startswith("The device 'cuda' cannot be used")
+    assert cause in found["cuda"]
+
+
+@needs_compiler
+def test_a_forked_child_does_not_trust_its_parents_probe():
+    assert with_simulated_gpu("fork")["auto"] == ["cuda", "cuda", "cpu"]
 
 
 @needs_compiler

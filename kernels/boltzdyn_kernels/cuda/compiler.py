@@ -4,13 +4,13 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numba import cuda
 
 from boltzdyn_kernels.portable import Function, across, barrier, link, rebind
 
-if not hasattr(np, "row_stack"):  # gone in NumPy 2.5, but numba-cuda 0.30 still looks it up
-    np.vstack = np.vstack  # type: ignore[attr-defined, unused-ignore]
-
-from numba import cuda
+# NumPy 2.5 dropped this name, which numba-cuda 0.30 looks up when it first compiles. It is a
+# string because linters replace the attribute with `vstack`.
+vars(np).setdefault("row_stack", np.vstack)
 
 body: Any = None  # bound anew in each copy of `over_grid`
 
