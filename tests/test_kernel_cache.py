@@ -11,13 +11,15 @@ import pytest
 import boltzdyn_kernels
 
 SCRIPT = """
-import sys, numpy as np
+import sys
+from numba.core import event
 from boltzdyn_kernels import gibbs
 from boltzdyn_kernels.cpu.backend import CpuBackend
 backend = CpuBackend(sys.argv[1])
 out, zero = backend.zeros(2, 1, 9)
-backend.run(gibbs.activate, 1, out, zero, zero, zero)
-print(out[0, 0], "loaded" if backend._compiled[gibbs.activate].stats.cache_hits else "compiled")
+with event.install_recorder("numba:run_pass") as passes:
+    backend.run(gibbs.activate, 1, out, zero, zero, zero)
+print(out[0, 0], "compiled" if passes.buffer else "loaded")
 """
 
 

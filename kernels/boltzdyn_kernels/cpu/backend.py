@@ -1,23 +1,19 @@
 """The CPU back end."""
 
 import math
-import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from contextlib import AbstractContextManager
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from scipy import linalg, special
-from threadpoolctl import ThreadpoolController
 
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.cpu import blas, small_products, sparse_products
 from boltzdyn_kernels.cpu.compiler import compiled_for
 from boltzdyn_kernels.cpu.pooled import pooled_for
+from boltzdyn_kernels.cpu.threads import limited, lost_in_fork, usable_threads
 from boltzdyn_kernels.cpu.tiles import TILE
 from boltzdyn_kernels.portable import LENGTHY, Array, Function
 
@@ -29,17 +25,6 @@ STRIDED = (
     blas.multiply, small_products.multiply, sparse_products.compress, sparse_products.multiply,
 )  # fmt: skip
 
-thread_pools = cache(ThreadpoolController)
-
-
-def usable_threads(wanted: int | None = None) -> int:
-    """As many threads as wanted, or as OMP_NUM_THREADS says, within the affinity mask."""
-    most = int(numba.config.NUMBA_NUM_THREADS)
-    if hasattr(os, "sched_getaffinity"):
-        most = min(most, len(os.sched_getaffinity(0)))
-    setting = os.environ.get("OMP_NUM_THREADS", "")
-    return min(most, wanted or (int(setting) if setting.isdigit() else 0) or most)
-
 
 class CpuBackend(Backend):
     name = "cpu"
@@ -47,7 +32,7 @@ class CpuBackend(Backend):
     def __init__(self, dtype: DTypeLike = np.float32, threads: int | None = None) -> None:
         super().__init__(dtype)
         self.threads = usable_threads(threads)
-        self._compiled: dict[Function, Function] = {}
+        self._compiled: dict[tuple[Function, bool], Function] = {}
         self._scratch: dict[tuple[Any, ...], Array] = {}
         self._own_products = small_products.beat_blas()
         self._panels = self.zeros(self.threads, *small_products.PANEL)
@@ -78,13 +63,14 @@ class CpuBackend(Backend):
         return array.copy()
 
     def run(self, kernel: Function, blocks: int, *arguments: Any) -> None:
-        compiled = self._compiled.get(kernel)
+        serial = lost_in_fork()  # the blocks stay the same, and so do the results
+        compiled = self._compiled.get((kernel, serial))
         if compiled is None:
             if kernel in LENGTHY:
                 compiled = pooled_for(kernel, arguments, self.threads)
             else:
-                compiled = compiled_for(kernel, arguments, strided=kernel in STRIDED)
-            self._compiled[kernel] = compiled
+                compiled = compiled_for(kernel, arguments, kernel in STRIDED, serial)
+            self._compiled[kernel, serial] = compiled
         compiled(blocks, arguments)
 
     def multiply(self, left: Array, right: Array, out: Array, accumulate: bool = False) -> None:
@@ -145,12 +131,5 @@ class CpuBackend(Backend):
         """One thread is timed by the processor, so that other jobs on the machine do not count."""
         return time.process_time() if self.threads == 1 else super().seconds()
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        before = numba.get_num_threads()
-        numba.set_num_threads(self.threads)
-        try:
-            with thread_pools().limit(limits=1, user_api="blas"):
-                yield
-        finally:
-            numba.set_num_threads(before)
+    def active(self) -> AbstractContextManager[object]:
+        return limited(self.threads)

@@ -64,8 +64,11 @@ def cache_folder() -> Path | None:
 def compile_cached(
     function: Function, name: str, signature: tuple[object, ...], parallel: bool = True
 ) -> Function:
-    """Compile a function for one signature, or load it."""
-    function.__qualname__ = f"{name}_{digest(str(signature))}"
+    """Compile a function for one signature, or load it.
+
+    The caller holds Numba's compiler lock, because the cache's folder is a global setting.
+    """
+    function.__qualname__ = f"{name}_{digest(str(signature), parallel)}"
     compiled = numba.njit(parallel=parallel, nogil=True, error_model="numpy")(function)
     folder = cache_folder()
     if folder is not None:

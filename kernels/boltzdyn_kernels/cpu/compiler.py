@@ -5,11 +5,13 @@ from typing import Any
 
 import numba
 from numba import prange
+from numba.core.compiler_lock import global_compiler_lock
 
 from boltzdyn_kernels import lateral
 from boltzdyn_kernels.cpu import elementary
 from boltzdyn_kernels.cpu.cache import compile_cached
 from boltzdyn_kernels.cpu.lateral import add_lateral
+from boltzdyn_kernels.cpu.threads import thread_safe
 from boltzdyn_kernels.portable import Function, across, link, rebind
 
 OPTIONS = {
@@ -40,19 +42,25 @@ def over_blocks(blocks: int, arguments: tuple[Any, ...]) -> None:
         body(numba.int64(block), *arguments)
 
 
-def compiled_for(kernel: Function, arguments: tuple[Any, ...], strided: bool = False) -> Function:
+def compiled_for(
+    kernel: Function, arguments: tuple[Any, ...], strided: bool = False, serial: bool = False
+) -> Function:
     """A kernel for arguments like these, with its blocks shared out over Numba's threads.
 
     With `strided`, arrays may have any layout, and all layouts share one compilation.
+    With `serial`, the calling thread runs all the blocks.
     """
     kinds = [numba.typeof(argument) for argument in arguments]
     if strided:
         kinds = [k.copy(layout="A") if isinstance(k, numba.types.Array) else k for k in kinds]
-    return _compile(kernel, tuple(kinds))
+    with global_compiler_lock:
+        compiled = _compile(kernel, tuple(kinds), serial)
+    return compiled if serial else thread_safe(compiled)
 
 
 @cache
-def _compile(kernel: Function, kinds: tuple[Any, ...]) -> Function:
+def _compile(kernel: Function, kinds: tuple[Any, ...], serial: bool) -> Function:
     function = rebind(over_blocks, {"body": inlined(kernel)})
     name = f"{kernel.__module__}.{kernel.__name__}".replace(".", "_")
-    return compile_cached(function, name, (numba.int64, numba.types.Tuple(kinds)))
+    signature = numba.int64, numba.types.Tuple(kinds)
+    return compile_cached(function, name, signature, parallel=not serial)

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 
 from boltzdyn_kernels.cpu.cache import compile_cached
 from boltzdyn_kernels.cpu.compiler import inlined
@@ -24,11 +25,12 @@ def over_share(part: int, parts: int, blocks: int, arguments: tuple[Any, ...]) -
 
 def pooled_for(kernel: Function, arguments: tuple[Any, ...], threads: int) -> Function:
     """As `compiled_for`."""
-    share = _compile(kernel, tuple(numba.typeof(argument) for argument in arguments))
+    with global_compiler_lock:
+        share = _compile(kernel, tuple(numba.typeof(argument) for argument in arguments))
 
     def run(blocks: int, given: tuple[Any, ...]) -> None:
         parts = max(min(threads, blocks), 1)
-        with ThreadPoolExecutor(parts) as pool:
+        with ThreadPoolExecutor(parts) as pool:  # one that was kept would be dead after a fork
             others = [pool.submit(share, part, parts, blocks, given) for part in range(1, parts)]
             share(0, parts, blocks, given)
             for other in others:
