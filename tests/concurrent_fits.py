@@ -11,6 +11,7 @@ import joblib
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.dispatcher import Dispatcher
 from threadpoolctl import threadpool_info
 
 import boltzdyn as bd
@@ -73,6 +74,22 @@ def pool_of_threads():
     assert together == [fit(seed) for seed in SEEDS] * 4
 
 
+def forks_beside_a_fit():
+    alone, done = fit(0), threading.Event()
+
+    def keep_fitting():
+        while not done.is_set():
+            assert fit(0) == alone
+
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(keep_fitting)
+        try:
+            assert [in_child(fit, 0) for _ in range(4)] == [alone] * 4
+        finally:
+            done.set()
+        other.result()
+
+
 def fork_after_foreign_kernel():
     numba.njit(parallel=True)(lambda values: values.sum())(np.ones(9))
     assert "boltzdyn_kernels.cpu.backend" not in sys.modules
@@ -128,17 +145,24 @@ def fork_during_lengthy_kernel():
 
 
 def first_compilation_in_threads():
-    folder, backends, start = numba.config.CACHE_DIR, [cpu(), cpu()], threading.Barrier(2)
+    """The second thread is given every chance to redirect Numba's cache while the first has."""
+    folder, backends, enable = numba.config.CACHE_DIR, [cpu(), cpu()], Dispatcher.enable_caching
+    first_inside, second_inside = threading.Event(), threading.Event()
 
-    def first(backend):
-        start.wait()
-        return launch(backend, count_up)
+    def enable_slowly(dispatcher):
+        if first_inside.is_set():
+            second_inside.set()
+            first.result()
+        else:
+            first_inside.set()
+            second_inside.wait(1)
+        enable(dispatcher)
 
-    sys.setswitchinterval(1e-6)
-    with event.install_recorder("numba:compile") as compilations, ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(first, backends)) == [[0, 1, 2, 3]] * 2
-    dispatchers = {happened.data["dispatcher"] for _, happened in compilations.buffer}
-    assert sum("count_up_" in each.py_func.__qualname__ for each in dispatchers) == 1
+    Dispatcher.enable_caching = enable_slowly
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(launch, backends[0], count_up)
+        first_inside.wait()
+        assert launch(backends[1], count_up) == first.result() == [0, 1, 2, 3]
     assert folder == numba.config.CACHE_DIR
 
 

@@ -31,7 +31,9 @@ def run(scenario, layer="default", **variables):
 
 
 @pytest.mark.parametrize("layer", ["default", "workqueue"])
-@pytest.mark.parametrize("scenario", ["pools_of_processes", "pool_of_threads"])
+@pytest.mark.parametrize(
+    "scenario", ["pools_of_processes", "pool_of_threads", "forks_beside_a_fit"]
+)
 def test_concurrent_fits_give_the_bytes_of_a_lone_one(scenario, layer):
     run(scenario, layer)
 

@@ -20,16 +20,16 @@ _computing: list[int] = []  # a Python thread's identifier for each open `limite
 _blas_before: dict[Any, int] = {}  # the process-wide counts before the first of those
 
 
-def _numba_threads_started() -> bool:
+def _openmp_started() -> bool:
+    """Numba's other threading layers start their threads again after a fork."""
     try:
-        numba.threading_layer()
-    except ValueError:
+        return bool(numba.threading_layer() == "omp")
+    except ValueError:  # no layer has started
         return False
-    return True
 
 
 # A worker that imports this module only now may have been forked with Numba's threads running.
-_lost = multiprocessing.parent_process() is not None and _numba_threads_started()
+_lost = multiprocessing.parent_process() is not None and _openmp_started()
 
 
 def lost_in_fork() -> bool:
@@ -110,9 +110,11 @@ def _hold_locks() -> None:
     """Make a fork wait, as a lock that another thread holds would stay shut in the child."""
     global_compiler_lock.acquire()
     _counts_lock.acquire()
+    _launch_lock.acquire()
 
 
 def _release_locks() -> None:
+    _launch_lock.release()
     _counts_lock.release()
     global_compiler_lock.release()
 
@@ -120,7 +122,7 @@ def _release_locks() -> None:
 def _start_child() -> None:
     """Only the thread that forked lives on."""
     global _lost
-    _lost = _numba_threads_started()
+    _lost = _openmp_started()
     _release_locks()
     if _computing:
         _computing[:] = [thread for thread in _computing if thread == threading.get_ident()]
