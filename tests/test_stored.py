@@ -84,10 +84,10 @@ def test_a_model_remembers_its_time_step(case):
         load(case).predict(bd.Trajectories(held.states, held.actions, dt=2 * held.dt))
 
 
-def test_a_static_model_remembers_the_order_of_its_columns():
-    swapped = pd.DataFrame(data("plant", "test").states[0], columns=["flow", "level"])
-    with pytest.raises(bd.BoltzdynError, match="level, flow"):
-        load("gbrbm.windowed").transform(swapped)
+def test_a_static_model_remembers_the_names_of_its_columns():
+    model, rows = load("gbrbm.windowed"), data("plant", "test").states[0]
+    swapped = pd.DataFrame(rows[:, ::-1], columns=["flow", "level"])
+    assert_allclose(model.transform(swapped), model.transform(rows))
 
 
 @pytest.mark.parametrize("case", ["ridge", "arx"])

@@ -85,7 +85,9 @@ class CalibratedModel(Model):
         order, found = np.argsort(signals.lengths, kind="stable").tolist(), {}
         for first in range(0, len(order), dynamics.batch):
             members = order[first : first + dynamics.batch]
-            belief = dynamics.start(signals.history(members, warmup))
+            belief = dynamics.start(
+                signals.history(members, warmup, (sampling.seed + first) % 2**64)
+            )
             _, runs = follow(dynamics, belief, *signals.plans(members, warmup))
             for case, index in enumerate(members):
                 found[index] = runs[case, : signals.lengths[index] - warmup]

@@ -25,12 +25,20 @@ class History:
         inputs: (cases, rows, actions), without gaps.
         intervals: (cases, rows), the time before each row, in usual steps.
         labels: (cases, classes), the share of each class.
+        seed: of whatever is drawn from here on.
     """
 
     states: Array
     inputs: Array
     intervals: Array
     labels: Array
+    seed: int = 0
+
+    @property
+    def clock(self) -> Belief:
+        """The part of a belief that `step_random` reads: the seed, and the last row's number."""
+        cases, rows, _ = self.states.shape
+        return {"seed": np.full(cases, self.seed, np.uint64), "row": np.full(cases, rows - 1)}
 
 
 @dataclass(frozen=True)
@@ -106,6 +114,7 @@ def repeated(belief: Belief, times: int) -> Belief:
     return {name: array.repeat(times, axis=0) for name, array in belief.items()}
 
 
-def step_random(seed: int, row: int, stream: int = 0) -> np.random.Generator:
-    """Draws that depend on the row alone, so that a rollout disturbs no later step."""
-    return np.random.Generator(np.random.Philox(key=seed, counter=[0, 0, row, stream]))
+def step_random(belief: Belief, stream: int = 0) -> np.random.Generator:
+    """Draws that depend on the seed and the row alone, so that a rollout disturbs no later step."""
+    counter = [0, 0, belief["row"][0], stream]
+    return np.random.Generator(np.random.Philox(key=int(belief["seed"][0]), counter=counter))

@@ -22,8 +22,8 @@ class Sampling:
 
     Attributes:
         bounds: on the states that are fed back.
-        independent: whether each case has its own noise. Otherwise all share theirs, so that none
-            depends on its place in the batch, and plans are compared on equal terms.
+        independent: whether each case has its own noise. Otherwise all share the first's, so that
+            plans are compared on equal terms.
     """
 
     calibration: Calibration
@@ -37,7 +37,7 @@ class Ensemble(Dynamics):
     """By default its first copy runs without noise and gives the mean; the others scatter round it.
 
     A belief holds `states` (cases, copies, history, columns), `inputs` (cases, lags, actions),
-    `row` (cases,), and perhaps `memory` (cases, copies, units).
+    the history's `clock`, and perhaps `memory` (cases, copies, units).
     """
 
     def __init__(self, sampling: Sampling) -> None:
@@ -52,7 +52,7 @@ class Ensemble(Dynamics):
         sampling, means = self.sampling, belief["next"]
         cases, _, size = means.shape
         shape = cases if sampling.independent else 1, sampling.samples, size
-        noise = step_random(sampling.seed, belief["row"][0]).standard_normal(shape, np.float32)
+        noise = step_random(belief).standard_normal(shape, np.float32)
         return means + belief["std"][:, None] * np.pad(noise, ((0, 0), (1, 0), (0, 0)))
 
     def remember(self, belief: Belief, states: Array) -> Belief:

@@ -68,7 +68,10 @@ class MotionModel(CalibratedModel):
             samples: the noisy runs that give the deviation.
         """
         alignment, warmups, settings = self._plan(data, warmup, samples, seed)
-        bands, sampling = self._bands(), self._sampling(settings.samples, settings.seed)
+        bands, sampling = (
+            self._bands(),
+            self._sampling(settings.samples, settings.seed, independent=True),
+        )
         means = [np.full((len(piece), self.schema.size), np.nan) for piece in data.states]
         variances = [piece.copy() for piece in means]
         with self._computing() as backend:
@@ -103,7 +106,7 @@ class MotionModel(CalibratedModel):
         bands.warn_if_far(signals.states[0], signals.actions[0])
         with self._computing() as backend:
             dynamics = self._dynamics(backend, self._sampling(settings.samples, settings.seed))
-            belief = dynamics.start(signals.history([0], rows))
+            belief = dynamics.start(signals.history([0], rows, settings.seed))
             (adaptation,), latest = (
                 self._adaptations(backend, alignment.data, rows),
                 signals.latest(0),

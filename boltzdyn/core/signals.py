@@ -41,13 +41,15 @@ class Signals:
         waiting = np.pad(self.actions[index], ((self.delay, 0), (0, 0)))
         return np.concatenate([self.inputs(index)[-1:], waiting[self.lengths[index] : -1]])
 
-    def history(self, members: Sequence[int], rows: int) -> History:
+    def history(self, members: Sequence[int], rows: int, seed: int = 0) -> History:
         """The first rows of some trajectories."""
-        parts = (
+        states, inputs, intervals = (
             np.stack([part(index)[:rows] for index in members])
             for part in (self.states.__getitem__, self.inputs, self.intervals)
         )
-        return History(*parts, labels=self.schema.label_shares(self.data)[members])  # type: ignore[misc]
+        return History(
+            states, inputs, intervals, self.schema.label_shares(self.data)[members], seed
+        )
 
     def plans(self, members: Sequence[int], first: int) -> tuple[Array, Array]:
         """Their inputs and intervals from a row on. Shorter ones repeat their last."""

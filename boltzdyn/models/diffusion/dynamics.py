@@ -18,13 +18,13 @@ class EulerDynamics(Dynamics):
         self.system_for, self.substeps = system_for, substeps
 
     @abstractmethod
-    def first(self, mean: Array, root: Array) -> Belief:
+    def first(self, mean: Array, root: Array, clock: Belief) -> Belief:
         """For one Gaussian first state, of the covariance root · rootᵀ."""
 
     def start(self, history: History) -> Belief:
         (states,), system = history.states, self.system_for(history.labels[0])
-        belief = self.first(*system.initial(states[0]))
-        belief |= {"labels": history.labels, "row": np.zeros(1, int)}
+        (mean, root), clock = system.initial(states[0]), history.clock | {"row": np.zeros(1, int)}
+        belief = self.first(mean, root, clock) | clock | {"labels": history.labels}
         if len(states) == 1:
             return belief
         later = (part[:, 1:] for part in (history.inputs, history.intervals, history.states))
@@ -39,7 +39,7 @@ class EulerDynamics(Dynamics):
 class GaussianDynamics(EulerDynamics):
     """Kalman's filter for a `LinearSystem`."""
 
-    def first(self, mean: Array, root: Array) -> Belief:
+    def first(self, mean: Array, root: Array, clock: Belief) -> Belief:
         return {"mean": mean[None], "covariance": (root @ root.T)[None]}
 
     def step(self, belief: Belief, inputs: Array, elapsed: Array) -> tuple[Belief, Prediction]:
@@ -70,20 +70,18 @@ class ParticleDynamics(EulerDynamics):
     The noise of an interval's last step waits for the observation, which then guides it.
     """
 
-    def __init__(
-        self, system_for: Callable[[Array], Any], substeps: int, particles: int, seed: int
-    ) -> None:
+    def __init__(self, system_for: Callable[[Array], Any], substeps: int, particles: int) -> None:
         super().__init__(system_for, substeps)
-        self.particles, self.seed = particles, seed
+        self.particles = particles
 
-    def first(self, mean: Array, root: Array) -> Belief:
-        noise = step_random(self.seed, 0).standard_normal((1, self.particles, len(mean)))
+    def first(self, mean: Array, root: Array, clock: Belief) -> Belief:
+        noise = step_random(clock).standard_normal((1, self.particles, len(mean)))
         return {"particles": mean + noise @ root.T}
 
     def step(self, belief: Belief, inputs: Array, elapsed: Array) -> tuple[Belief, Prediction]:
         system, count, length = self._split(belief, elapsed)
         particles, row, owed = belief["particles"], belief["row"] + 1, length * system.noise**2
-        random, visible = step_random(self.seed, row[0]), len(system.observation_noise)
+        random, visible = step_random(belief | {"row": row}), len(system.observation_noise)
         for step in range(count):
             if step:
                 particles = particles + np.sqrt(owed) * random.standard_normal(particles.shape[1:])
@@ -99,7 +97,7 @@ class ParticleDynamics(EulerDynamics):
             belief["owed"].copy(),
             states.shape[1],
         )
-        random, seen = step_random(self.seed, belief["row"][0], 1), ~np.isnan(states)
+        random, seen = step_random(belief, 1), ~np.isnan(states)
         noise = random.standard_normal(particles.shape[1:])
         if seen.any():
             total = owed[:, :visible] + self.system_for(belief["labels"][0]).observation_noise ** 2

@@ -42,7 +42,7 @@ class DiffusionNetwork(StateSpaceModel):
     def _dynamics(self, backend: Backend, sampling: Sampling) -> ParticleDynamics:
         particles = max(THOROUGH * self.options.particles, sampling.samples)
         systems = self._systems_by_shares()
-        return ParticleDynamics(systems, self.options.substeps, particles, sampling.seed)
+        return ParticleDynamics(systems, self.options.substeps, particles)
 
     def _paths(
         self,

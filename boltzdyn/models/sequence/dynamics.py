@@ -52,7 +52,7 @@ class SequenceDynamics(Ensemble):
             "states": window.swapaxes(0, 1).reshape(cases, copies, len(window), size),
             "inputs": inputs[:, rows:],
             "labels": history.labels,
-            "row": np.full(cases, rows - 1),
+            **history.clock,
         }
 
     def forward(self, belief: Belief) -> tuple[Array, Prediction]:
@@ -70,9 +70,7 @@ class SequenceDynamics(Ensemble):
             return super().draw(belief, states)
         if not self.forecaster.sampled:
             shape = cases if sampling.independent else 1, sampling.samples, size
-            return 1.0 * (
-                step_random(sampling.seed, belief["row"][0]).random(shape) < belief["next"]
-            )
+            return 1.0 * (step_random(belief).random(shape) < belief["next"])
         if np.isnan(states).all():
             return belief["next"]
         step = self._steps(belief).repeated(sampling.samples // copies).step(self.network)
@@ -91,7 +89,9 @@ class SequenceDynamics(Ensemble):
 
     def _at(self, belief: Belief, stream: int) -> Forecaster:
         """With draws that depend on the row alone."""
-        clock = self.backend.upload(new_clock(self.sampling.seed, belief["row"][0] + 1), np.uint32)
+        clock = self.backend.upload(
+            new_clock(int(belief["seed"][0]), belief["row"][0] + 1), np.uint32
+        )
         return replace(self.forecaster, draws=Draws(self.backend, clock, stream))
 
     def _steps(self, belief: Belief) -> unroll.ForcedSteps:

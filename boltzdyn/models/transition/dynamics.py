@@ -30,9 +30,8 @@ class TransitionDynamics(Ensemble):
         self.steps, self.bounded, self.batch = steps, bounded, max(CHUNK // sampling.samples, 1)
 
     def start(self, history: History) -> Belief:
-        cases, rows, _ = history.states.shape
         states, inputs = (part[:, -self.history :] for part in (history.states, history.inputs))
-        return {"states": states[:, None], "inputs": inputs, "row": np.full(cases, rows - 1)}
+        return {"states": states[:, None], "inputs": inputs, **history.clock}
 
     def forward(self, belief: Belief) -> tuple[Array, Prediction]:
         states, inputs = belief["states"], belief["inputs"]
