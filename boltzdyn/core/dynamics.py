@@ -96,6 +96,10 @@ class Dynamics(ABC):
     def observe(self, belief: Belief, states: Array) -> Belief:
         """Correct a belief by what was then measured, (cases, states). NaN is missing."""
 
+    def unobserved(self, belief: Belief, prediction: Prediction) -> Prediction:
+        """The result of a step as a free run reports it, if that differs."""
+        return prediction
+
 
 def follow(
     dynamics: Dynamics, belief: Belief, inputs: Array, elapsed: Array, states: Array | None = None
@@ -104,6 +108,8 @@ def follow(
     predictions = []
     for row in range(inputs.shape[1]):
         belief, prediction = dynamics.step(belief, inputs[:, row], elapsed[:, row])
+        if states is None:
+            prediction = dynamics.unobserved(belief, prediction)
         seen = np.full(prediction.mean.shape, np.nan) if states is None else states[:, row]
         belief = dynamics.observe(belief, seen)
         predictions.append(prediction)

@@ -78,8 +78,9 @@ class Tracker:
             belief, prediction = self._dynamics.step(
                 self._settled(), inputs[:, 0], self._intervals(elapsed, 1)
             )
-        prediction = Prediction.joined([prediction], axis=1)
-        mean, variance, run = bands.free_run(prediction, inputs, unknown, at.run)
+            free = self._dynamics.unobserved(belief, prediction)
+        prediction, free = (Prediction.joined([own], axis=1) for own in (prediction, free))
+        mean, variance, run = bands.free_run(free, inputs, unknown, at.run)
         plain = np.full(variance.shape, np.nan)
         if not at.run.steps:  # straight after an observation, this is `predict`'s forecast
             plain = bands.one_step(prediction, at.measured[None, None], inputs, unknown)

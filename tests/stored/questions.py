@@ -19,6 +19,15 @@ EFFORT = 16  # times as many draws went into the stored answers
 STANDARD_ERRORS = 6  # thousands of values are compared, and none may fail by chance
 ROUNDING = 1e-4
 ROUGHER = {"frbm.cd": 2e-3}  # rounding breaks ties in energy between its steps of mean field
+# Two estimators have changed, as CHANGELOG.md says. In shares of the stored deviation:
+CHANGED = {
+    # The variance of 48 drawn bits was too low; it now comes from their probabilities.
+    ("crbm.binary", "simulate.std"): 0.02,
+    ("rnn-rbm.binary-cd", "simulate.std"): 0.02,
+    # After a gap the mean was that of noisy paths, and is now a path without noise.
+    ("rnn-rbm", "predict_after_gaps.mean"): 0.1,
+    ("ss-srtrbm", "predict_after_gaps.mean"): 0.2,
+}
 
 
 @cache
@@ -275,6 +284,8 @@ def misfits(model, case, seed=0, questions=None):
             assert (np.isnan(now) == np.isnan(mean)).all(), f"{name} is defined in other places"
             error = scatter * np.sqrt((1 + 1 / EFFORT) / len(answer))
             allowed = STANDARD_ERRORS * error + ROUGHER.get(case, ROUNDING) * (1 + np.abs(mean))
+            if share := CHANGED.get((case, name)):
+                allowed += share * expected[f"{question}.std"][0]
             found[name] = float(np.nanmax(np.abs(now - mean) / allowed))
     return found
 

@@ -22,9 +22,12 @@ MOMENTS, GAPS, MEMORY = (2**24 * part for part in range(3))  # each use's first 
 class SequenceDynamics(Ensemble):
     """A density, or a model of bits, has no copy without noise: its mean is that of its samples."""
 
-    def __init__(self, sampling: Sampling, forecaster: Forecaster, lags: Lags) -> None:
+    def __init__(
+        self, sampling: Sampling, forecaster: Forecaster, lags: Lags, is_image: bool
+    ) -> None:
         super().__init__(sampling)
         self.forecaster, self.network, self.lags = forecaster, forecaster.network, lags
+        self.clips = is_image and self.network.coordinates.real
         self.backend, self.batch = self.network.backend, max(CASES_AT_ONCE // sampling.samples, 1)
 
     def start(self, history: History) -> Belief:
@@ -63,6 +66,13 @@ class SequenceDynamics(Ensemble):
             for part in forecaster.moments(self._steps(belief), chains)
         )
         return drawn, forecaster.summary(means, variances)
+
+    def unobserved(self, belief: Belief, prediction: Prediction) -> Prediction:
+        """Pixels cannot leave their range, so their moments are those of the clipped draws."""
+        if not self.clips:
+            return prediction
+        drawn = self.draw(belief, prediction.mean * np.nan).clip(*self.sampling.bounds)
+        return self.forecaster.summary(drawn, np.zeros_like(drawn))
 
     def draw(self, belief: Belief, states: Array) -> Array:
         sampling, (cases, copies, _, size) = self.sampling, belief["states"].shape

@@ -102,7 +102,8 @@ class SequenceModel(MotionModel):
         phases.run(training, network, timelines["data"], timelines.get("validation"), measure)
 
     def _dynamics(self, backend: Backend, sampling: Sampling) -> SequenceDynamics:
-        return SequenceDynamics(sampling, self._forecaster(backend, sampling.seed), self._lags)
+        forecaster = self._forecaster(backend, sampling.seed)
+        return SequenceDynamics(sampling, forecaster, self._lags, self.schema.is_image)
 
     def _one_step(self, backend: Backend, data: Trajectories) -> list[Prediction]:
         moments = self._along(backend, data, Forecaster.along_gaps, GAP_COPIES)
