@@ -109,8 +109,9 @@ def follow(
     for row in range(inputs.shape[1]):
         belief, prediction = dynamics.step(belief, inputs[:, row], elapsed[:, row])
         if states is None:
-            prediction = dynamics.unobserved(belief, prediction)
-        seen = np.full(prediction.mean.shape, np.nan) if states is None else states[:, row]
+            prediction, seen = dynamics.unobserved(belief, prediction), prediction.mean * np.nan
+        else:
+            seen = states[:, row]
         belief = dynamics.observe(belief, seen)
         predictions.append(prediction)
     return belief, Prediction.joined(predictions, axis=1)

@@ -13,6 +13,7 @@ from boltzdyn.core.calibration import Calibration
 from boltzdyn.core.dynamics import Belief, Dynamics, Prediction, step_random
 from boltzdyn_kernels.portable import Array
 
+NOISE_AT_ONCE = 2**12  # values for each case
 COPIED = "states", "memory"  # the parts of a belief whose second axis counts its copies
 
 
@@ -42,6 +43,7 @@ class Ensemble(Dynamics):
 
     def __init__(self, sampling: Sampling) -> None:
         self.sampling = sampling
+        self._drawn: tuple[object, Array] = None, np.empty(0)
 
     @abstractmethod
     def forward(self, belief: Belief) -> tuple[Array, Prediction]:
@@ -49,11 +51,7 @@ class Ensemble(Dynamics):
 
     def draw(self, belief: Belief, states: Array) -> Array:
         """Values for what is missing of some states, (cases, copies, columns)."""
-        sampling, means = self.sampling, belief["next"]
-        cases, _, size = means.shape
-        shape = cases if sampling.independent else 1, sampling.samples, size
-        noise = step_random(belief).standard_normal(shape, np.float32)
-        return means + belief["std"][:, None] * np.pad(noise, ((0, 0), (1, 0), (0, 0)))
+        return belief["next"] + belief["std"][:, None] * self._noise(belief)
 
     def remember(self, belief: Belief, states: Array) -> Belief:
         """The memory after each copy has read its state."""
@@ -68,18 +66,34 @@ class Ensemble(Dynamics):
 
     def observe(self, belief: Belief, states: Array) -> Belief:
         missing, copies = np.isnan(states)[:, None], belief["states"].shape[1]
-        if missing.any():
-            drawn = self.draw(belief, states).clip(*self.sampling.bounds)
+        if has_gaps := missing.any():
+            low, high = self.sampling.bounds
+            drawn = np.minimum(np.maximum(self.draw(belief, states), low), high)
             values = np.where(missing, drawn, states[:, None])
-            belief = belief | _copied(belief, values.shape[1] // copies)
+            if values.shape[1] > copies:
+                belief = belief | {n: a.repeat(values.shape[1], 1) for n, a in _copied(belief)}
         else:
             values = states[:, None].repeat(copies, axis=1)
         belief = belief | self.remember(belief, values)
         belief["states"] = _slid(belief["states"], values)
-        own = {name: belief[name] for name in COPIED if name in belief}
-        if not missing.any() and all((a == a[:, :1]).all() for a in own.values()):
-            belief |= {name: a[:, :1] for name, a in own.items()}
+        if not has_gaps and copies > 1 and all((a == a[:, :1]).all() for _, a in _copied(belief)):
+            belief |= {name: a[:, :1] for name, a in _copied(belief)}
         return belief
+
+    def _noise(self, belief: Belief) -> Array:
+        """A row's standard normals, (cases, copies, columns). Several rows are drawn at once."""
+        samples, (cases, _, size) = self.sampling.samples, belief["next"].shape
+        rows, cases = (
+            max(NOISE_AT_ONCE // (samples * size), 1),
+            cases if self.sampling.independent else 1,
+        )
+        block, row = divmod(int(belief["row"][0]), rows)
+        if (key := (belief["seed"][0], block, cases)) != self._drawn[0]:
+            random = step_random({"seed": belief["seed"], "row": np.array([block])})
+            noise = np.zeros((cases, rows, 1 + samples, size), np.float32)
+            noise[:, :, 1:] = random.standard_normal((cases, rows, samples, size), np.float32)
+            self._drawn = key, noise
+        return self._drawn[1][:, row]
 
 
 def scatter(means: Array) -> Array:
@@ -88,8 +102,8 @@ def scatter(means: Array) -> Array:
     return (others**2).sum(axis=-2) / max(others.shape[-2], 1)
 
 
-def _copied(belief: Belief, times: int) -> Belief:
-    return {n: belief[n].repeat(times, axis=1) for n in COPIED if n in belief and times > 1}
+def _copied(belief: Belief) -> list[tuple[str, Array]]:
+    return [(name, belief[name]) for name in COPIED if name in belief]
 
 
 def _slid(window: Array, newest: Array) -> Array:

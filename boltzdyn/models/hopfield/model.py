@@ -50,7 +50,7 @@ class Hopfield(Model):
 
     def _accept(self, data: Any, name: str, labels: Any = None) -> Trajectories:
         if isinstance(data, Trajectories):
-            return data.replace(dt=None, times=None)
+            return super()._accept(data, name).replace(dt=None, times=None)
         return as_cases(table(name, data, None), name, getattr(data, "columns", ()))
 
     def _encoding(self, data: Trajectories) -> Encoding:

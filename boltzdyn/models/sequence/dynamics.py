@@ -1,6 +1,7 @@
 """A sequence model, stepped on its own window of states and its memory."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class SequenceDynamics(Ensemble):
     ) -> None:
         super().__init__(sampling)
         self.forecaster, self.network, self.lags = forecaster, forecaster.network, lags
+        self._numbers = cache(lambda count: self.backend.upload(np.arange(count), np.int64))
         self.clips = is_image and self.network.coordinates.real
         self.backend, self.batch = self.network.backend, max(CASES_AT_ONCE // sampling.samples, 1)
 
@@ -91,14 +93,16 @@ class SequenceDynamics(Ensemble):
     def remember(self, belief: Belief, states: Array) -> Belief:
         if not (cell := self.network.cell):
             return {}
-        known, flat = self._steps(belief), self.backend.upload(states.reshape(-1, states.shape[2]))
+        known, flat = self._steps(belief), self._upload(states.reshape(-1, states.shape[2]))
         assert known.memories is not None
         read = flat[None], known.contexts[None], known.labels, known.memories
         after, _ = cell.run(self.network, *read, self._at(belief, MEMORY).draws)
         return {"memory": self.backend.download(after[0]).reshape(*states.shape[:2], -1)}
 
     def _at(self, belief: Belief, stream: int) -> Forecaster:
-        """With draws that depend on the row alone."""
+        """With draws that depend on the row alone, if it draws."""
+        if not self.forecaster.sampled:
+            return self.forecaster
         clock = self.backend.upload(
             new_clock(int(belief["seed"][0]), belief["row"][0] + 1), np.uint32
         )
@@ -106,13 +110,19 @@ class SequenceDynamics(Ensemble):
 
     def _steps(self, belief: Belief) -> unroll.ForcedSteps:
         """Each copy of each case as a step on the device."""
-        upload, (cases, copies, history, size) = self.backend.upload, belief["states"].shape
+        cases, copies, history, size = belief["states"].shape
         count, inputs = cases * copies, belief["inputs"].reshape(cases, -1).repeat(copies, axis=0)
-        contexts = np.hstack([belief["states"].reshape(count, history * size), inputs])
-        memory = upload(belief["memory"].reshape(count, -1)) if "memory" in belief else None
-        labels, rows = upload(belief["labels"].repeat(copies, axis=0)), np.arange(count)
-        unknown = self.backend.empty(count, size)
-        return unroll.ForcedSteps(upload(contexts), memory, labels, unknown, upload(rows, np.int64))
+        contexts = np.concatenate([belief["states"].reshape(count, history * size), inputs], 1)
+        memory = self._upload(belief["memory"].reshape(count, -1)) if "memory" in belief else None
+        labels, unknown = belief["labels"].repeat(copies, axis=0), self.backend.empty(count, size)
+        return unroll.ForcedSteps(
+            self._upload(contexts), memory, self._upload(labels), unknown, self._numbers(count)
+        )
+
+    def _upload(self, values: Array) -> Array:
+        """Into an array that need not be cleared first."""
+        self.backend.write(out := self.backend.empty(*values.shape), values)
+        return out
 
     def _segments(self, history: History) -> Segments:
         """The history's rows from the first that can be forecast."""

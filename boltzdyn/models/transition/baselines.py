@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from scipy import linalg
 
+from boltzdyn.data.scaling import Moments
 from boltzdyn.errors import InputError
 from boltzdyn.models.transition.fitting import Fitting
 from boltzdyn.models.transition.inputs import Inputs, input_widths
@@ -55,8 +56,9 @@ class Mean(TransitionModel):
         return {"state_bias": (1, states), "action_bias": (1, actions)}
 
     def _fit(self, fitting: Fitting) -> None:
-        for target, scaler in fitting.data.scalers.items():
-            fitting.training.arrays[f"{target}_bias"] = scaler.forward(scaler.mean[None])
+        for target, own in fitting.data.scaled.items():
+            mean = Moments.of(own.pieces, f"{target}s").mean
+            fitting.training.arrays[f"{target}_bias"] = own.scaler.forward(mean[None])
 
 
 class LastFrame(Mean):

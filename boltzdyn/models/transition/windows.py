@@ -42,7 +42,7 @@ class Transitions:
         self._steps = np.concatenate([np.arange(len(piece)) for piece in states.pieces])
         self._has_state, self._has_action = _complete(states), _complete(actions)
         self._windows: dict[tuple[int, int], tuple[Window, Window, Window]] = {}
-        self._scaled = states, actions
+        self.scaled = {"state": states, "action": actions}
         self.scalers = {"state": states.scaler, "action": actions.scaler}
 
     def positions(self, states_ahead: int = 1, actions_ahead: int = 1) -> Array:
@@ -90,7 +90,7 @@ class Transitions:
 
     def pieces(self) -> Iterator[Array]:
         """The states and actions as they were given."""
-        for scaled in self._scaled:
+        for scaled in self.scaled.values():
             yield from scaled.pieces
 
     def rows_needed(self, steps_ahead: int = 1) -> int:
