@@ -202,11 +202,29 @@ def test_a_run_that_leaves_its_bounds_and_a_constant_that_moves_are_warned_of(lo
     moves = np.random.default_rng(0).choice([-1.0, 1], 200)
     table = pd.DataFrame({"y": moves.cumsum() - moves, "same": 4, "u": moves})
     table.to_csv("sum.csv", index=False)
-    typed("fit sum.csv --states y,same --actions u --model arx --history 1 --out m.npz")
+    typed("fit sum.csv --states y,same --actions u --model narx --history 1 --epochs 1 --out m.npz")
     table.assign(u=1, same=5).to_csv("plan.csv", index=False)
     said = typed("simulate m.npz plan.csv --out o.csv").err
     assert "was held there" in said
     assert "'same' was always 4" in said
+
+
+def test_a_short_plan_starts_from_all_the_known_rows(log, typed, stored):
+    log.assign(temperature=log["temperature"].mask(log.index >= len(log) - 3)).to_csv(
+        "plan.csv", index=False
+    )
+    plain = typed(f"simulate {stored} plan.csv {COLUMNS}")
+    assert plain.out == typed(f"simulate {stored} plan.csv {COLUMNS} --warmup {len(log) - 3}").out
+    assert f"{len(log) - 3} rows warm up" in plain.err
+
+
+def test_other_units_are_refused_by_name(log, typed):
+    for unit in ("K", "degC"):
+        log.rename(columns={"temperature": f"temperature [{unit}]"}).to_csv(
+            f"{unit}.csv", index=False
+        )
+    typed(f"fit K.csv {COLUMNS} --model arx --out m.npz")
+    assert "in degC, and the model learned it in K" in typed("predict m.npz degC.csv", 2).err
 
 
 def test_uneven_times_get_a_diffusion_network_that_answers_every_command(log, typed):

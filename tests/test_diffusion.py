@@ -81,9 +81,9 @@ def test_samples_have_the_stationary_density_of_the_truth(known):
 def test_with_every_state_seen_the_likelihood_is_exact_and_in_the_users_units(known):
     _, paths, learned = known
     data, path = bd.Trajectories(paths[:1], dt=0.1), paths[0]
-    found, spread = learned.log_likelihood(data), learned.predict(data).std[0][1:]
-    expected = stats.norm.logpdf(path[1:], path[:-1] + 0.1 * learned.drift(path[:-1]), spread)
-    assert_allclose(spread[0], np.array([0.9, 0.6]) * 0.1**0.5, rtol=0.02)
+    found, std = learned.log_likelihood(data), learned.parameters["noise"] * paths.std(axis=(0, 1))
+    expected = stats.norm.logpdf(path[1:], path[:-1] + 0.1 * learned.drift(path[:-1]), std)
+    assert_allclose(std, np.array([0.9, 0.6]) * 0.1**0.5, rtol=0.02)
     assert_allclose(found.values[0], [np.nan, *expected.sum(axis=1)], atol=1e-4)
     assert found.method == "exact"
 
@@ -281,7 +281,7 @@ def test_pairs_of_rows_are_enough_to_learn_from(name):
     ("call", "message"),
     [
         (lambda m: m.predict(np.zeros((5, 1))), "must be boltzdyn.Trajectories"),
-        (lambda m: m.predict(bd.Trajectories(TEST.states)), "0 action columns, and the model 1"),
+        (lambda m: m.predict(bd.Trajectories(TEST.states)), "has no actions"),
         (lambda m: m.predict(altered(TEST, "states", 4, 1e30)), r"Row 4 of states\[0\]"),
         (
             lambda m: m.predict(bd.Trajectories(*np.ones((2, 3)), times=[0, 1, 1e7])),

@@ -72,7 +72,7 @@ def test_the_likelihood_is_that_of_the_joint_gaussian(linear, estimate):
 
 def test_forecasts_and_filtered_means_are_its_conditionals(linear, estimate):
     (system, _, timeline), (own, tolerance) = linear, estimate
-    joint, beliefs = JointGaussian(system, timeline), own.beliefs()
+    joint, beliefs = JointGaussian(system, timeline), own.moments()
     for step in timeline.rows[0][1:]:
         mean, covariance = joint.given(step)
         variance = covariance[step, :, step].diagonal()[:2] + system.observation_noise**2

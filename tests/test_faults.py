@@ -75,12 +75,13 @@ def test_sigkill_at_random_moments(tmp_path, undisturbed):
 
 def test_sigterm_saves_the_run_and_ends_it(tmp_path, undisturbed):
     script = (
-        "import os, signal, test_faults; from boltzdyn.training.loop import Trainer\n"
-        "epoch = Trainer.train_epoch\n"
-        "def interrupted(trainer):\n"
-        "    if trainer.progress.epoch == 6: os.kill(os.getpid(), signal.SIGTERM)\n"
-        "    epoch(trainer)\n"
-        f"Trainer.train_epoch = interrupted; test_faults.train({str(tmp_path)!r}, 1e9)"
+        "import os, signal, test_faults; from boltzdyn.training.gradient import GradientPhase\n"
+        "run = GradientPhase.run_epoch\n"
+        "def interrupted(phase, epoch):\n"
+        "    if epoch == 7: os.kill(os.getpid(), signal.SIGTERM)\n"
+        "    run(phase, epoch)\n"
+        f"GradientPhase.run_epoch = interrupted\n"
+        f"test_faults.train({str(tmp_path)!r}, 1e9)"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parent)
     assert done.returncode == -signal.SIGTERM

@@ -126,8 +126,8 @@ def test_memories_are_recalled_and_filled_in_the_users_coding(name, off, tmp_pat
     [
         (NAMES[0], lambda m: m.fit([[1, 0.5], [1, 0]]), "0.5 in row 0, column 1.* be 0 or 1"),
         (NAMES[0], lambda m: m.recall([1, 0, 1]), "be -1 or 1"),
-        (NAMES[0], lambda m: m.energy(np.ones((2, 4))), r"shape \(N, 3\)"),
-        (NAMES[0], lambda m: m.fit(bd.Trajectories([np.ones(3)])), "not an array of real"),
+        (NAMES[0], lambda m: m.energy(np.ones((2, 4))), "4 columns, and the model 3"),
+        (NAMES[0], lambda m: m.fit([["a", "b"]]), "not an array of real"),
         (NAMES[1], lambda m: m.fill([2, np.nan, 1]), "between -1 and 1"),
     ],
 )

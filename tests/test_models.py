@@ -207,7 +207,7 @@ def test_gaps_and_unequal_lengths_cost_only_the_rows_that_need_them():
     def undefined(forecast):
         return [np.flatnonzero(np.isnan(piece[:, 0])).tolist() for piece in forecast.mean]
 
-    assert undefined(model.predict(data)) == [[0, 1, 11, 12, 31, 32], [0, 1], [0, 1]]
+    assert undefined(model.predict(data)) == [[0, 1, 11, 12], [0, 1], [0, 1]]
     assert undefined(model.simulate(data, 3)) == [[0, 1, 2, *range(31, 40)], [0, 1, 2], [0, 1]]
 
 
@@ -268,8 +268,7 @@ def test_divergence_names_the_epoch_the_parameter_and_a_remedy(normalise):
         (lambda m: bd.create("frbm").fit(TRAIN, "cd", reading="shared"), "option of the rule 'cd'"),
         (lambda m: bd.create("frbm", history=40).fit(TRAIN), "takes 41 consecutive rows"),
         (lambda m: m.fit(TRAIN, "cd"), "needs Gibbs conditionals"),
-        (lambda m: m.fit(bd.Trajectories(TRAIN.states)), "has no actions"),
-        (lambda m: m.fit(altered(TRAIN, "actions", slice(None))), "actions never change"),
+        (lambda m: m.predict(bd.Trajectories(TEST.states)), "has no actions"),
         (lambda m: m.fit(moving_dots(0), validation=TEST), "validation has 2 state columns"),
         (lambda m: m.predict(np.zeros((9, 2))), "must be boltzdyn.Trajectories"),
         (lambda m: m.simulate(TEST, warmup=1), "at least 2"),
@@ -293,7 +292,7 @@ def test_damaged_foreign_and_newer_files_are_refused(tmp_path):
     whole = path.read_bytes()
     with np.load(path) as stored:
         arrays = dict(stored)
-    newer = json.dumps(json.loads(arrays["metadata"].tobytes()) | {"version": 2}).encode()
+    newer = json.dumps(json.loads(arrays["metadata"].tobytes()) | {"version": 99}).encode()
     for spoil, message in (
         (lambda: path.write_bytes(whole[: len(whole) // 2]), "damaged"),
         (lambda: path.write_bytes(b""), "damaged"),

@@ -191,14 +191,13 @@ def test_a_free_run_stops_at_a_missing_action():
         (lambda m: m.fit(recording(False), "pcd"), "needs a Markov chain over independent cases"),
         (lambda m: m.fit(recording(False), labels=[0, 1]), "takes no labels"),
         (lambda m: m.fit(bd.Trajectories(np.arange(4.0), times=[0, 1, 2, 4])), "times are uneven"),
-        (lambda m: small("io-trbm").fit(recording(False, actions=False)), "needs actions"),
         (
             lambda m: small("crbm", visible="binary").fit(recording(False)),
             "other values than 0 and 1",
         ),
         (
             lambda m: bd.create("var").fit(recording(False)).infer_actions(recording(False)),
-            "without actions",
+            "var cannot answer infer_actions",
         ),
     ],
 )

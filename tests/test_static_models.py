@@ -82,7 +82,7 @@ def test_it_samples_transforms_fills_and_survives_a_file(name, data, tmp_path):
 
 @pytest.mark.parametrize(("name", "data"), KINDS)
 def test_every_rule_trains_it_or_is_refused_with_a_reason(name, data):
-    results = set()
+    results = {}
     for rule in registry.rule_names():
         if rule not in registry.rules_for(name) or (
             data is REAL and registry.find_rule(rule, name).needs in BINARY_ONLY
@@ -92,8 +92,9 @@ def test_every_rule_trains_it_or_is_refused_with_a_reason(name, data):
         else:
             parameters = fit(name, data[:10], rule).parameters
             assert all(np.isfinite(array).all() for array in parameters.values())
-            results.add(b"".join(array.tobytes() for array in parameters.values()))
-    assert len(results) >= min(len(registry.rules_for(name)), 3) - 1
+            results[rule] = b"".join(array.tobytes() for array in parameters.values())
+    assert registry.find_model(name).default_rule in results
+    assert len(set(results.values())) == len(results), "two rules learned the very same"
 
 
 @pytest.mark.parametrize(
@@ -204,7 +205,10 @@ def test_a_divergence_keeps_a_usable_model():
         (lambda: fit("gbrbm", [[1.0, np.inf]]), "infinite in row 0, column 1"),
         (lambda: bd.create("drbm").fit(BINARY, np.arange(23)), "Give labels as labels="),
         (lambda: fit("gbrbm", REAL.reshape(23, 2, 4)).fill(REAL.reshape(23, 4, 2)), "images are"),
-        (lambda: fit("gbrbm", pd.DataFrame(REAL)).fill(pd.DataFrame(REAL).iloc[:, ::-1]), "order"),
+        (
+            lambda: fit("gbrbm", pd.DataFrame(REAL)).fill(pd.DataFrame(REAL, columns=range(1, 9))),
+            "the model's are",
+        ),
         (lambda: fit("mcrbm", REAL, optimiser="sgd", learning_rate=1e3, epochs=9), "diverged"),
         (lambda: fit("rbm", BINARY, window=50), "Shorten the window"),
         (lambda: fit("rbm", BINARY, labels=[0] * 23), "takes no labels. These do: drbm"),

@@ -108,14 +108,13 @@ class Calibration:
     def with_growth(self, prediction: Prediction, errors: Array, pooled: bool) -> Self:
         """Scaled to the errors of some free runs, (runs, steps, columns)."""
         squares, variances = errors**2, self.variance(prediction) + 0 * errors
-        if pooled:
-            squares, variances = (np.nansum(a, axis=2, keepdims=True) for a in (squares, variances))
-        ratios, growth = squares / np.where(variances > 0, variances, np.nan), [np.ones(1)]
+        axes, growth = (0, 1, 2) if pooled else (0, 1), [np.ones(1)]
         for step in range(1, errors.shape[1]):  # the first is calibrated already, on more rows
             # Neighbouring steps calm the estimate, which few runs leave very noisy.
-            near = ratios[:, step - step // 4 : step + step // 4 + 1]
-            found = mean_known(near.reshape(-1, near.shape[2]))
-            shrunk = (len(near) * found + PRIOR_RUNS) / (len(near) + PRIOR_RUNS)
+            near = np.s_[:, step - step // 4 : step + step // 4 + 1]
+            found, expected = (np.nansum(a[near], axes, float) for a in (squares, variances))
+            found = found / np.where(expected > 0, expected, np.nan)
+            shrunk = (len(errors) * found + PRIOR_RUNS) / (len(errors) + PRIOR_RUNS)
             growth.append(np.where(np.isnan(found), growth[-1], np.maximum(found, shrunk)))
         rows = np.broadcast_arrays(self.unknown_action, *growth)[1:]
         return replace(self, growth=np.stack(rows, dtype=float))

@@ -116,6 +116,8 @@ class Model(ABC):
     def parameters(self) -> dict[str, Array]:
         """The trained arrays by name, in the model's own units."""
         measured = "_centre", "frame_whitening"
+        if not any(name.endswith(measured) for name in self._arrays):
+            return self._arrays
         return {name: a for name, a in self._arrays.items() if not name.endswith(measured)}
 
     @property
@@ -195,8 +197,8 @@ class Model(ABC):
             with self._computing() as backend:
                 self._train(backend, sets, training)
                 self._calibrate(backend, sets, training)
-        except BaseException:
-            if warm or not training.arrays:
+        except BaseException as error:
+            if warm or not training.arrays or isinstance(error, InputError):
                 self._reset(before)
             raise
         return self

@@ -121,9 +121,9 @@ class MotionModel(CalibratedModel):
     @capability
     def infer_actions(self, data: Trajectories) -> Forecast:
         """Each action from the states up to its effect and any earlier actions."""
-        alignment = self._forecastable(data, needs_actions=False)
         if not (self.schema.actions and self.schema.action_size):
-            raise InputError(f"This {self.name} was trained without actions, so it infers none.")
+            raise self.refusal("infer_actions", "it was trained without actions that change")
+        alignment = self._forecastable(data, needs_actions=False)
         scaler, calibration = self.schema.actions.scaler, self._calibration("action")
         with self._computing() as backend:
             found = self._inferred_actions(backend, alignment.data)

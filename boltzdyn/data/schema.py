@@ -51,7 +51,7 @@ class Columns:
 
     def label(self, index: int) -> str:
         """A column as a message calls it."""
-        return repr(self.names[index]) if self.names else f"in column {index}"
+        return repr(self.names[index]) if self.names else f"column {index}"
 
     def places(self, other: Sequence[str], units: Sequence[str | None], what: str) -> Array | None:
         """Where each of these columns stands among others, or None if they are in order."""
@@ -129,7 +129,7 @@ class Schema:
             actions = Columns(scaler, action_names, action_units)
             for index in np.flatnonzero(~scaler.varies)[:1]:
                 warnings.warn(
-                    f"The action {actions.label(index)} never changes, so its effect cannot be "
+                    f"Action {actions.label(index)} never changes, so its effect cannot be "
                     "learned, and it is ignored.",
                     TrainingWarning,
                     stacklevel=4,
@@ -176,7 +176,7 @@ class Schema:
         state_places = self.states.places(names[0], units[0], f"The states of {name}")
         states, actions, action_places = [_taken(p, state_places) for p in data.states], None, None
         if self.actions and data.actions:
-            _check_width(name, "action", data.actions, self.actions.scaler)
+            _check_width(name, "action ", data.actions, self.actions.scaler)
             action_places = self.actions.places(names[1], units[1], f"The actions of {name}")
             actions = [_taken(piece, action_places) for piece in data.actions]
         elif self.actions:
@@ -194,11 +194,12 @@ class Schema:
             wrong = (piece < 0) | (piece > 1) if grey else (piece != 0) & (np.abs(piece - 1) > 0)
             if wrong.any():
                 row, column = np.argwhere(wrong)[0]
-                remedy = "Scale it to lie from 0 to 1" if grey else "Round it to 0 and 1"
+                values = "values outside 0 to 1" if grey else "other values than 0 and 1"
                 raise InputError(
-                    f"This model has binary visible units, but row {row}, column {column} of "
-                    f"{name} is {piece[row, column]:g}. {remedy}, or choose Gaussian units: gbrbm, "
-                    "or visible='gaussian' where a model has that option."
+                    f"This model has binary visible units, and {name} holds {values}: row {row}, "
+                    f"column {column} is {piece[row, column]:g}. {'Scale' if grey else 'Round'} "
+                    "them, or choose Gaussian units: gbrbm, or visible='gaussian' where a model "
+                    "has that option."
                 )
 
     def extended(self, data: Trajectories) -> Self:
@@ -290,10 +291,11 @@ class Schema:
             raise InputError(f"{name} has the time step {data.dt}, and the model {self.dt}.")
 
     def _check_shape(self, data: Trajectories, name: str) -> None:
-        _check_width(name, "state", data.states, self.states.scaler)
+        scaler = self.states.scaler
+        _check_width(name, "" if scaler.keeps_constants else "state ", data.states, scaler)
         given = data.frame_shape or ()
         if min(len(given), len(self.shape)) > 1 and given[:2] != self.shape[:2]:
-            raise InputError(f"The images of {name} are {given}, and the model's {self.shape}.")
+            raise InputError(f"In {name} the images are {given}, and the model's {self.shape}.")
 
 
 def is_binary(pieces: Sequence[Array]) -> bool:
@@ -341,7 +343,7 @@ def _split(data: Trajectories, facts: Sequence[Any] | None) -> tuple[tuple[Any, 
 
 def _check_width(name: str, kind: str, pieces: Sequence[Array], scaler: Scaler) -> None:
     if (found := pieces[0].shape[1]) != scaler.width:
-        raise InputError(f"{name} has {found} {kind} columns, and the model {scaler.width}.")
+        raise InputError(f"{name} has {found} {kind}columns, and the model {scaler.width}.")
 
 
 def _taken(values: Array, places: Array | None) -> Array:

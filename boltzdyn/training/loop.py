@@ -38,7 +38,7 @@ class Phase(ABC):
 
     @abstractmethod
     def parameters(self) -> dict[str, Array]:
-        """Those that `review` judges, on the host."""
+        """Those that `review` judges, on the host. Before the first epoch there may be none."""
 
     @abstractmethod
     def snapshot(self) -> Groups:
@@ -65,6 +65,7 @@ class Loop:
         if checkpoints and (stored := checkpoints.load()):
             self._restore(*stored)
             report(f"resuming after epoch {self.progress.epoch}")
+        self.best = self.best or self.phase.parameters()
         saved = reported = time.monotonic()
         with deferred_termination(enabled=checkpoints is not None) as termination:
             while not self._finished():
@@ -89,7 +90,7 @@ class Loop:
         progress.epoch = epoch
         progress.curves.append({"epoch": epoch, **numbers})
         lowest = math.inf if progress.best_score is None else progress.best_score
-        if score is None or not phase.patience or score < lowest or not self.best:
+        if score is None or not phase.patience or score < lowest or not progress.best_epoch:
             finite = score is not None and math.isfinite(score)
             progress.best_epoch, progress.best_score = epoch, score if finite else None
             self.best = phase.parameters()

@@ -109,7 +109,7 @@ class EmPhase(Phase):
         return numbers | self._measure(systems), -score
 
     def parameters(self) -> dict[str, Array]:
-        return stacked(self._scored)
+        return stacked(self._scored) if self._scored else {}
 
     def snapshot(self) -> Groups:
         rivals = stacked(list(chain(*self.rivals)))

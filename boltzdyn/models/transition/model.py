@@ -59,7 +59,7 @@ class TransitionModel(MotionModel):
         if target not in TARGETS:
             raise unknown("target", target, TARGETS)
         if target == "action" and not self.schema.action_size:
-            raise InputError(f"This {self.name} was trained without actions, so it infers none.")
+            raise InputError(f"This {self.name} was trained without actions, so it has none.")
         alignment = self._forecastable(data)
         with self._computing() as backend:
             transitions = self._transitions(backend, alignment.data)
