@@ -18,7 +18,8 @@ from boltzdyn.errors import ExtrapolationWarning
 from boltzdyn_kernels.portable import Array
 
 FAMILIAR = 0.5  # of a column's training range, by which it may leave that range unremarked
-FORGETTING = 0.5  # of a quiet spell before a free run, at each step; it says little of the run
+FORGETTING = 0.5  # at each step of a free run, of a factor that may not last
+BY_CHANCE, FOR_CERTAIN = 1.5, 3.0  # factors that unchanged noise often gives, and hardly ever
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ class Bands:
         distance = self.distance(np.concatenate([last, mean[:, :-1]], axis=1), inputs)
         distance = np.maximum(np.maximum.accumulate(distance, axis=1), _over_steps(run.distance))
         factor = _over_steps(run.factor)
-        factor = np.maximum(factor, 1 + (factor - 1) * FORGETTING ** steps[:, None])
+        # Only a clear rise of the errors lasts. A quiet spell says little of the run ahead.
+        lasting = np.clip((factor - BY_CHANCE) / (FOR_CERTAIN - BY_CHANCE), 0, 1)
+        factor = 1 + (factor - 1) * np.maximum(lasting, FORGETTING ** steps[:, None])
         variance = self.calibrated(prediction, unknown) * growth[steps.clip(max=len(growth) - 1)]
         variance *= factor * (1 + distance**2)
         after = replace(run, last=mean[:, -1], steps=steps[-1] + 1, distance=distance[:, -1])

@@ -109,7 +109,9 @@ class Scaler:
         """Constant columns get their constant, in the rows that have any value."""
         kept = self.kept
         out = np.where(_is_blank(values), np.nan, self.low)
-        out[..., kept] = values * (self.scale * self.varies)[kept] + self.centre[kept]
+        out[..., kept] = values * self.scale[kept] + self.centre[kept]
+        if self.keeps_constants:
+            out = np.where(self.varies | np.isnan(out), out, self.low)
         return out
 
     def inverse_std(self, stds: np.ndarray) -> np.ndarray:

@@ -330,8 +330,13 @@ def _state_scaler(data: Trajectories, encoding: Encoding, visible: str) -> Scale
     elif visible == "bounded":
         centre = (high + low) / 2
         scale = (high - centre) / BOUNDED_REACH
-    arrays = centre, np.where(low < high, scale, 1), moments.mean, moments.variance, low, high
-    return Scaler(*(np.resize(array, width) for array in arrays), keeps_constants=independent)  # type: ignore[misc, arg-type]
+    scale = np.where(low < high, scale, 1)
+    if encoding.channels and visible != "binary":  # only the scale is shared
+        own = Moments.of(data.states, "data")
+        low, high = own.low, own.high
+    arrays = centre, scale, moments.mean, moments.variance, low, high
+    centre, scale, mean, variance, low, high = (np.resize(array, width) for array in arrays)
+    return Scaler(centre, scale, mean, variance, low, high, independent)
 
 
 def _split(data: Trajectories, facts: Sequence[Any] | None) -> tuple[tuple[Any, ...], ...]:

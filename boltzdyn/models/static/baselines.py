@@ -37,10 +37,12 @@ class Independent(StaticModel):
 
     def _fit(self, phases: Phases) -> None:
         machine = self._build(phases.store())
-        machine.prepare(phases.data.backend.upload(_all_cases(phases).mean(axis=0, keepdims=True)))
+        cases = _all_cases(phases)
+        machine.prepare(phases.data.backend.upload(cases.mean(axis=0, keepdims=True)))
         phases.arrays = machine.store.download()
-        if not self.schema.is_binary:  # the columns are standardised
-            phases.arrays["visible_log_variance"][:] = 0
+        if not self.schema.is_binary:
+            variance = cases.var(axis=0, dtype=float)
+            phases.arrays["visible_log_variance"][:] = np.log(np.where(variance > 0, variance, 1))
 
 
 class Normal(StaticModel):
