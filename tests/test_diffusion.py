@@ -125,16 +125,16 @@ def test_learning_through_uneven_times_and_missing_values(name):
 
 
 def test_forecasts_are_aligned_and_calibrated(model):
-    rows = np.arange(60)
+    rows, new = np.arange(60), oscillator(1, 40, 60)
     for forecast, truth, defined in (
-        (model.predict(TEST), TEST.states, rows >= 1),
-        (model.infer_actions(TEST), TEST.actions, rows < 59),
-        (model.simulate(TEST, warmup=5), TEST.states, rows >= 5),
+        (model.predict(new), new.states, rows >= 1),
+        (model.infer_actions(new), new.actions, rows < 59),
+        (model.simulate(new, warmup=5), new.states, rows >= 5),
     ):
         assert_array_equal(np.isfinite([forecast.mean, forecast.std]).all(axis=(0, 1, 3)), defined)
         assert rmse(forecast.mean, truth) < 0.8 * np.std(truth)
         inside = np.less(forecast.quantile(0.05), truth) & np.less(truth, forecast.quantile(0.95))
-        assert 0.8 < inside[:, defined].mean() < 0.97
+        assert 0.85 < inside[:, defined].mean() < 0.95
 
 
 def test_nothing_reads_what_it_must_not(model):

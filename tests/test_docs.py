@@ -12,7 +12,7 @@ from boltzdyn.figures import family
 from boltzdyn.figures.exhibits import EXHIBITS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_readmes_example(tmp_path, monkeypatch):
@@ -25,7 +25,7 @@ def test_the_readmes_example(tmp_path, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::boltzdyn.errors.TrainingWarning")
-@pytest.mark.parametrize("page", ["static", "sequence", "diffusion"])
+@pytest.mark.parametrize("page", ["library", "static", "sequence", "diffusion"])
 def test_a_familys_example_trains_its_model(page):
     (example,) = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.DOTALL
@@ -44,7 +44,7 @@ def test_every_option_model_rule_and_exhibit_is_documented():
         assert expected - set(re.findall(r"`([\w-]+)`", text)) == set()
 
 
-def test_the_table_of_models_is_the_catalogues():
+def test_the_table_of_models_is_the_registrys():
     assert family.table() in (ROOT / "docs" / "models.md").read_text(), "Run `make models`."
     assert family.places().keys() == family.PROFILES.keys()
 
