@@ -224,7 +224,7 @@ def test_other_units_are_refused_by_name(log, typed):
             f"{unit}.csv", index=False
         )
     typed(f"fit K.csv {COLUMNS} --model arx --out m.npz")
-    assert "in degC, and the model learned it in K" in typed("predict m.npz degC.csv", 2).err
+    assert "in degC, not K" in typed("predict m.npz degC.csv", 2).err
 
 
 def test_uneven_times_get_a_diffusion_network_that_answers_every_command(log, typed):

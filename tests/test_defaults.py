@@ -141,8 +141,9 @@ def test_quantiles_are_centred_on_the_mean_even_if_the_errors_were_biased():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"units": ["ft", None]}, "'level' in ft, and the model learned it in m"),
-        ({"time_unit": "min"}, "time in min, and the model learned it in s"),
+        ({"units": ["ft", None]}, "'level' in ft, not m"),
+        ({"time_unit": "min"}, "time in min, not s"),
+        ({"time_unit": "h", "units": ["cm", None]}, "in h, not s; 'level' in cm, not m"),
     ],
 )
 def test_other_units_are_refused(changes, message, tmp_path):

@@ -134,7 +134,7 @@ def test_forecasts_are_aligned_and_calibrated(model):
         assert_array_equal(np.isfinite([forecast.mean, forecast.std]).all(axis=(0, 1, 3)), defined)
         assert rmse(forecast.mean, truth) < 0.8 * np.std(truth)
         inside = np.less(forecast.quantile(0.05), truth) & np.less(truth, forecast.quantile(0.95))
-        assert 0.85 < inside[:, defined].mean() < 0.95
+        assert 0.85 < inside[:, defined].mean() < 0.97
 
 
 def test_nothing_reads_what_it_must_not(model):

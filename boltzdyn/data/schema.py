@@ -53,7 +53,7 @@ class Columns:
         """A column as a message calls it."""
         return repr(self.names[index]) if self.names else f"column {index}"
 
-    def places(self, other: Sequence[str], units: Sequence[str | None], what: str) -> Array | None:
+    def places(self, other: Sequence[str], what: str) -> Array | None:
         """Where each of these columns stands among others, or None if they are in order."""
         found: Sequence[int | None] = range(self.scaler.width)
         if self.names and other:
@@ -66,13 +66,13 @@ class Columns:
                 "Give them the model's names, or no names."
             )
         places = np.array(found)
-        for index, place in enumerate(places) if self.units and units else ():
-            if not same_unit(self.units[index], units[place]):
-                raise InputError(
-                    f"{what} have {self.label(index)} in {units[place]}, and the model learned it "
-                    f"in {self.units[index]}. Convert it."
-                )
         return None if (places == np.arange(len(places))).all() else places
+
+    def other_units(self, units: Sequence[str | None], places: Array | None) -> list[str]:
+        """In words, the columns whose units are not these, which stand at those places."""
+        given = units if places is None or not units else [units[place] for place in places]
+        pairs = enumerate(zip(self.units, given, strict=False))
+        return [f"{self.label(i)} in {b}, not {a}" for i, (a, b) in pairs if not same_unit(a, b)]
 
 
 @dataclass(frozen=True)
@@ -170,19 +170,28 @@ class Schema:
             uneven: whether the model takes any spacing of rows.
             needs_actions: if not, data without actions gets missing ones.
         """
-        self._check_time(data, name, uneven)
         names, units = _split(data, data.names), _split(data, data.units)
         self._check_shape(data, name)
-        state_places = self.states.places(names[0], units[0], f"The states of {name}")
+        state_places = self.states.places(names[0], f"The states of {name}")
+        wrong = self.states.other_units(units[0], state_places)
+        if self.dt and not same_unit(self.time_unit, data.time_unit):
+            wrong.insert(0, f"time in {data.time_unit}, not {self.time_unit}")
         states, actions, action_places = [_taken(p, state_places) for p in data.states], None, None
         if self.actions and data.actions:
             _check_width(name, "action ", data.actions, self.actions.scaler)
-            action_places = self.actions.places(names[1], units[1], f"The actions of {name}")
+            action_places = self.actions.places(names[1], f"The actions of {name}")
+            wrong += self.actions.other_units(units[1], action_places)
             actions = [_taken(piece, action_places) for piece in data.actions]
         elif self.actions:
             if needs_actions and self.action_size:
                 raise InputError(f"{name} has no actions, and this model was trained with them.")
             actions = [np.full((len(p), self.actions.scaler.width), np.nan) for p in states]
+        if wrong:
+            listed = "; ".join(wrong[:LISTED])
+            raise InputError(
+                f"{name} has other units than the model learned: {listed}. Convert it."
+            )
+        self._check_time(data, name, uneven)
         self.check_values(states, name)
         aligned = data.replace(states=states, actions=actions, names=None, units=None)
         return Alignment(aligned, state_places, action_places)
@@ -277,11 +286,6 @@ class Schema:
         )
 
     def _check_time(self, data: Trajectories, name: str, uneven: bool) -> None:
-        if self.dt and not same_unit(self.time_unit, data.time_unit):
-            raise InputError(
-                f"{name} has its time in {data.time_unit}, and the model learned it in "
-                f"{self.time_unit}. Convert it."
-            )
         if uneven and self.dt is None and (data.dt or data.times):
             raise InputError(
                 f"{name} has dt or times, but the model was trained on rows without. Give them "
