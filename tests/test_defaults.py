@@ -46,6 +46,12 @@ def test_an_overfitted_model_is_calibrated_on_rows_that_it_has_not_seen():
     assert coverage(model.predict(new), new.states) == pytest.approx(0.9, abs=0.02)
 
 
+def test_a_warm_start_on_the_same_rows_does_not_flatter_the_calibration():
+    data, new = tank(0, 60), tank(1, 2000)
+    model = fitted("narx", data).fit(data, warm_start=True, updates=50, progress=False)
+    assert coverage(model.predict(new, adaptive=False), new.states) > 0.75
+
+
 def test_a_foreign_checkpoint_of_the_calibration_is_refused(tmp_path):
     fitted("narx", tank(0, 60), updates=10, checkpoint=tmp_path / "run.npz")
     (tmp_path / "run.npz").unlink()

@@ -135,16 +135,15 @@ class CalibratedModel(Model):
         return Sampling(self._calibration(), bounds, samples, seed, independent)
 
     def _train(self, backend: Backend, sets: TrainingSets, training: Training) -> None:
+        """Without validation data, the same fit is made again with some rows held back."""
+        floor = self._floor_if_seen(backend, sets) if training.start and self.calibrations else 0.0
         self.calibrations = {}
         super()._train(backend, sets, training)
-
-    def _calibrate(self, backend: Backend, sets: TrainingSets, training: Training) -> None:
-        """Without validation data, the same fit is made again with some rows held back."""
         values = self.schema.size * sum(map(len, sets.data.states))
         weights = sum(array.size for array in self.parameters.values())
         if sets.validation or values > VALUES_A_PARAMETER * weights:
             self._calibrate_on(backend, sets.validation or sets.data, {})
-        elif not self._calibrate_on_held_back(backend, sets.data, training):
+        elif not self._calibrate_on_held_back(backend, sets.data, training, floor):
             self._calibrate_on(backend, sets.data, {})
             warnings.warn(
                 "The model cannot be fitted with rows held back, so it is calibrated on its "
@@ -153,17 +152,34 @@ class CalibratedModel(Model):
                 stacklevel=3,
             )
 
+    def _held_back(self, data: Trajectories) -> tuple[Trajectories, Trajectories]:
+        return hold_back(data, self.min_warmup + self._burn_in, by_rows=bool(self.schema.classes))
+
+    def _floor_if_seen(self, backend: Backend, sets: TrainingSets) -> Array | float:
+        """Before a warm start: the variance that it expects, where it does far better than that.
+
+        It has then learned the rows that will be held back, and their errors would flatter it.
+        """
+        _, back = self._held_back(sets.data)
+        if sets.validation or max(map(len, back.states)) <= self.min_warmup:
+            return 0.0
+        whole = Prediction.joined(self._one_step(backend, back))
+        squares = (np.concatenate(list(self.schema.scaled_states(back))) - whole.mean) ** 2
+        expected = mean_known(self._calibration().variance(whole) + 0 * squares)
+        return np.where(mean_known(squares) < expected / 2, expected, 0)
+
     def _calibrate_on_held_back(
-        self, backend: Backend, data: Trajectories, training: Training
+        self, backend: Backend, data: Trajectories, training: Training, floor: Array | float
     ) -> bool:
         """Returns whether that could be done. Nothing but the calibration changes."""
-        trained, warmup = dict(vars(self)), self.min_warmup + self._burn_in
+        trained = dict(vars(self))
         # A quiet end must not make the bands narrower than even the training errors ask for.
         if not (least := self._calibrate_on(backend, data, {}, one_step_only=True)):
             return True
+        least["state"] = np.maximum(least.get("state", 0.0), floor)
         try:
-            front, back = hold_back(data, warmup, by_rows=bool(self.schema.classes))
-            self._train(backend, TrainingSets(front), training.repeated("calibration"))
+            (front, back), self.calibrations = self._held_back(data), {}
+            super()._train(backend, TrainingSets(front), training.repeated("calibration"))
             found = self._calibrate_on(backend, back, least)
             trained["calibrations"] = self.calibrations if found else {}
             return bool(found)

@@ -96,9 +96,6 @@ class Model(ABC):
         """What its file holds besides options, schema and parameters."""
         return {}, {}
 
-    def _calibrate(self, backend: Backend, sets: TrainingSets, training: Training) -> None:  # noqa: B027
-        """Whatever follows a finished training."""
-
     def _accept(self, data: Any, name: str, labels: Any = None) -> Trajectories:
         """What a user gave, as trajectories."""
         if not isinstance(data, Trajectories):
@@ -196,7 +193,6 @@ class Model(ABC):
             self.training = {"rule": training.rule.name, **asdict(training.options)}
             with self._computing() as backend:
                 self._train(backend, sets, training)
-                self._calibrate(backend, sets, training)
         except BaseException as error:
             if warm or not training.arrays or isinstance(error, InputError):
                 self._reset(before)

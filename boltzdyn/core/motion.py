@@ -224,8 +224,11 @@ class MotionModel(CalibratedModel):
                 self._warn_if_start_unknown(states[:rows])
         if not warmups:
             raise InputError(f"No trajectory has more rows than the warmup of {settings.warmup}.")
-        longest = max(piece.size for piece in data.states)
-        if (values := settings.samples * longest) > MOST_VALUES and settings.samples > 32:
+        # The runs of an image are summed up as they go, so only their windows take room.
+        rows = (
+            lead + 1 if self.schema.is_image and not self.entry.gaps else max(map(len, data.states))
+        )
+        if (values := settings.samples * rows * self.schema.states.scaler.width) > MOST_VALUES:
             raise InputError(
                 f"{settings.samples} samples of this run hold {values:,} values, and the limit is "
                 f"{MOST_VALUES:,}. Ask for fewer samples."
@@ -264,9 +267,12 @@ class MotionModel(CalibratedModel):
             adapted,
         )
 
-    def _filled(self, alignment: Alignment, guesses: Sequence[Array]) -> list[Array]:
-        """The user's states, with some guesses in the model's units in their gaps."""
-        scaler, pairs = self.schema.states.scaler, zip(alignment.data.states, guesses, strict=True)
+    def _filled(self, alignment: Alignment, estimates: Sequence[Array]) -> list[Array]:
+        """The user's states, with some estimates in the model's units in their gaps."""
+        scaler, pairs = (
+            self.schema.states.scaler,
+            zip(alignment.data.states, estimates, strict=True),
+        )
         return [alignment.states(np.where(np.isnan(p), scaler.inverse(own), p)) for p, own in pairs]
 
 

@@ -79,7 +79,8 @@ class Trajectories:
             self.units = tuple(str(u) if u else None for u in self._per_column("units", units))
 
     @property
-    def _widths(self) -> tuple[int, int]:
+    def widths(self) -> tuple[int, int]:
+        """How many columns the states have, and the actions."""
         return self.states[0].shape[1], self.actions[0].shape[1] if self.actions else 0
 
     def _check_rows(self, name: str, pieces: Sequence[Array], advice: str = "") -> None:
@@ -122,7 +123,7 @@ class Trajectories:
         return [label.item() if isinstance(label, np.generic) else label for label in given]
 
     def _per_column(self, name: str, given: Sequence[Any]) -> Sequence[Any]:
-        columns = sum(self._widths)
+        columns = sum(self.widths)
         if isinstance(given, str) or len(given) != columns:
             raise InputError(f"{name} must list all {columns} columns: states, and then actions.")
         return given
@@ -144,9 +145,9 @@ class Trajectories:
             arguments["times"] = self.times if lengths == [*map(len, self.times)] else None
         copy = Trajectories(**arguments | changes)
 
-        (cut, rest), total = copy._widths, sum(copy._widths)
+        (cut, rest), total = copy.widths, sum(copy.widths)
         names, units = list(copy.names or [""] * total), list(copy.units or [None] * total)
-        roles = zip((0, cut), (cut, rest), (0, self._widths[0]), self._widths, strict=True)
+        roles = zip((0, cut), (cut, rest), (0, self.widths[0]), self.widths, strict=True)
         for start, width, old_start, old_width in roles:
             if width == old_width and ("names" in changes or not any(names[start:][:width])):
                 for new, old in enumerate(range(old_start, old_start + width), start):
@@ -185,7 +186,7 @@ class Trajectories:
         return len(self.states)
 
     def __repr__(self) -> str:
-        steps, (width, actions) = sum(len(piece) for piece in self.states), self._widths
+        steps, (width, actions) = sum(len(piece) for piece in self.states), self.widths
         return f"<{len(self)} trajectories: {steps} steps, {width} states, {actions} actions>"
 
 

@@ -33,21 +33,21 @@ class ParameterStore:
         given: Mapping[str, Array],
         random: np.random.Generator | None = None,
     ) -> None:
-        self.backend, self._given, self._random, self._prefix = backend, given, random, ""
+        self.backend, self._given, self._random, self.prefix = backend, given, random, ""
         self.parameters: dict[str, Parameter] = {}
         self.weights: dict[str, Weights] = {}
 
     def within(self, prefix: str) -> Self:
         """The same store, for parts whose names all begin alike."""
         view = copy(self)
-        view._prefix += prefix
+        view.prefix += prefix
         return view
 
     def has(self, name: str) -> bool:
-        return self._prefix + name in self._given
+        return self.prefix + name in self._given
 
     def declare(self, name: str, parameter: Parameter) -> Weights:
-        name = self._prefix + name
+        name = self.prefix + name
         check_size(name, parameter)
         fresh = self._random is not None and name not in self._given
         values = parameter.initial(self._random) if self._random and fresh else self._given[name]
@@ -62,7 +62,7 @@ class ParameterStore:
     def trained(self) -> dict[str, Weights]:
         """Those of this view."""
         names = (name for name, parameter in self.parameters.items() if parameter.trained)
-        return {name: self.weights[name] for name in names if name.startswith(self._prefix)}
+        return {name: self.weights[name] for name in names if name.startswith(self.prefix)}
 
     def download(self) -> dict[str, Array]:
         return {name: self.backend.download(w.values) for name, w in self.weights.items()}

@@ -34,7 +34,7 @@ def initial_state(
 ) -> dict[str, Array]:
     """A Gaussian for first states. With few of them it leans on all states: a run may begin there.
 
-    `spread` is the covariance that the states have about the values given.
+    `uncertainty` is the covariance that the states have about the values given.
     """
     share = len(firsts) / (len(firsts) + PRIOR_STARTS)
     weights = np.repeat(

@@ -1,4 +1,4 @@
-"""First guesses at the hidden paths. EM moves them slowly, so where it starts matters."""
+"""Initial hidden paths. EM moves them slowly, so where it starts matters."""
 
 from dataclasses import replace
 from itertools import pairwise

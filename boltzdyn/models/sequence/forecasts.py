@@ -62,7 +62,7 @@ class Forecaster:
         is_quiet = np.tile(np.arange(copies) < quiet_first, cases)[:, None]
         quiet = self.network.backend.upload(is_quiet, bool)
 
-        def guess(step: StepRbm, states: Array) -> Array:
+        def impute(step: StepRbm, states: Array) -> Array:
             if self.sampled:
                 return unroll.draw(step, states, self.draws)
             mean = step.predict()[0]
@@ -70,7 +70,7 @@ class Forecaster:
                 return np.where(quiet, mean, mean + self.noise * self.draws.normal(*mean.shape))
             return np.where(quiet, mean, self.draws.binary(mean))
 
-        frames = unroll.complete(self.network, self.copied(segments, copies), self.draws, guess)
+        frames = unroll.complete(self.network, self.copied(segments, copies), self.draws, impute)
         return frames.reshape(len(frames), cases, copies, -1)
 
     def along_gaps(self, segments: Segments, copies: int = 0) -> tuple[Array, Array, Array]:

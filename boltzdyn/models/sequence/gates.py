@@ -35,11 +35,11 @@ class GatedLink(Link):
 
     def given(self, sources: Sources) -> Self:
         bound = copy(self)
-        bound._bind(sources)
+        bound.bind(sources)
         return bound
 
     @abstractmethod
-    def _bind(self, sources: Sources) -> None: ...
+    def bind(self, sources: Sources) -> None: ...
 
     @abstractmethod
     def release(self, gradients: Gradients) -> None: ...
@@ -59,7 +59,7 @@ class Tensor(GatedLink):
         self.backend, self.shape = store.backend, shape
         self.weights = store.declare("tensor", matrix(context * shape[0], shape[1], length))
 
-    def _bind(self, sources: Sources) -> None:
+    def bind(self, sources: Sources) -> None:
         self._context = sources["context"]
 
     def up(self, lower: Array) -> Array:
@@ -95,7 +95,7 @@ class Factored(GatedLink):
     def __init__(self, lower: Dense, upper: Dense, gaters: Mapping[str, Sequence[Dense]]) -> None:
         self.lower, self.upper, self.gaters = lower, upper, gaters
 
-    def _bind(self, sources: Sources) -> None:
+    def bind(self, sources: Sources) -> None:
         self._passes = {source: [sources[source]] for source in self.gaters}
         for source, links in self.gaters.items():
             for link in links:

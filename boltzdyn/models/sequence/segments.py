@@ -1,4 +1,4 @@
-"""Trajectories on the device, and the segments of them that sequence models walk along."""
+"""Trajectories on the device, and the segments of them that sequence models unroll along."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

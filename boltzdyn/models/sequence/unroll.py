@@ -1,4 +1,4 @@
-"""Walking along a segment: all steps at once if its states are known, or else one at a time."""
+"""Unrolling along a segment: all steps at once if its states are known, or else one at a time."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from boltzdyn_kernels.portable import Array
 SWEEPS = 20  # of the chain that draws a state
 VALUES_AT_ONCE = 2**20
 
-Guess = Callable[[StepRbm, Array], Array]  # from states with gaps to values for those gaps
+Imputation = Callable[[StepRbm, Array], Array]  # from states with gaps to values for those gaps
 
 
 @dataclass
@@ -104,14 +104,14 @@ class Cursor:
         return back
 
 
-def complete(network: TemporalRbm, segments: Segments, draws: Draws, guess: Guess) -> Array:
-    """The states, with each gap guessed from what came before it and the rest of its row."""
+def complete(network: TemporalRbm, segments: Segments, draws: Draws, impute: Imputation) -> Array:
+    """The states, with each gap imputed from what came before it and the rest of its row."""
     if not segments.has_gaps:
         return np.nan_to_num(segments.states)
     cursor, missing = Cursor(network, segments, draws), np.isnan(segments.states)
     for time, wanted in enumerate((segments.inside & ~segments.whole).sum(axis=1).tolist()):
         context, state = cursor.context(time), segments.states[time]
-        imputed = guess(cursor.step(context), state).clip(*network.bounds) if wanted else 0
+        imputed = impute(cursor.step(context), state).clip(*network.bounds) if wanted else 0
         cursor.settle(time, context, np.where(missing[time], imputed, state))
     return cursor.frames[cursor.history :]
 

@@ -48,6 +48,8 @@ class TransitionDynamics(Ensemble):
 
     def _infer(self, past: Array, inputs: Array) -> tuple[Predictor, Array]:
         upload, cases = self.network.backend.upload, len(past)
-        rows = (DenseRows(upload(a.reshape(cases, -1))) for a in (past, inputs, 0 * past[:, 0]))
-        predictor = self.network.clamp(Batch(cases, *rows))  # type: ignore[arg-type]
+        window, actions, unknown = (
+            DenseRows(upload(a.reshape(cases, -1))) for a in (past, inputs, 0 * past[:, 0])
+        )
+        predictor = self.network.clamp(Batch(cases, window, actions, unknown))
         return predictor, predictor.infer("state", self.steps)

@@ -72,10 +72,11 @@ class TransitionModel(MotionModel):
     def _learn(self, backend: Backend, sets: TrainingSets, training: Training) -> None:
         self._leverages, data = {}, self._transitions(backend, sets.data)
         validation, monitor = (
-            own and self._transitions(backend, own) for own in (sets.validation, sets.monitor)
+            self._transitions(backend, own) if own else None
+            for own in (sets.validation, sets.monitor)
         )
         targets = TARGETS if self.schema.action_size else TARGETS[:1]
-        self._fit(Fitting(training, data, validation, monitor, targets))  # type: ignore[arg-type]
+        self._fit(Fitting(training, data, validation, monitor, targets))
         network = TransitionNetwork(backend, training.arrays, self._predictor)
         self._leverages = {own: Leverage.fit(network, own, self._steps, data) for own in targets}
 

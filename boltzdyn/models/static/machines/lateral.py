@@ -64,7 +64,7 @@ class Lateral(Machine):
         return states
 
     def features(self, data: Array) -> Array:
-        """Without hidden units, each unit's chance given the others."""
+        """Without hidden units, each unit's probability given the others."""
         if self.width == self.visible:
             return self.units.mean(self._inputs(data))
         return self.posterior(data)[:, self.visible :]
