@@ -8,7 +8,6 @@ import json
 import sys
 import time
 import warnings
-from importlib import import_module
 from pathlib import PurePath
 from typing import Any
 
@@ -16,9 +15,8 @@ import numpy as np
 from scipy.special import expit
 
 import boltzdyn as bd
-from boltzdyn.data.public.entries import DATASETS
+from boltzdyn import registry
 from boltzdyn.data.public.fetch import fetch
-from boltzdyn.data.public.files import FILES
 
 HIDDEN, BATCH, RATE = 500, 100, 0.05
 MUSIC = {"hidden": 150, "memory": 100, "history": 0}
@@ -28,10 +26,9 @@ Outcome = tuple[float, float]  # seconds, error
 
 
 def public(name: str) -> list[Any]:
-    entry = DATASETS[name]
-    module, function = entry.loader.split(".")
-    files = {PurePath(file).name: fetch(file, **vars(FILES[file])) for file in entry.files}
-    return getattr(import_module(f"boltzdyn.data.public.{module}"), function)(files)
+    entry = registry.find(registry.DatasetEntry, name)
+    files = {PurePath(file).name: fetch(file, **source) for file, source in entry.files.items()}
+    return entry.implementation()(files)
 
 
 def echo_error(data: np.ndarray, weights: Any, visible: Any, hidden: Any) -> float:

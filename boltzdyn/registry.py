@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from boltzdyn.errors import InputError, unknown
 from boltzdyn.options import Options
@@ -20,6 +20,8 @@ BUILT_IN = (
     "boltzdyn.models.sequence.entries",
     "boltzdyn.models.hopfield.entries",
     "boltzdyn.models.diffusion.entries",
+    "boltzdyn.data.public.entries",
+    "boltzdyn.figures.entries",
 )
 CLOSED_FORM = "a closed form"  # what a model offers if it needs no training loop
 MOTION_CALLS = "predict", "simulate", "track", "infer_actions", "log_likelihood"
@@ -29,6 +31,7 @@ MOTION_CALLS = "predict", "simulate", "track", "infer_actions", "log_likelihood"
 class Entry:
     """`code` is `module:name`."""
 
+    noun: ClassVar[str] = "entry"  # as messages call its kind
     name: str
     code: str
 
@@ -37,12 +40,16 @@ class Entry:
         return self.code.partition(":")[0]
 
     @property
+    def attribute(self) -> str:
+        return self.code.partition(":")[2]
+
+    @property
     def identity(self) -> tuple[str, ...]:
         """What no two entries of a kind may share."""
         return (self.name,)
 
     def implementation(self) -> Any:
-        return getattr(import_module(self.module), self.code.partition(":")[2])
+        return getattr(import_module(self.module), self.attribute)
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,7 @@ class ModelEntry(Entry):
         actions, labels: whether it learns from those.
     """
 
+    noun = "model"
     options: type[Options]
     family: str
     form: Literal["recordings", "static", "memories"]
@@ -97,6 +105,40 @@ class ModelEntry(Entry):
     uneven_times: bool = False
     actions: bool = False
     labels: bool = False
+
+
+@dataclass(frozen=True)
+class DatasetEntry(Entry):
+    """A function from its files' contents, by their bare names, to its three `Split`s.
+
+    Attributes:
+        rows, columns: rough sizes, from which jobs ask for time and memory.
+        files: the `address` and `sha256` of each, by its path under BOLTZDYN_DATA.
+        independent: whether its rows are cases without an order.
+        actions, labels: whether it has those.
+    """
+
+    noun = "data set"
+    rows: int
+    columns: int
+    credit: str
+    files: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    independent: bool = False
+    actions: bool = False
+    labels: bool = False
+
+
+@dataclass(frozen=True)
+class ExhibitEntry(Entry):
+    """A function from a study's `Numbers` to a figure or a table."""
+
+    noun = "exhibit"
+    suffixes: tuple[str, ...]
+    caption: str
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return tuple(f"{self.name}.{suffix}" for suffix in self.suffixes)
 
 
 AnyEntry = TypeVar("AnyEntry", bound=Entry)
@@ -113,8 +155,20 @@ def entries(kind: type[AnyEntry]) -> list[AnyEntry]:
     return [entry for entry in _table().values() if isinstance(entry, kind)]
 
 
+def named(kind: type[AnyEntry]) -> dict[str, AnyEntry]:
+    return {entry.name: entry for entry in entries(kind)}
+
+
+def find(kind: type[AnyEntry], name: str) -> AnyEntry:
+    """An entry of any kind but a rule, which `find_rule` finds for a model."""
+    found = _table().get((kind, name)) if isinstance(name, str) else None
+    if not isinstance(found, kind):
+        raise unknown(kind.noun, name, named(kind))
+    return found
+
+
 def models() -> dict[str, ModelEntry]:
-    return {entry.name: entry for entry in entries(ModelEntry)}
+    return named(ModelEntry)
 
 
 def rule_names() -> list[str]:
@@ -122,10 +176,7 @@ def rule_names() -> list[str]:
 
 
 def find_model(name: str) -> ModelEntry:
-    found = _table().get((ModelEntry, name)) if isinstance(name, str) else None
-    if not isinstance(found, ModelEntry):
-        raise unknown("model", name, models())
-    return found
+    return find(ModelEntry, name)
 
 
 def models_that_can(call: str) -> list[str]:

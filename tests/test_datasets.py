@@ -6,21 +6,20 @@ import os
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from importlib import import_module
 from pathlib import PurePath
 
 import numpy as np
 import pytest
 
 import boltzdyn as bd
+from boltzdyn import registry
 from boltzdyn.data.environments import episodes
 from boltzdyn.data.public import balls
-from boltzdyn.data.public.entries import DATASETS
 from boltzdyn.data.public.fetch import fetch
-from boltzdyn.data.public.files import FILES
 from boltzdyn.data.split import Split
 from boltzdyn.evaluation.free_runs import rmse
 
+DATASETS = registry.named(registry.DatasetEntry)
 SHA = hashlib.sha256(b"content").hexdigest()
 FOLDER = os.environ.get("BOLTZDYN_DATA")
 
@@ -62,9 +61,8 @@ def load(name):
     entry = DATASETS[name]
     if entry.files and not FOLDER:
         pytest.skip("BOLTZDYN_DATA is not set")
-    module, function = entry.loader.split(".")
-    files = {PurePath(file).name: fetch(file, **vars(FILES[file])) for file in entry.files}
-    return getattr(import_module(f"boltzdyn.data.public.{module}"), function)(files)
+    files = {PurePath(file).name: fetch(file, **source) for file, source in entry.files.items()}
+    return entry.implementation()(files)
 
 
 @pytest.mark.parametrize("name", [name for name in DATASETS if name != "mnist-grey"])
@@ -76,10 +74,10 @@ def test_a_data_set_is_as_its_entry_says_and_survives_the_store(name, tmp_path):
     part = splits[2].thinned(2, 30)
     part.write(tmp_path / "test.npz")
     back = Split.read(tmp_path / "test.npz")
-    assert back.data.states[0].shape[1] + entry.has_actions == entry.columns
+    assert back.data.states[0].shape[1] + entry.actions == entry.columns
     assert (back.data.actions is not None, back.labels is not None) == (
-        entry.has_actions,
-        entry.has_labels,
+        entry.actions,
+        entry.labels,
     )
     np.testing.assert_array_equal(back.data.states[0], splits[2].data.states[0][::2][:30])
 

@@ -7,9 +7,7 @@ from pathlib import Path
 import pytest
 
 from boltzdyn import registry
-from boltzdyn.data.public.entries import DATASETS
 from boltzdyn.figures import family
-from boltzdyn.figures.exhibits import EXHIBITS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,7 +37,9 @@ def test_every_option_model_rule_and_exhibit_is_documented():
     options = {name for entry in entries for name in entry.options.names()}
     names = {*registry.models(), *registry.rule_names(), *options}
     manual = "library", "static", "sequence", "diffusion"
-    for pages, expected in ((manual, names), (["studies"], {*EXHIBITS, *DATASETS})):
+    kinds = registry.DatasetEntry, registry.ExhibitEntry
+    of_studies = {name for kind in kinds for name in registry.named(kind)}
+    for pages, expected in ((manual, names), (["studies"], of_studies)):
         text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
         assert expected - set(re.findall(r"`([\w-]+)`", text)) == set()
 

@@ -9,9 +9,9 @@ import pytest
 import yaml
 from PIL import Image
 
+from boltzdyn import registry
 from boltzdyn.evaluation import metrics
 from boltzdyn.figures import claims, grids
-from boltzdyn.figures.exhibits import EXHIBITS
 from boltzdyn.figures.numbers import Numbers
 from boltzdyn.provenance.verify import verify
 from boltzdyn.studies.config import Settings, load_study
@@ -119,7 +119,7 @@ def test_every_exhibit_is_drawn(tmp_path):
             {"model": ["ridge", "mean"]},
         ],
         "evaluation": {"free_run_steps": 3, "monitor": 1},
-        "exhibits": [name for name in EXHIBITS if name not in others["exhibits"]],
+        "exhibits": sorted(registry.named(registry.ExhibitEntry).keys() - others["exhibits"]),
     }
     (tmp_path / "all.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
     plan = Plan(load_study(Settings(study=str(tmp_path / "all.yaml")), tmp_path))

@@ -1,4 +1,4 @@
-"""The review's Fig. 1 and Table 1, from the catalogue: `python -m boltzdyn.figures.family docs`."""
+"""The review's Fig. 1 and Table 1, from the registry: `python -m boltzdyn.figures.family docs`."""
 
 import re
 import sys

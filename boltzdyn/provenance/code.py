@@ -12,9 +12,7 @@ from pathlib import Path
 PACKAGES = ("boltzdyn", "boltzdyn_kernels")
 
 # These decide no result: what a job takes from them is among its resolved parameters.
-NOT_HASHED = re.compile(
-    r"boltzdyn\.(errors|registry|options|figures\.exhibits|.*\.entries|models\.\w+\.options)"
-)
+NOT_HASHED = re.compile(r"boltzdyn\.(errors|registry|options|.*\.entries|models\.\w+\.options)")
 
 
 def digest(content: object) -> str:

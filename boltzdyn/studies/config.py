@@ -21,10 +21,10 @@ from pydantic import (
     model_validator,
 )
 
-from boltzdyn.data.public.entries import DATASETS
+from boltzdyn import registry
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.errors import InputError, unknown
-from boltzdyn.figures.exhibits import EXHIBITS
+from boltzdyn.registry import DatasetEntry, ExhibitEntry
 
 Item = TypeVar("Item")
 Several = Annotated[
@@ -109,10 +109,14 @@ class Prepared(Section):
     rank_by: Literal["free_run_rmse", "log_likelihood"] = "free_run_rmse"
 
 
+def _list_datasets(schema: dict[str, Any]) -> None:
+    schema["enum"] = list(registry.named(DatasetEntry))
+
+
 class Public(Prepared):
     """A data set from the registry."""
 
-    source: Literal[tuple(DATASETS)]  # type: ignore[valid-type]
+    source: str = Field(json_schema_extra=_list_datasets)
 
 
 class Logs(Prepared):
@@ -158,7 +162,7 @@ def _by_source(given: Any) -> Any:
         "files": Logs,
         "gymnasium": Environment,
     }
-    kinds |= dict.fromkeys(DATASETS, Public)
+    kinds |= dict.fromkeys(registry.named(DatasetEntry), Public)
     if not isinstance(source := given.get("source"), str) or source not in kinds:
         raise unknown("source", source, kinds)
     return kinds[source].model_validate(given)
@@ -207,8 +211,7 @@ class Study(Section):
             if not re.fullmatch(r"\w[\w .-]*", name):
                 raise InputError(f"Rename the data set {name!r}: use letters, digits, '.' and '-'.")
         for name in self.exhibits:
-            if name not in EXHIBITS:
-                raise unknown("exhibit", name, EXHIBITS)
+            registry.find(ExhibitEntry, name)
         self.evaluation.splits = sorted(set(self.evaluation.splits), reverse=True)  # test last
         rendered = (d.steps for d in self.datasets.values() if isinstance(d, Pendulum))
         steps = min(rendered, default=math.inf)

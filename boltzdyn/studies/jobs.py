@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any
 
 from boltzdyn import registry
-from boltzdyn.figures.exhibits import EXHIBITS
 from boltzdyn.provenance.code import code_hash
 from boltzdyn.provenance.records import LINEAGE, STORE, SUFFIX, job_key
+from boltzdyn.registry import ExhibitEntry
 
 NUMBERS = (
     "metrics.csv",
@@ -57,7 +57,7 @@ class Job:
         if self.stage == "prepare":
             found.append(self.parameters["module"])
         if self.stage == "draw":
-            found.append(EXHIBITS[self.name].module)
+            found.append(registry.find(ExhibitEntry, self.name).module)
         if self.stage in ("train", "evaluate"):
             found.append(registry.find_model(self.parameters["model"]).module)
         if self.stage == "train":
@@ -77,7 +77,9 @@ class Job:
 
     @property
     def outputs(self) -> tuple[str, ...]:
-        return EXHIBITS[self.name].files(self.name) if self.stage == "draw" else OUTPUTS[self.stage]
+        if self.stage == "draw":
+            return registry.find(ExhibitEntry, self.name).files
+        return OUTPUTS[self.stage]
 
     @property
     def record(self) -> str:

@@ -6,7 +6,6 @@ from itertools import product
 from typing import Any
 
 from boltzdyn import registry
-from boltzdyn.data.public.entries import DATASETS, INDEPENDENT
 from boltzdyn.errors import InputError, unknown
 from boltzdyn.models.sequence.entries import ON_RECORDINGS
 
@@ -106,18 +105,18 @@ def _check_kind(
 ) -> None:
     """Whether a data set has what a model learns from."""
     entry, source = registry.find_model(model), dataset["source"]
-    public = DATASETS.get(source)
+    public = registry.named(registry.DatasetEntry).get(source)
     if entry.form != "recordings":
         suits = source != "pendulum"
     elif source == "pendulum":
         suits = "history" in options
     else:
-        suits = not (public and public.loader.startswith(INDEPENDENT))
+        suits = not (public and public.independent)
     if not suits:
         raise InputError(f"{model!r} cannot learn from {name!r}: it takes another kind of data.")
-    if entry.form == "static" and "classify" in entry.can and not (public and public.has_labels):
+    if entry.form == "static" and "classify" in entry.can and not (public and public.labels):
         raise InputError(f"{model!r} needs labels, and {name!r} has none.")
-    has_actions = public.has_actions if public else source != "files" or dataset["actions"]
+    has_actions = public.actions if public else source != "files" or dataset["actions"]
     if (
         entry.module.startswith("boltzdyn.models.transition") or model == "io-trbm"
     ) and not has_actions:

@@ -1,15 +1,13 @@
 """All the jobs of a study. Planning hashes source and users' files, and imports no Numba."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from boltzdyn import registry
-from boltzdyn.data.public.entries import DATASETS
-from boltzdyn.data.public.files import FILES
-from boltzdyn.figures.exhibits import EXHIBITS
 from boltzdyn.provenance.records import content_hash
+from boltzdyn.registry import DatasetEntry, ExhibitEntry
 from boltzdyn.studies.jobs import NUMBERS, Job
 from boltzdyn.studies.matrix import Run, expand
 
@@ -120,20 +118,21 @@ class Plan:
 def _loading(dataset: Mapping[str, Any]) -> dict[str, Any]:
     """The function that loads a data set, the public files that it reads, and its arguments."""
     arguments: dict[str, Any] = {}
-    if entry := DATASETS.get(dataset["source"]):
-        loader = f"public.{entry.loader}"
+    if entry := registry.named(DatasetEntry).get(dataset["source"]):
+        code = entry.code
     elif dataset["source"] == "files":
-        loader, columns = "logs.logs", {name: dataset[name] for name in ("states", "actions")}
+        code = "boltzdyn.data.logs:logs"
+        columns = {name: dataset[name] for name in ("states", "actions")}
         arguments["paths"] = {name: content_hash(Path(name)) for name in dataset["paths"]}
         arguments["reading"] = columns | dataset["reading"]
         arguments["shares"] = [dataset["validation"], dataset["test"]]
     else:
-        loader = "environments.episodes"
+        code = "boltzdyn.data.environments:episodes"
         arguments = {name: dataset[name] for name in ("observe", "size", "steps", "seed")}
         arguments["counts"] = {name: dataset[name] for name in ("train", "validation", "test")}
         arguments["environment"] = dataset["id"]
-    module, function = f"boltzdyn.data.{loader}".rsplit(".", 1)
-    files = {name: asdict(FILES[name]) for name in (entry.files if entry else ())}
+    module, function = code.split(":")
+    files = {name: dict(source) for name, source in entry.files.items()} if entry else {}
     return {"module": module, "function": function, "files": files, "arguments": arguments}
 
 
@@ -141,7 +140,7 @@ def drawing(exhibit: str, folder: str, numbers_key: str) -> Job:
     """The job that makes a figure or a table from the numbers in its own folder."""
     parameters = {
         "exhibit": exhibit,
-        "function": EXHIBITS[exhibit].function,
+        "function": registry.find(ExhibitEntry, exhibit).attribute,
         "numbers": numbers_key,
     }
     return Job("draw", parameters, {"numbers": list(NUMBERS)}, folder)

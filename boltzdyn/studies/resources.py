@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from boltzdyn.data.public.entries import DATASETS
+from boltzdyn import registry
 from boltzdyn.studies.jobs import Job
 
 BASE_MB, BASE_SECONDS = 700, 60  # Python, the two Snakemakes around it on a cluster, compiling
@@ -78,7 +78,7 @@ def group(job: Job, jobs: Mapping[str, Job], device: str) -> str | None:
 def _values(prepare: Job) -> tuple[int, int]:
     """The values and the columns of a prepared data set."""
     given, arguments = prepare.parameters, prepare.parameters["arguments"]
-    if entry := DATASETS.get(given["source"]):
+    if entry := registry.named(registry.DatasetEntry).get(given["source"]):
         rows, columns = entry.rows, entry.columns
     elif "paths" in arguments:  # a packed value takes about two bytes
         files = [

@@ -3,8 +3,8 @@ from pathlib import Path
 from snakemake.exceptions import WorkflowError
 from snakemake.settings.types import DeploymentMethod
 
+from boltzdyn import registry
 from boltzdyn.errors import BoltzdynError
-from boltzdyn.figures.exhibits import EXHIBITS
 from boltzdyn.studies import resources as sizing
 from boltzdyn.studies.flow import Flow
 
@@ -92,10 +92,14 @@ def targets(wildcards):
     return flow.targets()
 
 
+def caption_of(exhibit):
+    return registry.find(registry.ExhibitEntry, exhibit).caption
+
+
 def shown(path, exhibit):
     """An output, with its place in the report if it is the form that a browser shows."""
     kind = {".png": "figure", ".gif": "figure", ".csv": "table"}.get(Path(path).suffix)
     if kind is None:
         return path
-    labels = {"exhibit": EXHIBITS[exhibit].caption}
+    labels = {"exhibit": caption_of(exhibit)}
     return report(path, caption=f"../report/{kind}.rst", category=f"{kind.title()}s", labels=labels)

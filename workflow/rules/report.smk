@@ -42,6 +42,6 @@ for exhibit, job in flow.plan.exhibits.items():
             lane=lane,
         params:
             command=lambda wildcards, job=job: flow.command(job),
-            caption=EXHIBITS[exhibit].caption,
+            caption=caption_of(exhibit),
         shell:
             RUN
