@@ -4,7 +4,7 @@ An entry names its code as text, so listing and planning import no Numba, and a 
 only the modules that the job uses.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
@@ -21,8 +21,10 @@ BUILT_IN = (
     "boltzdyn.models.hopfield.entries",
     "boltzdyn.models.diffusion.entries",
     "boltzdyn.data.public.entries",
+    "boltzdyn.evaluation.entries",
     "boltzdyn.figures.entries",
 )
+Form = Literal["recordings", "static", "memories"]
 CLOSED_FORM = "a closed form"  # what a model offers if it needs no training loop
 MOTION_CALLS = "predict", "simulate", "track", "infer_actions", "log_likelihood"
 
@@ -95,7 +97,7 @@ class ModelEntry(Entry):
     noun = "model"
     options: type[Options]
     family: str
-    form: Literal["recordings", "static", "memories"]
+    form: Form
     offers: tuple[str, ...]
     default_rule: str
     can: tuple[str, ...]
@@ -126,6 +128,51 @@ class DatasetEntry(Entry):
     independent: bool = False
     actions: bool = False
     labels: bool = False
+
+
+@dataclass(frozen=True)
+class RunTraits:
+    """What is known of a study's run when its evaluators are chosen.
+
+    Attributes:
+        rendered: whether its data is the rendered pendulum.
+        actions: whether its data is known to have any.
+        settings: the study's keys of its data set and of `evaluation`.
+    """
+
+    model: ModelEntry
+    rule: RuleEntry
+    rendered: bool
+    actions: bool
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class EvaluatorEntry(Entry):
+    """A function that is given a `Trial` and `Scores`, and adds to the second.
+
+    Attributes:
+        form, calls: what it needs of a model.
+        rendered: whether it is for the rendered pendulum, or else for all other data.
+        when: any further condition.
+        settings: the study's keys that it reads. They enter its job's key.
+        reads_training: whether it needs the training split.
+    """
+
+    noun = "evaluator"
+    form: Form
+    calls: tuple[str, ...]
+    rendered: bool = False
+    when: Callable[[RunTraits], bool] | None = None
+    settings: tuple[str, ...] = ()
+    reads_training: bool = False
+
+    def suits(self, run: RunTraits) -> bool:
+        return (
+            (self.form, self.rendered) == (run.model.form, run.rendered)
+            and all(call in run.model.can for call in self.calls)
+            and (self.when is None or self.when(run))
+        )
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import yaml
 from PIL import Image
 
 from boltzdyn import registry
+from boltzdyn.data.shards import Shards
 from boltzdyn.evaluation import metrics
 from boltzdyn.figures import claims, grids
 from boltzdyn.figures.numbers import Numbers
@@ -17,7 +18,6 @@ from boltzdyn.provenance.verify import verify
 from boltzdyn.studies.config import Settings, load_study
 from boltzdyn.studies.plan import Plan
 from boltzdyn.studies.run import run
-from boltzdyn.studies.stages.shards import Shards
 
 
 def test_metrics_on_cases_worked_by_hand():

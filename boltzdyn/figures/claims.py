@@ -122,7 +122,7 @@ def listed(numbers: Numbers) -> list[Claim]:
         terms = of(metric, *(cell(history, other) for other in gains))
         return Claim(f"{name}: g = {gain} is best at t_N = {history}", others, terms, lead, 1)
 
-    others, spread = "lowest other SSE / its SSE", "highest SSE / lowest"
+    others, extremes = "lowest other SSE / its SSE", "highest SSE / lowest"
     return [
         Claim(
             "State: SMcCD predicts better than CD, aCD and cCD", others, of(state, *rules), lead, 1
@@ -137,7 +137,7 @@ def listed(numbers: Numbers) -> list[Claim]:
         ),
         Claim(
             "State: CD, aCD and cCD lie within 10 %",
-            spread,
+            extremes,
             of(state, *rules[1:]),
             range_of,
             TIE,
@@ -151,7 +151,7 @@ def listed(numbers: Numbers) -> list[Claim]:
             1,
         ),
         *(best_gain("State", state, 10, history) for history in (3, 5)),
-        Claim("Action: all rules tie", spread, of(action, *rules), range_of, TIE, True),
+        Claim("Action: all rules tie", extremes, of(action, *rules), range_of, TIE, True),
         Claim(
             "Action: history alone does not help",
             "SSE at t_N = 1 / at 5, g = 1",
@@ -164,7 +164,7 @@ def listed(numbers: Numbers) -> list[Claim]:
         *(
             Claim(
                 f"{name}: gain barely matters at t_N = 1",
-                spread,
+                extremes,
                 of(metric, *(cell(1, gain) for gain in paper.GAINS)),
                 range_of,
                 TIE,

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from boltzdyn.data.portraits import portrait
+from boltzdyn.data.binned import density_and_accelerations
 from boltzdyn.data.public.diffusions import oscillator_paths, well_drift, well_paths
 from boltzdyn.energy.drift import outputs
 from boltzdyn.figures.leaderboard import ranked
@@ -54,14 +54,14 @@ def equations(numbers: Numbers) -> Picture:
 
 def _truth(source: str, edges: np.ndarray) -> np.ndarray:
     data = TRUTHS[source](TRUE_PATHS)
-    return portrait([piece[:, 0] for piece in data.states], data.dt or 1.0, edges)
+    return density_and_accelerations([piece[:, 0] for piece in data.states], data.dt or 1.0, edges)
 
 
-def _drifts(is_lone: bool, drift: np.ndarray | None, portrayed: np.ndarray) -> np.ndarray:
+def _drifts(is_lone: bool, drift: np.ndarray | None, binned: np.ndarray) -> np.ndarray:
     """A column for each line. A lone unit's drift is shown where its paths go."""
     if not is_lone:
-        return portrayed[1:].T
-    return np.where(portrayed[0] > 0, np.nan if drift is None else drift, np.nan)
+        return binned[1:].T
+    return np.where(binned[0] > 0, np.nan if drift is None else drift, np.nan)
 
 
 def _example(cell: Cell, name: str) -> np.ndarray:
@@ -71,13 +71,13 @@ def _example(cell: Cell, name: str) -> np.ndarray:
 def slopes(numbers: Numbers) -> Picture:
     """After a step, x is Gaussian with the mean x + μΔt and the variance σ²Δt."""
     picture, states, zero = Picture((8, 3), 1, 2), np.linspace(-4, 4, 2001), np.zeros(1)
-    curves, spread = picture.axes
+    curves, densities = picture.axes
     edges = np.linspace(-1, 1, 101)
     for slope in SLOPES:
         curves.plot(states, outputs(states, zero + slope, zero), label=f"a = {slope:g}")
         with np.errstate(divide="ignore"):
             masses = np.diff(stats.norm(STEP_MEAN, STEP_NOISE).cdf(2 * np.arctanh(edges) / slope))
-        spread.stairs(masses / np.diff(edges), edges, linewidth=1.3)
+        densities.stairs(masses / np.diff(edges), edges, linewidth=1.3)
     curves.fill_between(
         states,
         stats.norm(STEP_MEAN, STEP_NOISE).pdf(states) - 1,
@@ -88,7 +88,7 @@ def slopes(numbers: Numbers) -> Picture:
         label="density of x",
     )
     curves.set(xlabel="x", ylabel="φ(x)", title="The activation")
-    spread.set(xlabel="φ(x)", ylabel="density", title="The same noise, through each slope")
+    densities.set(xlabel="φ(x)", ylabel="density", title="The same noise, through each slope")
     picture.legend()
     return picture
 

@@ -57,11 +57,17 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
         "training seconds",
         "ms a step",
     ]
+    # Only studies from before `predict` adapted by itself have this column.
+    adapted = any(
+        not cell.select("adapted_coverage_90").empty for cells in groups.values() for cell in cells
+    )
     note = (
         "Each model's setting, and the order of the rows, are chosen on validation data. Errors "
         "are in the data's units, and likelihoods in nats a step, ± the standard error. Coverage "
-        "is of the next state, but on the pendulum's images of the action; adapted, its spreads "
-        "follow the recent errors. Of the last 200 of 500 generated frames, late motion is the "
+        "is of the next state, but on the pendulum's images of the action"
+        + "; adapted, its spreads follow the recent errors"
+        * adapted
+        + ". Of the last 200 of 500 generated frames, late motion is the "
         "spread and late rhythm the periodicity, each over the data's own."
     )
     result = Table(title, columns, 3, note=note)

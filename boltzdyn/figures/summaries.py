@@ -13,7 +13,7 @@ def errors(numbers: Numbers) -> Table:
     table = Table("One-step errors", LABELS + columns, len(LABELS), note=NOTE)
     for cell in numbers.cells(every_dataset=True):
         entries = [measured(cell, metric, digits) for metric, digits in metrics.items()]
-        for index in (0, 3, 4):  # their spread over seeds is of no interest
+        for index in (0, 3, 4):  # their deviation over seeds is of no interest
             entries[index] = plain(entries[index].value, cell)
         table.rows.append([*_labels(cell), plain(len(cell.runs), cell), *entries])
     return table

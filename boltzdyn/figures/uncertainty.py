@@ -1,4 +1,4 @@
-"""Figures on whether spreads can be trusted."""
+"""Figures on whether predicted variances can be trusted."""
 
 import numpy as np
 

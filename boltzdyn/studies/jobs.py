@@ -9,7 +9,7 @@ from typing import Any
 from boltzdyn import registry
 from boltzdyn.provenance.code import code_hash
 from boltzdyn.provenance.records import LINEAGE, STORE, SUFFIX, job_key
-from boltzdyn.registry import ExhibitEntry
+from boltzdyn.registry import Entry, EvaluatorEntry, ExhibitEntry
 
 NUMBERS = (
     "metrics.csv",
@@ -37,7 +37,6 @@ class Job:
     """`inputs` holds, for each role, paths as records write them.
 
     A job with a `study` writes in that study's folder, and any other in the store, under its key.
-    The parameter `form` chooses among the modules of a stage.
     """
 
     stage: str
@@ -52,19 +51,21 @@ class Job:
     @property
     def modules(self) -> tuple[str, ...]:
         """The modules that it runs; they import the rest."""
-        form = f"_{self.parameters['form']}" if "form" in self.parameters else ""
-        found = [f"boltzdyn.studies.stages.{self.stage}{form}"]
-        if self.stage == "prepare":
-            found.append(self.parameters["module"])
+        loader = [self.parameters["module"]] if self.stage == "prepare" else []
+        named = (entry.module for entry in self._entries())
+        return f"boltzdyn.studies.stages.{self.stage}", *loader, *named
+
+    def _entries(self) -> list[Entry]:
+        given = self.parameters
         if self.stage == "draw":
-            found.append(registry.find(ExhibitEntry, self.name).module)
-        if self.stage in ("train", "evaluate"):
-            found.append(registry.find_model(self.parameters["model"]).module)
+            return [registry.find(ExhibitEntry, self.name)]
         if self.stage == "train":
-            found.append(
-                registry.find_rule(self.parameters["rule"], self.parameters["model"]).module
-            )
-        return tuple(found)
+            rule = registry.find_rule(given["rule"], given["model"])
+            return [registry.find_model(given["model"]), rule]
+        if self.stage == "evaluate":
+            evaluators = (registry.find(EvaluatorEntry, name) for name in given["evaluators"])
+            return [registry.find_model(given["model"]), *evaluators]
+        return []
 
     @cached_property
     def key(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from boltzdyn import registry
 from boltzdyn.errors import InputError, unknown
 from boltzdyn.models.sequence.entries import ON_RECORDINGS
+from boltzdyn.registry import DatasetEntry, RunTraits
 
 AXES = ("history", "gain", "seed", "epochs")  # options that a block sets by keys of their own
 
@@ -34,6 +35,16 @@ class Run:
             "gain": self.model_options.get("gain"),
             "seed": self.rule_options.get("seed"),
         }
+
+    def traits(self, study: Mapping[str, Any]) -> RunTraits:
+        dataset = study["datasets"][self.dataset]
+        return RunTraits(
+            registry.find_model(self.model),
+            registry.find_rule(self.rule, self.model),
+            rendered=dataset["source"] == "pendulum",
+            actions=_has_actions(dataset),
+            settings={**dataset, **study["evaluation"]},
+        )
 
 
 def expand(study: Mapping[str, Any]) -> list[Run]:
@@ -100,12 +111,18 @@ def _shown(value: object) -> str:
     return "-".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
+def _has_actions(dataset: Mapping[str, Any]) -> bool:
+    if public := registry.named(DatasetEntry).get(dataset["source"]):
+        return public.actions
+    return dataset["source"] != "files" or bool(dataset["actions"])
+
+
 def _check_kind(
     model: str, options: Mapping[str, Any], name: str, dataset: Mapping[str, Any]
 ) -> None:
     """Whether a data set has what a model learns from."""
     entry, source = registry.find_model(model), dataset["source"]
-    public = registry.named(registry.DatasetEntry).get(source)
+    public = registry.named(DatasetEntry).get(source)
     if entry.form != "recordings":
         suits = source != "pendulum"
     elif source == "pendulum":
@@ -116,7 +133,7 @@ def _check_kind(
         raise InputError(f"{model!r} cannot learn from {name!r}: it takes another kind of data.")
     if entry.form == "static" and "classify" in entry.can and not (public and public.labels):
         raise InputError(f"{model!r} needs labels, and {name!r} has none.")
-    has_actions = public.actions if public else source != "files" or dataset["actions"]
+    has_actions = _has_actions(dataset)
     if (
         entry.module.startswith("boltzdyn.models.transition") or model == "io-trbm"
     ) and not has_actions:

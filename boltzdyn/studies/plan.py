@@ -7,17 +7,14 @@ from typing import Any
 
 from boltzdyn import registry
 from boltzdyn.provenance.records import content_hash
-from boltzdyn.registry import DatasetEntry, ExhibitEntry
+from boltzdyn.registry import DatasetEntry, EvaluatorEntry, ExhibitEntry, RunTraits
 from boltzdyn.studies.jobs import NUMBERS, Job
 from boltzdyn.studies.matrix import Run, expand
 
-Shards = dict[str, list[str]]  # split → paths
+Paths = dict[str, list[str]]  # split → paths
 
-SCORING: dict[str, tuple[str, ...]] = {
-    "memories": (),
-    "static": ("exact", "annealing_steps", "annealing_chains"),
-    "recordings": ("annealing_steps", "warmup", "horizon", "scored_rows"),
-}
+# What a model reads of its own entry as it runs. Entries are not hashed, so a key holds these.
+DECLARED = "actions", "labels", "gaps", "uneven_times"
 
 
 @dataclass
@@ -28,15 +25,15 @@ class Plan:
     exhibits: dict[str, Job] = field(init=False)
 
     def __post_init__(self) -> None:
-        runs, data = expand(self.study), dict[str, Shards]()
+        runs, data = expand(self.study), dict[str, Paths]()
         listed, trainings, evaluations = [], dict[str, str](), dict[str, str]()
         for run in runs:
-            source = self.study["datasets"][run.dataset]
+            traits = run.traits(self.study)
             if run.dataset not in data:
-                make = self._rendered if source["source"] == "pendulum" else self._prepared
-                data[run.dataset] = make(source)
-            plan_run = self._pendulum_run if source["source"] == "pendulum" else self._prepared_run
-            train, evaluate = plan_run(run, data[run.dataset])
+                make = self._rendered if traits.rendered else self._prepared
+                data[run.dataset] = make(self.study["datasets"][run.dataset])
+            train = self._train(run, traits, data[run.dataset])
+            evaluate = self._evaluate(run, traits, data[run.dataset], train)
             trainings[train.key], evaluations[evaluate.key] = train.path(1), evaluate.path()
             listed.append({"run": train.key, "evaluation": evaluate.key, **run.labels})
         inputs = {"training": list(trainings.values()), "evaluation": list(evaluations.values())}
@@ -51,8 +48,8 @@ class Plan:
         job = Job(stage, parameters, inputs)
         return self.stored.setdefault(job.key, job)
 
-    def _rendered(self, dataset: Mapping[str, Any]) -> Shards:
-        small: Shards = {}
+    def _rendered(self, dataset: Mapping[str, Any]) -> Paths:
+        small: Paths = {}
         for split in dict.fromkeys(["train", "validation", *self.study["evaluation"]["splits"]]):
             count, frames = dataset[split], dataset["lead_in"] + dataset["steps"] + 1
             for first in range(0, count, dataset["shard"]):
@@ -70,49 +67,43 @@ class Plan:
             for split, paths in small.items()
         }
 
-    def _prepared(self, dataset: Mapping[str, Any]) -> Shards:
+    def _prepared(self, dataset: Mapping[str, Any]) -> Paths:
         thinning = {name: dataset[name] for name in ("source", "every", "limit")}
         job = self._store("prepare", thinning | _loading(dataset))
         return {name.removesuffix(".npz"): [job.path(i)] for i, name in enumerate(job.outputs)}
 
-    def _prepared_run(self, run: Run, data: Shards) -> tuple[Job, Job]:
-        dataset = self.study["datasets"][run.dataset]
-        form = registry.find_model(run.model).form
-        view = {"form": form, "model": run.model, "rule": run.rule}
-        options = {"model_options": run.model_options, "rule_options": run.rule_options}
-        train = self._store(
-            "train", view | options, train=data["train"], validation=data["validation"]
-        )
-        scoring = {name: dataset[name] for name in SCORING[form]}
-        scored = {split: data[split] for split in self.study["evaluation"]["splits"]}
-        if "drift" in registry.find_model(run.model).can:  # which is drawn beside its data
-            scored["train"] = data["train"]
-        trained = {"model": [train.path(0)], "training": [train.path(1)]}
-        return train, self._store("evaluate", view | scoring, **trained, **scored)
-
-    def _pendulum_run(self, run: Run, data: Shards) -> tuple[Job, Job]:
-        dataset, evaluation = self.study["datasets"][run.dataset], self.study["evaluation"]
-        view = {
+    def _train(self, run: Run, traits: RunTraits, data: Paths) -> Job:
+        parameters: dict[str, Any] = {
             "model": run.model,
-            "lead_in": dataset["lead_in"],
-            "leave_out": dataset["leave_out"],
-        }
-        learning = {
             "rule": run.rule,
             "model_options": run.model_options,
             "rule_options": run.rule_options,
+            "entries": {
+                "model_code": traits.model.code,
+                "rule_code": traits.rule.code,
+                **{name: getattr(traits.model, name) for name in DECLARED},
+            },
         }
         inputs = {"train": data["train"], "validation": data["validation"]}
-        if "epochs" in run.rule_options:
-            learning["monitor"] = evaluation["monitor"]
-            inputs["monitor"] = data[evaluation["splits"][-1]]
-        train = self._store("train", view | learning, **inputs)
+        if traits.rendered:
+            parameters |= {name: traits.settings[name] for name in ("lead_in", "leave_out")}
+            if "epochs" in run.rule_options:
+                parameters["monitor"] = traits.settings["monitor"]
+                inputs["monitor"] = data[traits.settings["splits"][-1]]
+        return self._store("train", parameters, **inputs)
 
-        scored = {split: data[split] for split in evaluation["splits"]}
-        scored |= {"train": data["train"]} if dataset["leave_out"] else {}
-        parameters = view | {"rule": run.rule, "free_run_steps": evaluation["free_run_steps"]}
+    def _evaluate(self, run: Run, traits: RunTraits, data: Paths, train: Job) -> Job:
+        chosen = [entry for entry in registry.entries(EvaluatorEntry) if entry.suits(traits)]
+        read = ["lead_in"] * traits.rendered + [name for e in chosen for name in e.settings]
+        parameters = {
+            "model": run.model,
+            "rule": run.rule,
+            "evaluators": {entry.name: entry.code for entry in chosen},
+            **{name: traits.settings[name] for name in read},
+        }
+        splits = traits.settings["splits"] + ["train"] * any(e.reads_training for e in chosen)
         trained = {"model": [train.path(0)], "training": [train.path(1)]}
-        return train, self._store("evaluate", parameters, **trained, **scored)
+        return self._store("evaluate", parameters, **trained, **{s: data[s] for s in splits})
 
 
 def _loading(dataset: Mapping[str, Any]) -> dict[str, Any]:

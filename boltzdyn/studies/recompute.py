@@ -11,8 +11,10 @@ from PIL import Image
 from boltzdyn import storage
 from boltzdyn.errors import InputError
 from boltzdyn.provenance.archive import Archive
+from boltzdyn.provenance.code import source_file
 from boltzdyn.provenance.explain import recorded
 from boltzdyn.provenance.records import Record, file_hash
+from boltzdyn.provenance.verify import describe_commit
 from boltzdyn.studies.jobs import Job
 from boltzdyn.studies.run import checked_inputs, perform
 
@@ -39,6 +41,7 @@ def recompute(path: Path, threads: int | None = None) -> tuple[bool, str]:
         inputs,
         str(path.parent.resolve().relative_to(archive.results)),
     )
+    _check_runnable(job, record, path)
     hashes = checked_inputs(job, path.parent, archive.results)
     if hashes != record.inputs:
         return False, f"{path} was made from other inputs than those present."
@@ -58,6 +61,21 @@ def recompute(path: Path, threads: int | None = None) -> tuple[bool, str]:
         close = _is_close(path, copy, record.stage)
     verdict = "within" if close else "outside"
     return close, f"{path} came out {verdict} the tolerance for other {' and '.join(reasons)}."
+
+
+def _check_runnable(job: Job, record: Record, path: Path) -> None:
+    """Other code may do a job again, but only if its stage is there and takes those parameters."""
+    stage, *_ = record.code["roots"]
+    try:
+        runnable = job.modules[0] == stage and all(map(source_file, job.modules))
+    except (InputError, KeyError):  # an entry that has gone, or a parameter that came later
+        runnable = False
+    if not runnable:
+        raise InputError(
+            f"{path} was made by code that this version no longer has. Recompute it at "
+            f"{describe_commit(record)}, or run the study again and compare the two folders with "
+            "`boltzdyn diff`."
+        )
 
 
 def _differences(old: Record, new: Record) -> Iterator[str]:

@@ -133,15 +133,14 @@ def needs(job: Job, jobs: Mapping[str, Job]) -> Needs:
         return Needs(frames * max(FRAME_MB, pixels * 32e-6), frames * FRAME_SECONDS)
     if job.stage == "prepare":
         return Needs(_values(job)[0] * 16e-6, 60 + _values(job)[0] * 1e-5)
-    if "form" in job.parameters:
-        train = job if job.stage == "train" else makers(job, "model")[0]
-        return _prepared_needs(job, train, *_values(makers(train, "train")[0]))
     if job.stage not in USES_DEVICE:
         count = sum(map(len, job.inputs.values()))
         return Needs(200 + count, count / 5)
 
-    shards = [size(shard) for shard in makers(job, "train", "validation", "test")]
     train = job if job.stage == "train" else makers(job, "model")[0]
+    if (maker := makers(train, "train")[0]).stage == "prepare":
+        return _prepared_needs(job, train, *_values(maker))
+    shards = [size(shard) for shard in makers(job, "train", "validation", "test")]
     frames, pixels = sum(frames for frames, _ in shards), shards[0][1]
     options: dict[str, Any] = train.parameters["model_options"] | train.parameters["rule_options"]
     inputs = (options["history"] + 1) * pixels
@@ -155,6 +154,6 @@ def needs(job: Job, jobs: Mapping[str, Job]) -> Needs:
             1, 50 / (options.get("batch_size") or 100)
         )
     else:
-        passes *= 5 + job.parameters["free_run_steps"] / 2
+        passes *= 5 + job.parameters.get("free_run_steps", 0) / 2
     megabytes = 300 + (frames * pixels * 8 + weights * (12 if not columns else 48)) / 1e6
     return Needs(megabytes, frames * weights * passes / WEIGHTS_A_SECOND)

@@ -1,4 +1,4 @@
-"""Reading standardised shards as a model sees them."""
+"""The rendered pendulum's standardised shards, as a model sees them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,6 +49,14 @@ class Shards:
                 states += [own_states[start:stop] for start, stop in edges.reshape(-1, 2)]
                 actions += [own_actions[start:stop] for start, stop in edges.reshape(-1, 2)]
         return Trajectories(states, actions, frame_shape=self.shape)
+
+    def scored_states(self, pieces: Sequence[np.ndarray]) -> np.ndarray:
+        """(trajectories, steps, …): the rows after the warm-up."""
+        return np.array(pieces)[:, self.warmup :]
+
+    def scored_actions(self, pieces: Sequence[np.ndarray], delay: int) -> np.ndarray:
+        """The rows of the actions that lead to those."""
+        return np.array(pieces)[:, self.warmup - delay : -delay or None]
 
     def inside(self, angles: Sequence[float]) -> np.ndarray:
         """(trajectories, rows): whether each frame lies in a range of angles."""

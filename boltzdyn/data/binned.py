@@ -1,4 +1,4 @@
-"""What a series shows of the equation behind it, bin by bin of its value."""
+"""Statistics of a series in bins of its value, which show the equation behind it."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,9 @@ def bin_means(places: np.ndarray, values: np.ndarray, edges: np.ndarray) -> np.n
     return np.asarray(sums / np.where(counts >= FEWEST, counts, np.nan))
 
 
-def portrait(paths: Sequence[np.ndarray], dt: float, edges: np.ndarray) -> np.ndarray:
+def density_and_accelerations(
+    paths: Sequence[np.ndarray], dt: float, edges: np.ndarray
+) -> np.ndarray:
     """The density, and the mean acceleration of the series as it rises and as it falls.
 
     The last two stand for the drift where hidden units, which no truth shares, carry the velocity.

@@ -1,0 +1,86 @@
+"""The evaluators, and the runs that each one suits."""
+
+from functools import partial
+from typing import Any
+
+from boltzdyn.models.static.entries import BITS
+from boltzdyn.models.transition.entries import GIBBS
+from boltzdyn.registry import EvaluatorEntry, RunTraits
+
+
+def _evaluator(
+    package: str, name: str, module: str, *calls: str, **declared: Any
+) -> EvaluatorEntry:
+    code = f"boltzdyn.evaluation.{package}.{module}:evaluate"
+    return EvaluatorEntry(name, code, calls=calls, **declared)
+
+
+_frames = partial(_evaluator, "frames", form="recordings", rendered=True)
+_recordings = partial(_evaluator, "recordings", form="recordings")
+_static = partial(_evaluator, "static", form="static")
+
+
+def _has_pseudo_likelihood(run: RunTraits) -> bool:
+    """A DBN offers that free energy to its rules a layer at a time, and has none as a whole."""
+    return BITS in run.model.offers and run.model.name != "dbn"
+
+
+ENTRIES = [
+    _frames("next-frame", "states", "predict", "log_likelihood"),
+    _frames("inferred-action", "actions", "infer_actions"),
+    _frames(
+        "reconstruction", "reconstruction", "reconstruct", when=lambda run: run.rule.needs == GIBBS
+    ),
+    _frames(
+        "frame-free-run",
+        "free_run",
+        "simulate",
+        settings=("free_run_steps",),
+        when=lambda run: run.settings["free_run_steps"] > 0,
+    ),
+    _frames(
+        "novelty",
+        "novelty",
+        "predict",
+        settings=("leave_out",),
+        reads_training=True,
+        when=lambda run: run.settings["leave_out"] is not None,
+    ),
+    _recordings("one-step", "one_step", "predict", settings=("warmup", "scored_rows")),
+    _recordings(
+        "step-likelihood",
+        "likelihood",
+        "log_likelihood",
+        settings=("warmup", "scored_rows", "annealing_steps"),
+    ),
+    _recordings("free-run", "free_run", "simulate", settings=("warmup", "horizon")),
+    _recordings(
+        "long-run",
+        "long_run",
+        "sample",
+        settings=("warmup",),
+        when=lambda run: not run.actions and "drift" not in run.model.can,
+    ),
+    _recordings(
+        "equation",
+        "equation",
+        "sample",
+        "drift",
+        reads_training=True,
+        when=lambda run: not run.actions,
+    ),
+    _static("classification", "classification", "classify"),
+    _static(
+        "case-likelihood",
+        "likelihood",
+        "log_likelihood",
+        settings=("exact", "annealing_steps", "annealing_chains"),
+        when=lambda run: "classify" not in run.model.can,
+    ),
+    _static(
+        "pseudo-likelihood", "pseudo_likelihood", "log_likelihood", when=_has_pseudo_likelihood
+    ),
+    _static("filling", "filling", "fill"),
+    _static("gallery", "gallery", "sample"),
+    _static("recall", "recall", "recall", form="memories"),
+]

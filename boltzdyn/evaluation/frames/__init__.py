@@ -1,0 +1,1 @@
+"""Evaluators of models of motion on the rendered pendulum, a shard at a time."""

@@ -1,0 +1,1 @@
+"""Evaluators of models of motion on any other data set."""

@@ -1,0 +1,42 @@
+"""The error of free runs, and one of them with its band."""
+
+import numpy as np
+
+from boltzdyn.core.model import Model
+from boltzdyn.data.trajectories import Trajectories
+from boltzdyn.evaluation import free_runs
+from boltzdyn.evaluation.recordings.rows import longest
+from boltzdyn.evaluation.scores import Scores
+from boltzdyn.evaluation.trial import Trial
+
+SAMPLES, MOST_RUNS, SHOWN_ROWS = 16, 100, 1000
+
+
+def evaluate(trial: Trial, scores: Scores) -> None:
+    """A `horizon` of 0 runs each trajectory to its end; another is scored at its last step."""
+    warmup, horizon, shown = trial.settings["warmup"], trial.settings["horizon"], None
+    for name, split in trial.splits.items():
+        runs = (
+            free_runs.runs(split.data, warmup, horizon, MOST_RUNS)
+            if horizon
+            else free_runs.with_held_actions(split.data)
+        )
+        if runs is None or max(map(len, runs.states)) <= warmup:
+            continue
+        forecast = trial.model.simulate(runs, warmup, SAMPLES)
+        rows = slice(warmup + horizon - 1, None) if horizon else slice(None)
+        errors = free_runs.rmse([m[rows] for m in forecast.mean], [s[rows] for s in runs.states])
+        scores.add(name, "free_run_rmse", free_runs.overall(errors), horizon=horizon or None)
+        shown = split.data
+    if shown is not None:
+        scores.add_examples({"free_run": _example(trial.model, shown, warmup, horizon)})
+
+
+def _example(model: Model, data: Trajectories, warmup: int, horizon: int) -> np.ndarray:
+    """The truth, the mean and the 90 % band of the column that varies most."""
+    rows = min(SHOWN_ROWS, warmup + (10 * horizon or SHOWN_ROWS))
+    shown = data.excerpt([(longest(data), 0, rows)])
+    run = model.simulate(shown, warmup, SAMPLES)
+    column = int(np.nanstd(shown.states[0], axis=0).argmax())
+    lines = shown.states, run.mean, run.quantile(0.05), run.quantile(0.95)
+    return np.array([line[0][:, column] for line in lines], np.float32)

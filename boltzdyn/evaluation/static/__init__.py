@@ -1,0 +1,1 @@
+"""Evaluators of static models and of memories."""

@@ -1,0 +1,18 @@
+"""The mean squared error of `fill` on values that are hidden at random."""
+
+import numpy as np
+
+from boltzdyn.data.trajectories import Trajectories
+from boltzdyn.evaluation.scores import Scores
+from boltzdyn.evaluation.static.cases import evenly_spaced
+from boltzdyn.evaluation.trial import Trial
+
+CASES, HIDDEN_SHARE, SWEEPS = 200, 0.25, 100
+
+
+def evaluate(trial: Trial, scores: Scores) -> None:
+    for name, split in trial.splits.items():
+        truth = evenly_spaced(split, trial.model.options.window, CASES)
+        hidden = np.random.Generator(np.random.Philox(0)).random(truth.shape) < HIDDEN_SHARE
+        filled = trial.model.fill(Trajectories(np.where(hidden, np.nan, truth)), steps=SWEEPS)
+        scores.add(name, "fill_error", np.nanmean((np.array(filled) - truth)[hidden] ** 2))

@@ -1,0 +1,34 @@
+"""Some cases, samples and first-layer filters, for exhibits."""
+
+import math
+
+import numpy as np
+
+from boltzdyn.evaluation.scores import Scores
+from boltzdyn.evaluation.static.cases import evenly_spaced
+from boltzdyn.evaluation.trial import Trial
+
+EXAMPLES, SWEEPS = 12, 1000
+FIRST_WEIGHTS = "filters", "layer1_filters", "weights", "layer1_weights", "weights1", "left_weights"
+
+
+def evaluate(trial: Trial, scores: Scores) -> None:
+    model = trial.model
+    samples = model.sample(EXAMPLES, steps=SWEEPS)
+    cases = evenly_spaced(trial.splits[trial.scored[-1]], model.options.window, EXAMPLES)
+    examples = {"cases": cases.reshape(samples.shape), "samples": samples}
+    if name := next((name for name in FIRST_WEIGHTS if name in model.parameters), None):
+        examples["filters"] = _strongest(model.parameters[name], samples.shape[1:])
+    scores.add_examples({name: a.astype(np.float16) for name, a in examples.items() if len(a)})
+
+
+def _strongest(weights: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The hidden units' weights with the largest norms, each as a picture."""
+    columns, size = weights.T, math.prod(shape)
+    if len(weights) == len(columns) > size:  # all units are linked, the visible ones first
+        columns = columns[size:, :size]
+    elif len(weights) != size:  # a convolution's taps
+        side = math.isqrt(len(weights))
+        shape = (side, side) if shape[-1] > 1 and side**2 == len(weights) else (-1, 1)
+    strongest = np.argsort(-np.sum(columns**2, axis=1), kind="stable")[:EXAMPLES]
+    return np.array([column.reshape(shape) for column in columns[strongest]])
