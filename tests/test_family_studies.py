@@ -40,7 +40,7 @@ def test_every_form_runs_and_is_drawn_and_audited(tmp_path):
     )
     errors = [
         rows.loc[("heater", model, "one_step_rmse"), "value"].item()
-        for model in ("arx", "last-frame")
+        for model in ("arx", "persistence")
     ]
     assert errors[0] < errors[1]
     assert set(rows.loc[("patterns", "rbm", "log_likelihood"), "method"]) == {
@@ -51,8 +51,9 @@ def test_every_form_runs_and_is_drawn_and_audited(tmp_path):
     assert rows.loc[("patterns", "hopfield", "overlap"), "value"].item() == 1
     assert pd.read_csv(folder / "likelihoods.csv").query("model == 'rbm'")["chosen"].count() == 1
     assert set(pd.read_csv(folder / "leaderboard.csv")["model"]) == {
-        "last-frame",
+        "persistence",
         "arx",
+        "mlp",
         "crbm",
         "diffusion-network",
     }
@@ -116,7 +117,9 @@ def test_a_changed_log_changes_the_keys(tmp_path):
         ("a: {source: pendulum}", "model: rbm", "another kind of data"),
         ("a: {source: pendulum}", "model: io-trbm, options: {input_history: 3}", "cannot exceed"),
         ("a: {source: mushrooms}", "model: drbm", "needs labels"),
-        ("a: {source: ecg}", "model: frbm", "needs actions"),
+        ("a: {source: ecg}", "model: mlp, options: {updates: 5}", "'updates'.* write 'narx'"),
+        ("a: {source: ecg}", "model: mlp, options: {hidden: [[8, 8]]}", "write 'narx'"),
+        ("a: {source: ecg}", "model: mlp, options: {hiden: 5}", "'hidden'\\?(?!.*narx)"),
         ("a: {source: ecg}", "model: crbm, history: 30", "Raise the warmup"),
         ("a: {source: files, paths: none.csv}", "model: var", "none.csv"),
         (
@@ -131,3 +134,36 @@ def test_a_study_that_cannot_run_is_refused_when_planned(tmp_path, dataset, bloc
     (tmp_path / "own.yaml").write_text(f"title: t\ndatasets: {{{dataset}}}\nruns: [{{{block}}}]\n")
     with pytest.raises(bd.BoltzdynError, match=message):
         plan(tmp_path / "own.yaml")
+
+
+def test_a_common_option_of_narx_is_not_taken_for_mlps(tmp_path):
+    (tmp_path / "own.yaml").write_text(
+        "title: t\ndatasets: {a: {source: ecg}}\noptions: {updates: 5}\nruns: [{model: mlp}]\n"
+    )
+    with pytest.raises(bd.BoltzdynError, match="write 'narx'"):
+        plan(tmp_path / "own.yaml")
+
+
+@pytest.mark.parametrize(
+    ("source", "model", "expected"),
+    [
+        ("pendulum", "frbm", "next-frame inferred-action reconstruction"),
+        ("pendulum", "var", "next-frame"),
+        ("tanks", "crbm", "one-step step-likelihood free-run"),
+        ("ecg", "last-frame", "one-step step-likelihood free-run"),
+        ("ecg", "io-trbm", "one-step step-likelihood free-run long-run"),
+        ("ecg", "linear-gaussian", "one-step step-likelihood free-run equation"),
+        ("mnist", "rbm", "case-likelihood pseudo-likelihood filling gallery"),
+        ("mnist", "logistic", "classification"),
+        ("patterns", "hopfield", "recall"),
+    ],
+)
+def test_a_run_is_of_the_model_named_and_gets_the_evaluators_that_suit(
+    tmp_path, source, model, expected
+):
+    (tmp_path / "own.yaml").write_text(
+        f"title: t\ndatasets: {{a: {{source: {source}}}}}\nruns: [{{model: {model}}}]\n"
+    )
+    *_, train, evaluate = plan(tmp_path / "own.yaml").stored.values()
+    assert train.parameters["model"] == model
+    assert list(evaluate.parameters["evaluators"]) == expected.split()

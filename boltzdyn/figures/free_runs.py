@@ -30,7 +30,8 @@ def horizon(numbers: Numbers) -> Picture:
 
 
 def film(numbers: Numbers) -> Film:
-    cells = [cell for cell in _cells(numbers) if cell["model"] not in ("mean", "last-frame")]
+    still = "mean", "last-frame", "persistence"
+    cells = [cell for cell in _cells(numbers) if cell["model"] not in still]
     strips = {cell.title: np.asarray(cell.example("free_run_frames")) for cell in cells}
     strips = {"truth": np.asarray(_cells(numbers)[0].example("true_frames")), **strips}
     font, frames = ImageFont.load_default(11), []

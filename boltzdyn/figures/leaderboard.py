@@ -10,7 +10,6 @@ from boltzdyn.figures.pictures import BLACK, BLUE, Picture, mark_costs, panels, 
 from boltzdyn.figures.series import draw_band
 from boltzdyn.figures.tables import Table, TableEntry, measured, plain
 
-BASELINES = "arx", "var", "mlp", "last-frame", "mean", "ridge", "linear-gaussian"
 FINEST_MILLISECONDS = 0.03  # shorter steps are lost in the noise of a call
 
 
@@ -129,11 +128,11 @@ def forecasts(numbers: Numbers) -> Picture:
     """Of each data set's best model that is no baseline, where its states are real."""
     shown = []
     for cells in ranked(numbers).values():
-        best = next((cell for cell in cells if cell["model"] not in BASELINES), cells[0])
+        best = next((cell for cell in cells if not cell.is_baseline), cells[0])
         if not best.select("coverage_90").empty and (lines := best.example("free_run")) is not None:
             shown.append((best, lines))
     rhythmic = [c for c in numbers.cells_of("recordings") if c.example("late_run") is not None]
-    rhythmic = [cell for cell in rhythmic if cell["model"] not in BASELINES]
+    rhythmic = [cell for cell in rhythmic if not cell.is_baseline]
     picture = panels(len(shown) + bool(rhythmic), 5.5, 2.2, 2)
     for axes, (cell, lines) in zip(picture.axes, shown, strict=False):
         draw_band(axes, *lines)

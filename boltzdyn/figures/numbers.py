@@ -11,7 +11,6 @@ import pandas as pd
 from boltzdyn import registry, storage
 
 SETTING = ["dataset", "model", "rule", "variant", "history", "gain"]  # all labels but the seed
-BASELINES = ("mean", "last-frame", "ridge", "mlp")
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,10 @@ class Cell:
     def finished(self) -> list[str]:
         """The runs that did not diverge."""
         return list(self.rows.loc[self.rows["status"] == "ok", "run"].unique())
+
+    @property
+    def is_baseline(self) -> bool:
+        return registry.find_model(self["model"]).family == "baseline"
 
     @property
     def title(self) -> str:

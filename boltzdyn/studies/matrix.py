@@ -7,16 +7,16 @@ from typing import Any
 
 from boltzdyn import registry
 from boltzdyn.errors import InputError, unknown
-from boltzdyn.models.sequence.entries import ON_RECORDINGS
-from boltzdyn.registry import DatasetEntry, RunTraits
+from boltzdyn.registry import DatasetEntry, ModelEntry, RunTraits
 
 AXES = ("history", "gain", "seed", "epochs")  # options that a block sets by keys of their own
+# Studies once ran narx under the name mlp, and such files are still about.
+WRITE_NARX = "For the perceptron that takes this, write 'narx' in place of 'mlp'."
 
 
 @dataclass(frozen=True)
 class Run:
     dataset: str
-    label: str  # the model as the study names it
     model: str
     rule: str
     variant: str
@@ -28,7 +28,7 @@ class Run:
         """What tells this run from the study's others, as in metrics.csv."""
         return {
             "dataset": self.dataset,
-            "model": self.label,
+            "model": self.model,
             "variant": self.variant,
             "rule": self.rule,
             "history": self.model_options.get("history"),
@@ -61,36 +61,60 @@ def expand(study: Mapping[str, Any]) -> list[Run]:
             raise InputError(f"{study['name']}.yaml: runs.{index}: {error}") from None
     known = {name for run in runs.values() for name in (*run.model_options, *run.rule_options)}
     for name in study["options"].keys() - known:
-        raise InputError(f"{study['name']}.yaml: options: {unknown('option', name, known)}")
+        message = f"{study['name']}.yaml: options: {unknown('option', name, known)}"
+        if any(run.model == "mlp" for run in runs.values()) and name in _options_of("narx"):
+            message += f" {WRITE_NARX}"
+        raise InputError(message)
     return list(runs.values())
+
+
+def _options_of(model: str) -> list[str]:
+    entry = registry.find_model(model)
+    return entry.options.names() + registry.find_rule(entry.default_rule, model).options.names()
 
 
 def _block_runs(block: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[Run]:
     datasets = study["datasets"]
-    for dataset, label in product(block["dataset"] or list(datasets)[:1], block["model"]):
+    for dataset, model in product(block["dataset"] or list(datasets)[:1], block["model"]):
         if dataset not in datasets:
             raise unknown("dataset", dataset, datasets)
-        rendered = datasets[dataset]["source"] == "pendulum"
-        model = label if rendered else ON_RECORDINGS.get(label, label)
-        entry = registry.find_model(model)
-        for rule in block["rule"] or [entry.default_rule]:
-            of_model = entry.options.names()
-            of_rule = registry.find_rule(rule, model).options.names()
-            axes = _axes(block, study["options"], of_model + of_rule, f"{model!r} with {rule!r}")
-            for values in product(*axes.values()):
-                given = dict(zip(axes, values, strict=True))
-                for_rule = {name: given.pop(name) for name in of_rule if name in given}
-                if rendered and "input_history" in of_model:
-                    history = asdict(entry.options(**given))["history"]
-                    given.setdefault("input_history", max(history, 1))
-                model_options = asdict(entry.options(**given))
-                rule_options = asdict(registry.rule_options(rule, model, for_rule))
-                resolved = model_options | rule_options
-                _check_kind(model, resolved, dataset, datasets[dataset])
-                if rendered:
-                    _check_fit(resolved, dataset, datasets[dataset])
-                variant = " ".join(f"{n}={_shown(resolved[n])}" for n in sorted(block["options"]))
-                yield Run(dataset, label, model, rule, variant, model_options, rule_options)
+        try:
+            yield from _model_runs(model, dataset, block, study)
+        except InputError as error:
+            if model == "mlp" and _suits_narx(dataset, block, study):
+                raise InputError(f"{error} {WRITE_NARX}") from None
+            raise
+
+
+def _suits_narx(dataset: str, block: Mapping[str, Any], study: Mapping[str, Any]) -> bool:
+    try:
+        return bool(list(_model_runs("narx", dataset, block, study)))
+    except InputError:
+        return False
+
+
+def _model_runs(
+    model: str, name: str, block: Mapping[str, Any], study: Mapping[str, Any]
+) -> Iterator[Run]:
+    entry, dataset = registry.find_model(model), study["datasets"][name]
+    rendered, of_model = dataset["source"] == "pendulum", entry.options.names()
+    for rule in block["rule"] or [entry.default_rule]:
+        of_rule = registry.find_rule(rule, model).options.names()
+        axes = _axes(block, study["options"], of_model + of_rule, f"{model!r} with {rule!r}")
+        for values in product(*axes.values()):
+            given = dict(zip(axes, values, strict=True))
+            for_rule = {option: given.pop(option) for option in of_rule if option in given}
+            if rendered and "input_history" in of_model:
+                history = asdict(entry.options(**given))["history"]
+                given.setdefault("input_history", max(history, 1))
+            model_options = asdict(entry.options(**given))
+            rule_options = asdict(registry.rule_options(rule, model, for_rule))
+            resolved = model_options | rule_options
+            _check_kind(entry, resolved, name, dataset)
+            if rendered:
+                _check_fit(resolved, name, dataset)
+            variant = " ".join(f"{n}={_shown(resolved[n])}" for n in sorted(block["options"]))
+            yield Run(name, model, rule, variant, model_options, rule_options)
 
 
 def _axes(
@@ -118,10 +142,10 @@ def _has_actions(dataset: Mapping[str, Any]) -> bool:
 
 
 def _check_kind(
-    model: str, options: Mapping[str, Any], name: str, dataset: Mapping[str, Any]
+    entry: ModelEntry, options: Mapping[str, Any], name: str, dataset: Mapping[str, Any]
 ) -> None:
     """Whether a data set has what a model learns from."""
-    entry, source = registry.find_model(model), dataset["source"]
+    model, source = entry.name, dataset["source"]
     public = registry.named(DatasetEntry).get(source)
     if entry.form != "recordings":
         suits = source != "pendulum"
@@ -131,17 +155,10 @@ def _check_kind(
         suits = not (public and public.independent)
     if not suits:
         raise InputError(f"{model!r} cannot learn from {name!r}: it takes another kind of data.")
-    if entry.form == "static" and "classify" in entry.can and not (public and public.labels):
+    if entry.form == "static" and entry.labels and not (public and public.labels):
         raise InputError(f"{model!r} needs labels, and {name!r} has none.")
-    has_actions = _has_actions(dataset)
-    if (
-        entry.module.startswith("boltzdyn.models.transition") or model == "io-trbm"
-    ) and not has_actions:
-        raise InputError(f"{model!r} needs actions, and {name!r} has none.")
-    if source == "pendulum" and model == "var":
-        raise InputError("'var' reads no actions, and the pendulum's study infers them. Use 'arx'.")
     history = options.get("history", 0)
-    has_actions = has_actions and "history" in options
+    has_actions = entry.actions and _has_actions(dataset) and "history" in options
     moves = options.get("input_history", max(history, 1)) - 1 + options.get("input_delay", 0)
     if (lead := max(history, moves if has_actions else 0)) > dataset.get("warmup", lead):
         raise InputError(f"{model!r} reads {lead} rows back. Raise the warmup of {name!r} to that.")

@@ -6,7 +6,8 @@ datasets:
   patterns: { source: patterns, limit: 8, annealing_steps: 10, annealing_chains: 4 }
 
 runs:
-  - { model: [last-frame, arx], dataset: heater }
+  - { model: [persistence, arx], dataset: heater }
+  - { model: mlp, dataset: well, epochs: 1, options: { hidden: 2 } } # without actions
   - { model: crbm, dataset: [heater, well], options: { hidden: 2, updates: 5 } }
   - { model: diffusion-network, dataset: well, epochs: 2, options: { hidden: 0 } }
   - { model: [hopfield, independent], dataset: patterns }

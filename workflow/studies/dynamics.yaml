@@ -23,7 +23,7 @@ runs:
     dataset: &plants [tanks, silverbox, actuator, ball-and-beam, drive, gas-furnace]
     history: [2, 5, 10]
     options: { input_delay: 0 }
-  - { model: last-frame, dataset: *plants }
+  - { model: persistence, dataset: *plants }
 
   # All five short records get the same settings.
   - model: crbm
@@ -32,9 +32,9 @@ runs:
     history: [2, 4]
     options:
       { hidden: [8, 32], <<: &careful { input_delay: 0, horizon: 32, updates: 300, pretraining_updates: 400, weight_cost: 1 } }
-  - { model: mlp, dataset: *short, history: [2, 4], options: *careful }
+  - { model: narx, dataset: *short, history: [2, 4], options: *careful }
   # Without hidden units it is ARX, trained on free runs as the others are.
-  - { model: mlp, dataset: *short, history: 4, options: { hidden: [[]], <<: *careful } }
+  - { model: narx, dataset: *short, history: 4, options: { hidden: [[]], <<: *careful } }
   - model: &others [trbm, io-trbm, rtrbm, srtrbm, ss-srtrbm, rnn-rbm, lstm-rbm, gated-rbm,
                     factored-gated-rbm, fcrbm, ffw-crbm]
     rule: prediction-error
@@ -54,7 +54,7 @@ runs:
     options: { input_delay: 0, hidden: [1, 2] }
 
   # Silverbox is long and clean, so single steps teach most.
-  - model: [crbm, mlp, io-trbm, gated-rbm, factored-gated-rbm, fcrbm, ffw-crbm]
+  - model: [crbm, narx, io-trbm, gated-rbm, factored-gated-rbm, fcrbm, ffw-crbm]
     rule: prediction-error
     dataset: silverbox
     history: 3
@@ -66,8 +66,8 @@ runs:
     options: { input_delay: 0, horizon: 16, updates: 50, pretraining_updates: 500, learning_rate: 0.001 }
 
   - { model: var, dataset: motion, history: [1, 2, 3, 5] }
-  - { model: last-frame, dataset: [motion, balls] }
-  - model: [crbm, rnn-rbm, mlp]
+  - { model: persistence, dataset: [motion, balls] }
+  - model: [crbm, rnn-rbm, narx]
     rule: prediction-error
     dataset: motion
     history: [1, 2]
@@ -101,7 +101,7 @@ runs:
   - model: gated-rbm # its tensor is 15,000 weights for each hidden unit
     dataset: [chorales, nottingham]
     options: { hidden: 16, k: 5, updates: 1000, learning_rate: 0.01, weight_cost: 0.05 }
-  - { model: mlp, dataset: *binary, options: { updates: 3000, learning_rate: 0.01, weight_cost: 0.05 } }
+  - { model: narx, dataset: *binary, options: { updates: 3000, learning_rate: 0.01, weight_cost: 0.05 } }
   - { model: var, dataset: balls, history: [1, 2] }
 
   - { model: [ridge, last-frame], dataset: pendulum, history: 1 }

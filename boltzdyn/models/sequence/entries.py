@@ -11,7 +11,6 @@ FED_BACK = "a forecast that can be fed back"
 _CALLS = *MOTION_CALLS, "fill", "sample"
 _WITHOUT_ACTIONS = tuple(call for call in _CALLS if call != "infer_actions")
 _HOME = "boltzdyn.models.sequence"
-ON_RECORDINGS = {"mlp": "narx", "last-frame": "persistence"}
 
 
 def _model(
