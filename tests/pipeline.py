@@ -64,5 +64,10 @@ class Checkout:
         assert old in text
         (self.root / name).write_text(text.replace(old, new, 1))
 
+    def add_statement(self, name):
+        """Change a module's code, and not only its comments or docstrings."""
+        with (self.root / name).open("a") as file:
+            file.write("\nCHANGED = True\n")
+
     def stored(self, name):
         return sorted((self.root / "results" / "store").glob(f"*/{name}"))

@@ -82,9 +82,18 @@ def test_results_that_vanish_with_their_record_or_whose_record_is_edited_are_not
 
 
 def test_results_of_other_code_are_stale_and_fail_only_when_strict(checkout):
-    checkout.edit("boltzdyn/models/transition/contrastive.py", '"""', '"""Changed. ')
+    checkout.add_statement("boltzdyn/models/transition/contrastive.py")
     assert "stale: 2 × train, made by other code" in checkout.boltzdyn("verify", "results/tiny")
     checkout.boltzdyn("verify", "--strict", "results/tiny", succeeds=False)
+
+
+def test_a_result_whose_code_has_gone_is_stale_and_is_not_recomputed(checkout):
+    (checkout.root / "boltzdyn/studies/stages/evaluate.py").unlink()
+    assert "stale: 3 × evaluate" in checkout.boltzdyn("verify", "results/tiny")
+    path = checkout.stored("evaluation.npz")[0]
+    said = checkout.boltzdyn("verify", "--recompute", path, succeeds=False)
+    assert "code that this version no longer has" in said
+    assert "Traceback" not in said
 
 
 def test_explain_goes_from_a_figure_to_the_raw_data(finished):

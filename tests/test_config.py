@@ -1,6 +1,8 @@
 """Configuration is checked, and planned, before any job."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -105,6 +107,17 @@ def test_seeds_are_a_setting(given):
     runs = plan("quick", **given).collect.parameters["runs"]
     assert {run["seed"] for run in runs if run["model"] == "frbm"} == {3, 4}
     assert [run["seed"] for run in runs if run["model"] == "mean"] == [None]
+
+
+def test_planning_imports_nothing_heavy():
+    """The registry imports its entries by name, where import-linter cannot follow."""
+    script = (
+        "import sys; from pathlib import Path; from boltzdyn.studies.flow import Flow;"
+        f"Flow({{'study': 'diffusion'}}, Path({str(WORKFLOW.parent)!r}), str, conda=False);"
+        "print(*sys.modules)"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numba", "pandas", "matplotlib"} & set(imported)
 
 
 def test_choices_never_sees_test_data():

@@ -37,7 +37,7 @@ def test_every_option_model_rule_and_exhibit_is_documented():
     options = {name for entry in entries for name in entry.options.names()}
     names = {*registry.models(), *registry.rule_names(), *options}
     manual = "library", "static", "sequence", "diffusion"
-    kinds = registry.DatasetEntry, registry.ExhibitEntry
+    kinds = registry.DatasetEntry, registry.EvaluatorEntry, registry.ExhibitEntry
     of_studies = {name for kind in kinds for name in registry.named(kind)}
     for pages, expected in ((manual, names), (["studies"], of_studies)):
         text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)

@@ -92,7 +92,7 @@ def touch_everything(checkout):
             os.utime(path, (path.stat().st_mtime + delay,) * 2)
 
 
-def add_a_model_to_the_catalogue(checkout):
+def add_a_model(checkout):
     checkout.edit(
         "boltzdyn/models/transition/entries.py",
         '_model("mean"',
@@ -101,8 +101,23 @@ def add_a_model_to_the_catalogue(checkout):
     checkout.edit("tiny.yaml", "model: ridge", "model: [ridge, average]")
 
 
-def editing(name, old='"""', new='"""Changed. '):
+def add_unused_entries(checkout):
+    added = {
+        "data/public": '_dataset("other", "balls:balls", None, 1, 1, "Generated")',
+        "evaluation": '_static("other", "filling", "fill")',
+        "figures": '_exhibit("other", "curves:rules", PICTURE, "Another.")',
+        "models/transition": '_model("other", "baselines:Mean")',
+    }
+    for package, entry in added.items():
+        checkout.edit(f"boltzdyn/{package}/entries.py", "ENTRIES = [", f"ENTRIES = [{entry},")
+
+
+def editing(name, old, new):
     return lambda checkout: checkout.edit(name, old, new)
+
+
+def recoding(name):
+    return lambda checkout: checkout.add_statement(name)
 
 
 def runs(count):
@@ -112,15 +127,28 @@ def runs(count):
 CHANGES = {
     "touched files": (touch_everything, {}),
     "a rule's text": (editing("workflow/rules/common.smk", "2>&1 |", "2>&1  |"), {}),
-    "a plot": (editing("boltzdyn/figures/curves.py"), {"draw_figure2": 1}),
-    "a metric": (editing("boltzdyn/evaluation/metrics.py"), {"evaluate": 3, **REPORTS}),
-    "a kernel": (editing("kernels/boltzdyn_kernels/cpu/elementary.py"), runs(3)),
-    "a learning rule": (editing("boltzdyn/models/transition/contrastive.py"), runs(2)),
-    "an unused rule": (editing("boltzdyn/models/transition/prediction_error.py"), {}),
+    "a plot": (recoding("boltzdyn/figures/curves.py"), {"draw_figure2": 1}),
+    "a metric": (recoding("boltzdyn/evaluation/metrics.py"), {"evaluate": 3, **REPORTS}),
+    "an evaluator": (
+        recoding("boltzdyn/evaluation/frames/reconstruction.py"),
+        {"evaluate": 2, **REPORTS},
+    ),
+    "an unused evaluator": (recoding("boltzdyn/evaluation/frames/novelty.py"), {}),
+    "the core": (recoding("boltzdyn/core/bands.py"), runs(3)),
+    "a model": (recoding("boltzdyn/models/transition/baselines.py"), runs(1)),
+    "another family": (recoding("boltzdyn/models/sequence/model.py"), {}),
+    "an entry's class": (
+        editing("boltzdyn/models/transition/entries.py", "baselines:Ridge", "baselines:Mean"),
+        runs(1),
+    ),
+    "unused entries": (add_unused_entries, {}),
+    "a kernel": (recoding("kernels/boltzdyn_kernels/cpu/elementary.py"), runs(3)),
+    "a learning rule": (recoding("boltzdyn/models/transition/contrastive.py"), runs(2)),
+    "an unused rule": (recoding("boltzdyn/models/transition/prediction_error.py"), {}),
     "a default": (editing("boltzdyn/options.py", "positive(1e-4)", "positive(2e-4)"), runs(2)),
     "a parameter": (editing("tiny.yaml", "epochs: 3", "epochs: 4"), runs(1)),
     "a new seed": (editing("tiny.yaml", "epochs: 3", "epochs: 3, seed: [0, 1]"), runs(1)),
-    "an added model": (add_a_model_to_the_catalogue, runs(1)),
+    "an added model": (add_a_model, runs(1)),
     "the frame size": (
         editing("tiny.yaml", "size: 12", "size: 10"),
         {"downscale": 3, "statistics": 1, "standardise": 3, **runs(3)},
