@@ -149,7 +149,7 @@ class RunTraits:
 
 @dataclass(frozen=True)
 class EvaluatorEntry(Entry):
-    """A function that is given a `Trial` and `Scores`, and adds to the second.
+    """A function that is given a `TrainedRun` and `Scores`, and adds to the second.
 
     Attributes:
         form, calls: what it needs of a model.

@@ -6,12 +6,12 @@ from boltzdyn.data.shards import Shards
 from boltzdyn.evaluation import metrics
 from boltzdyn.evaluation.frames.passes import Measurements, over_shards
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 
-def evaluate(trial: Trial, scores: Scores) -> None:
-    for split in trial.scored:
-        found = over_shards(trial, split, _measure)
+def evaluate(trained: TrainedRun, scores: Scores) -> None:
+    for split in trained.scored:
+        found = over_shards(trained, split, _measure)
         for metric in ("action_sse", "interval_score"):
             scores.add_errors(split, metric, found.values[metric])
         shares = found.values["covered"].mean(axis=1).T
@@ -20,9 +20,9 @@ def evaluate(trial: Trial, scores: Scores) -> None:
         scores.add_examples(found.examples)
 
 
-def _measure(trial: Trial, shard: Shards) -> Measurements:
-    data, delay = shard.trajectories(), trial.model.options.input_delay
-    inferred = trial.model.infer_actions(data)
+def _measure(trained: TrainedRun, shard: Shards) -> Measurements:
+    data, delay = shard.trajectories(), trained.model.options.input_delay
+    inferred = trained.model.infer_actions(data)
     truth, means = (shard.scored_actions(own, delay) for own in (data.actions or (), inferred.mean))
     low, high = (
         np.stack([shard.scored_actions(inferred.quantile(q), delay) for q in side], axis=-1)

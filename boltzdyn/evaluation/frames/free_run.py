@@ -7,24 +7,24 @@ from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation import metrics
 from boltzdyn.evaluation.frames.passes import Measurements, over_shards
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 SAMPLES = 8
 
 
-def evaluate(trial: Trial, scores: Scores) -> None:
-    for split in trial.scored:
-        found = over_shards(trial, split, _measure)
+def evaluate(trained: TrainedRun, scores: Scores) -> None:
+    for split in trained.scored:
+        found = over_shards(trained, split, _measure)
         for metric, steps in found.values.items():
             for horizon, values in enumerate(steps.T, start=1):
                 scores.add_mean(split, metric, values, horizon=horizon)
         scores.add_examples(found.examples)
 
 
-def _measure(trial: Trial, shard: Shards) -> Measurements:
-    end = shard.warmup + trial.settings["free_run_steps"]
+def _measure(trained: TrainedRun, shard: Shards) -> Measurements:
+    end = shard.warmup + trained.settings["free_run_steps"]
     states, actions = np.array(shard.states)[:, :end], np.array(shard.actions)[:, :end]
-    forecast = trial.model.simulate(Trajectories(states, actions), shard.warmup, SAMPLES)
+    forecast = trained.model.simulate(Trajectories(states, actions), shard.warmup, SAMPLES)
     frames, stds = shard.scored_states(forecast.mean), shard.scored_states(forecast.std)
     return Measurements(
         {

@@ -9,19 +9,19 @@ from boltzdyn.evaluation import metrics
 from boltzdyn.evaluation.frames.passes import Measurements, over_shards
 from boltzdyn.evaluation.frames.states import predictions
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 STRIDE = 3  # every so many transitions are compared
 ANGLE_BINS = 24
 
 
-def evaluate(trial: Trial, scores: Scores) -> None:
+def evaluate(trained: TrainedRun, scores: Scores) -> None:
     """The baseline is the distance to the nearest training frame."""
-    seen = trial.whole("train").trajectories(trial.settings["leave_out"])
+    seen = trained.whole("train").trajectories(trained.settings["leave_out"])
     familiar = np.concatenate(seen.states)
-    for split in trial.scored:
-        found = over_shards(trial, split, partial(_measure, familiar)).values
-        variances = trial.shared(predictions, split).values["variance"][:, ::STRIDE]
+    for split in trained.scored:
+        found = over_shards(trained, split, partial(_measure, familiar)).values
+        variances = trained.shared(predictions, split).values["variance"][:, ::STRIDE]
         bins = ((found["angle"] + np.pi) / (2 * np.pi) * ANGLE_BINS).astype(int)
         for method, name, novelty in (
             ("spread", "own_novelty", variances),
@@ -35,9 +35,12 @@ def evaluate(trial: Trial, scores: Scores) -> None:
             scores.add_examples({name: by_angle})
 
 
-def _measure(familiar: np.ndarray, trial: Trial, shard: Shards) -> Measurements:
+def _measure(familiar: np.ndarray, trained: TrainedRun, shard: Shards) -> Measurements:
     """A transition is new if it starts in the left-out range, old if it never touches it."""
-    inside, newest = shard.inside(trial.settings["leave_out"]), slice(shard.warmup - 1, -1, STRIDE)
+    inside, newest = (
+        shard.inside(trained.settings["leave_out"]),
+        slice(shard.warmup - 1, -1, STRIDE),
+    )
     windows = np.lib.stride_tricks.sliding_window_view(inside, shard.warmup + 1, axis=1)
     frames = np.array(shard.states)[:, newest]
     distances = metrics.nearest_distances(frames.reshape(-1, frames.shape[2]), familiar)

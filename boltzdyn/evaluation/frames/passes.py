@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from boltzdyn.data.shards import Shards
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 
 @dataclass
@@ -18,9 +18,9 @@ class Measurements:
 
 
 def over_shards(
-    trial: Trial, split: str, measure: Callable[[Trial, Shards], Measurements]
+    trained: TrainedRun, split: str, measure: Callable[[TrainedRun, Shards], Measurements]
 ) -> Measurements:
     """The examples are the middle shard's, which starts near the top and passes every angle."""
-    parts = [measure(trial, shard) for shard in trial.shards(split)]
+    parts = [measure(trained, shard) for shard in trained.shards(split)]
     values = {name: np.concatenate([p.values[name] for p in parts]) for name in parts[0].values}
     return Measurements(values, parts[len(parts) // 2].examples)

@@ -4,14 +4,14 @@ from boltzdyn.data.shards import Shards
 from boltzdyn.evaluation import metrics
 from boltzdyn.evaluation.frames.passes import Measurements, over_shards
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 SHOWN_FRAMES = 20
 
 
-def evaluate(trial: Trial, scores: Scores) -> None:
-    for split in trial.scored:
-        found = trial.shared(predictions, split)
+def evaluate(trained: TrainedRun, scores: Scores) -> None:
+    for split in trained.scored:
+        found = trained.shared(predictions, split)
         errors, variances = found.values["sse"], found.values["variance"]
         scores.add_errors(split, "state_sse", errors)
         means = found.values["log_likelihood"].mean(axis=1)
@@ -20,15 +20,15 @@ def evaluate(trial: Trial, scores: Scores) -> None:
         scores.add_examples(found.examples)
 
 
-def predictions(trial: Trial, split: str) -> Measurements:
-    return over_shards(trial, split, _measure)
+def predictions(trained: TrainedRun, split: str) -> Measurements:
+    return over_shards(trained, split, _measure)
 
 
-def _measure(trial: Trial, shard: Shards) -> Measurements:
+def _measure(trained: TrainedRun, shard: Shards) -> Measurements:
     """An adapted variance would tell of the last errors, and not of what the model knows."""
     data = shard.trajectories()
-    forecast = trial.model.predict(data, adaptive=False)
-    likelihood = trial.model.log_likelihood(data, method="forecast")
+    forecast = trained.model.predict(data, adaptive=False)
+    likelihood = trained.model.log_likelihood(data, method="forecast")
     truth, frames = shard.scored_states(data.states), shard.scored_states(forecast.mean)
     return Measurements(
         {

@@ -7,15 +7,15 @@ from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation import free_runs
 from boltzdyn.evaluation.recordings.rows import longest
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 SAMPLES, MOST_RUNS, SHOWN_ROWS = 16, 100, 1000
 
 
-def evaluate(trial: Trial, scores: Scores) -> None:
+def evaluate(trained: TrainedRun, scores: Scores) -> None:
     """A `horizon` of 0 runs each trajectory to its end; another is scored at its last step."""
-    warmup, horizon, shown = trial.settings["warmup"], trial.settings["horizon"], None
-    for name, split in trial.splits.items():
+    warmup, horizon, shown = trained.settings["warmup"], trained.settings["horizon"], None
+    for name, split in trained.splits.items():
         runs = (
             free_runs.runs(split.data, warmup, horizon, MOST_RUNS)
             if horizon
@@ -23,13 +23,13 @@ def evaluate(trial: Trial, scores: Scores) -> None:
         )
         if runs is None or max(map(len, runs.states)) <= warmup:
             continue
-        forecast = trial.model.simulate(runs, warmup, SAMPLES)
+        forecast = trained.model.simulate(runs, warmup, SAMPLES)
         rows = slice(warmup + horizon - 1, None) if horizon else slice(None)
         errors = free_runs.rmse([m[rows] for m in forecast.mean], [s[rows] for s in runs.states])
         scores.add(name, "free_run_rmse", free_runs.overall(errors), horizon=horizon or None)
         shown = split.data
     if shown is not None:
-        scores.add_examples({"free_run": _example(trial.model, shown, warmup, horizon)})
+        scores.add_examples({"free_run": _example(trained.model, shown, warmup, horizon)})
 
 
 def _example(model: Model, data: Trajectories, warmup: int, horizon: int) -> np.ndarray:

@@ -5,12 +5,12 @@ import numpy as np
 from boltzdyn.core.likelihood import Likelihood
 from boltzdyn.evaluation.recordings.rows import after_warmup, are_bits
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 
-def evaluate(trial: Trial, scores: Scores) -> None:
-    model, given = trial.model, trial.settings
-    for name, split in trial.splits.items():
+def evaluate(trained: TrainedRun, scores: Scores) -> None:
+    model, given = trained.model, trained.settings
+    for name, split in trained.splits.items():
         if are_bits(split.data.states) and not model.schema.is_binary:
             continue  # a density, which cannot stand beside probabilities
         total = sum(map(len, split.data.states))

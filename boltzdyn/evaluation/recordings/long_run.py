@@ -6,21 +6,21 @@ from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation import rhythm
 from boltzdyn.evaluation.recordings.rows import are_bits, longest
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 ROWS, LATE_ROWS, SAMPLES = 500, 200, 4
 
 
-def evaluate(trial: Trial, scores: Scores) -> None:
-    warmup = trial.settings["warmup"]
-    for name, split in trial.splits.items():
+def evaluate(trained: TrainedRun, scores: Scores) -> None:
+    warmup = trained.settings["warmup"]
+    for name, split in trained.splits.items():
         recorded = split.data.states[longest(split.data)]
         # A user's files may hold actions that the study does not name.
         if split.data.actions or len(recorded) <= warmup:
             continue
         blank = np.pad(recorded[:warmup], ((0, ROWS), (0, 0)), constant_values=np.nan)
         start = Trajectories([blank], dt=split.data.dt)
-        paths = trial.model.sample(start, warmup, SAMPLES)[0][:, -LATE_ROWS:]
+        paths = trained.model.sample(start, warmup, SAMPLES)[0][:, -LATE_ROWS:]
         motion = paths.std(axis=1).mean() / np.nanstd(recorded, axis=0).mean()
         scores.add(name, "late_motion", motion, horizon=ROWS)
         if are_bits([recorded]) or not (period := rhythm.period(recorded, LATE_ROWS // 2)):

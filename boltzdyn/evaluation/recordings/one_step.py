@@ -6,16 +6,16 @@ from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation import free_runs
 from boltzdyn.evaluation.recordings.rows import after_warmup, are_bits
 from boltzdyn.evaluation.scores import Scores
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 FEWEST_EXCERPTS = 16
 
 
-def evaluate(trial: Trial, scores: Scores) -> None:
-    warmup = trial.settings["warmup"]
-    for name, split in trial.splits.items():
-        data = _starts(split.data, warmup, trial.settings["scored_rows"])
-        forecast, truth = trial.model.predict(data), after_warmup(data.states, warmup)
+def evaluate(trained: TrainedRun, scores: Scores) -> None:
+    warmup = trained.settings["warmup"]
+    for name, split in trained.splits.items():
+        data = _starts(split.data, warmup, trained.settings["scored_rows"])
+        forecast, truth = trained.model.predict(data), after_warmup(data.states, warmup)
         error = free_runs.overall(free_runs.rmse(forecast.mean, truth))
         scores.add(name, "one_step_rmse", error, horizon=1)
         if not are_bits(data.states):

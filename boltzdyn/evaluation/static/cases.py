@@ -3,12 +3,12 @@
 import numpy as np
 
 from boltzdyn.data.split import Split
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 
-def have_likelihood(trial: Trial) -> bool:
+def have_likelihood(trained: TrainedRun) -> bool:
     """Whether all are whole, and for binary units all 0 or 1."""
-    binary, rows = trial.model.schema.is_binary, (s.cases for s in trial.splits.values())
+    binary, rows = trained.model.schema.is_binary, (s.cases for s in trained.splits.values())
     return all((np.isin(own, (0, 1)) if binary else np.isfinite(own)).all() for own in rows)
 
 

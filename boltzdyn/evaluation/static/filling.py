@@ -5,14 +5,14 @@ import numpy as np
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation.scores import Scores
 from boltzdyn.evaluation.static.cases import evenly_spaced
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 CASES, HIDDEN_SHARE, SWEEPS = 200, 0.25, 100
 
 
-def evaluate(trial: Trial, scores: Scores) -> None:
-    for name, split in trial.splits.items():
-        truth = evenly_spaced(split, trial.model.options.window, CASES)
+def evaluate(trained: TrainedRun, scores: Scores) -> None:
+    for name, split in trained.splits.items():
+        truth = evenly_spaced(split, trained.model.options.window, CASES)
         hidden = np.random.Generator(np.random.Philox(0)).random(truth.shape) < HIDDEN_SHARE
-        filled = trial.model.fill(Trajectories(np.where(hidden, np.nan, truth)), steps=SWEEPS)
+        filled = trained.model.fill(Trajectories(np.where(hidden, np.nan, truth)), steps=SWEEPS)
         scores.add(name, "fill_error", np.nanmean((np.array(filled) - truth)[hidden] ** 2))

@@ -6,16 +6,16 @@ import numpy as np
 
 from boltzdyn.evaluation.scores import Scores
 from boltzdyn.evaluation.static.cases import evenly_spaced
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 EXAMPLES, SWEEPS = 12, 1000
 FIRST_WEIGHTS = "filters", "layer1_filters", "weights", "layer1_weights", "weights1", "left_weights"
 
 
-def evaluate(trial: Trial, scores: Scores) -> None:
-    model = trial.model
+def evaluate(trained: TrainedRun, scores: Scores) -> None:
+    model = trained.model
     samples = model.sample(EXAMPLES, steps=SWEEPS)
-    cases = evenly_spaced(trial.splits[trial.scored[-1]], model.options.window, EXAMPLES)
+    cases = evenly_spaced(trained.splits[trained.scored[-1]], model.options.window, EXAMPLES)
     examples = {"cases": cases.reshape(samples.shape), "samples": samples}
     if name := next((name for name in FIRST_WEIGHTS if name in model.parameters), None):
         examples["filters"] = _strongest(model.parameters[name], samples.shape[1:])

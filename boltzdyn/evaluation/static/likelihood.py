@@ -9,41 +9,41 @@ from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import TrainingWarning
 from boltzdyn.evaluation.scores import Scores
 from boltzdyn.evaluation.static.cases import have_likelihood
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 SHORTER = 100, 10  # annealing is also run with so many times fewer steps
 
 
-def evaluate(trial: Trial, scores: Scores) -> None:
-    if not have_likelihood(trial):
+def evaluate(trained: TrainedRun, scores: Scores) -> None:
+    if not have_likelihood(trained):
         return
-    steps = trial.settings["annealing_steps"]
-    found = _estimate(trial, steps)
-    _add(trial, scores, found, "log_likelihood")
+    steps = trained.settings["annealing_steps"]
+    found = _estimate(trained, steps)
+    _add(trained, scores, found, "log_likelihood")
     if found.optimistic:
-        _add(trial, scores, found, "annealed_likelihood", steps)
+        _add(trained, scores, found, "annealed_likelihood", steps)
         for fewer in {max(steps // factor, 1) for factor in SHORTER} - {steps}:
-            _add(trial, scores, _estimate(trial, fewer), "annealed_likelihood", fewer)
+            _add(trained, scores, _estimate(trained, fewer), "annealed_likelihood", fewer)
 
 
-def _estimate(trial: Trial, steps: int) -> Likelihood:
+def _estimate(trained: TrainedRun, steps: int) -> Likelihood:
     """The splits share one estimate of log Z, whose reverse chains start from them all."""
-    pieces = [piece for split in trial.splits.values() for piece in split.data.states]
+    pieces = [piece for split in trained.splits.values() for piece in split.data.states]
     with warnings.catch_warnings(action="ignore", category=TrainingWarning):  # both are kept
-        return trial.model.log_likelihood(
+        return trained.model.log_likelihood(
             Trajectories(pieces),
-            method="exact" if trial.settings["exact"] else "auto",
+            method="exact" if trained.settings["exact"] else "auto",
             steps=steps,
-            chains=trial.settings["annealing_chains"],
+            chains=trained.settings["annealing_chains"],
         )
 
 
 def _add(
-    trial: Trial, scores: Scores, found: Likelihood, metric: str, horizon: int | None = None
+    trained: TrainedRun, scores: Scores, found: Likelihood, metric: str, horizon: int | None = None
 ) -> None:
-    owners = np.repeat(trial.scored, [len(split.data) for split in trial.splits.values()])
+    owners = np.repeat(trained.scored, [len(split.data) for split in trained.splits.values()])
     for each in filter(None, (found, found.optimistic)):
-        for name in trial.scored:
+        for name in trained.scored:
             own = [v for v, owner in zip(each.values, owners, strict=True) if owner == name]
             part = Likelihood.of(own, each.method, each.estimator_stderr)
             scores.add(

@@ -2,13 +2,13 @@
 
 from boltzdyn.evaluation.scores import Scores
 from boltzdyn.evaluation.static.cases import have_likelihood
-from boltzdyn.evaluation.trial import Trial
+from boltzdyn.evaluation.trained_run import TrainedRun
 
 CASES = 100
 
 
-def evaluate(trial: Trial, scores: Scores) -> None:
-    if trial.model.schema.is_binary and have_likelihood(trial):
-        for name, split in trial.splits.items():
-            found = trial.model.log_likelihood(split.cases[:CASES], method="pseudo")
+def evaluate(trained: TrainedRun, scores: Scores) -> None:
+    if trained.model.schema.is_binary and have_likelihood(trained):
+        for name, split in trained.splits.items():
+            found = trained.model.log_likelihood(split.cases[:CASES], method="pseudo")
             scores.add(name, "pseudo_likelihood", found.mean, stderr=found.stderr)

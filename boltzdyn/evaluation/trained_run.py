@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 @dataclass
-class Trial:
+class TrainedRun:
     """A trained model, and the data on which it is scored.
 
     Attributes:
@@ -45,7 +45,7 @@ class Trial:
         """The same, all at once."""
         return self._read(self.files[split])
 
-    def shared(self, function: Callable[["Trial", str], Result], split: str) -> Result:
+    def shared(self, function: Callable[["TrainedRun", str], Result], split: str) -> Result:
         """A pass over a split that several evaluators need, made once."""
         if (function, split) not in self._results:
             self._results[function, split] = function(self, split)
