@@ -21,7 +21,7 @@ from boltzdyn.storage import check_shapes
 from boltzdyn_kernels.portable import Array
 
 SMALLEST_VARIANCE = 1e-12  # of standardised data; float32 resolves no finer errors
-QUIETEST_PIXEL = 1e-2  # as a share of the mean pixel's squared error
+QUIETEST_PIXEL = 1e-4  # as a share of the mean pixel's squared error
 FEWEST_SCORES, MOST_SCORES = 500, 500_000  # with fewer, their quantiles are taken to be Student's
 FIT_ROUNDS = 200
 PRIOR_RUNS = 3  # that are assumed to have needed no factor, where the real ones need less

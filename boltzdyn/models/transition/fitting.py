@@ -42,7 +42,8 @@ class Fitting:
                     "rows without a missing value. Shorten the history, or give more rows."
                 )
         self.options = self.training.options
-        self.training.identify(lambda: {"data": self._fingerprint()})
+        if hasattr(self.options, "epochs"):  # a closed form has nothing to resume
+            self.training.identify(lambda: {"data": self._fingerprint()})
 
     def initial(self, parameters: Mapping[str, Parameter]) -> dict[str, Array]:
         for name, parameter in parameters.items():

@@ -18,7 +18,6 @@ from boltzdyn.registry import ModelEntry
 from boltzdyn.studies.stages.task import Task
 
 TIMED_STEPS = 50
-REACH = "history", "input_history", "input_delay"  # the options that lengthen a warm-up
 
 
 def run(task: Task) -> None:
@@ -29,14 +28,12 @@ def run(task: Task) -> None:
         label, data = f"{label} t_N={options['history']} g={options['gain']:g}", _frames(task)
     else:
         data = _splits(task, model.entry)
-    # A closed form has nothing to resume.
-    checkpoint = task.folder / "checkpoint.npz" if "epochs" in given["rule_options"] else None
     outcome: dict[str, Any] = {"status": "ok", "message": ""}
     with warnings.catch_warnings(record=True, action="always", category=TrainingWarning) as caught:
         try:
             model.fit(
                 rule=given["rule"],
-                checkpoint=checkpoint,
+                checkpoint=task.folder / "checkpoint.npz",
                 progress=label,
                 **data,
                 **given["rule_options"],
@@ -98,7 +95,7 @@ def _step_seconds(model: Model, data: Trajectories) -> dict[str, float]:
 
     It is no evaluator, because an evaluation has to come out with the same bytes every time.
     """
-    warmup = 4 + sum(getattr(model.options, name, 0) for name in REACH)
+    warmup = model.min_warmup + 4
     longest = max(range(len(data)), key=lambda index: len(data.states[index]))
     if (more := min(TIMED_STEPS, len(data.states[longest]) - warmup - 1)) < 1:
         return {}
