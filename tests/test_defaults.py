@@ -159,3 +159,11 @@ def test_other_units_are_refused(changes, message, tmp_path):
     model.predict(data.replace(units=["metres", "V"], time_unit="sec"))
     with pytest.raises(bd.BoltzdynError, match=message):
         model.predict(data.replace(**changes))
+
+
+@pytest.mark.parametrize("name", ["ridge", "arx", "gaussian"])
+def test_a_closed_form_takes_the_arguments_of_any_fit(name, tmp_path):
+    data, more = tank(0, 100), {"seed": 3, "patience": 2, "checkpoint": tmp_path / "run.npz"}
+    plain = fitted(name, data, validation=data).parameters
+    for key, array in fitted(name, data, validation=data, monitor=data, **more).parameters.items():
+        assert_array_equal(array, plain[key])

@@ -64,15 +64,18 @@ class CalibratedModel(Model):
         }
         return Encoding(**given, actions=self.entry.actions)
 
-    def _one_step(self, backend: Backend, data: Trajectories) -> list[Prediction]:
+    def _one_step(self, backend: Backend, data: Trajectories, seed: int = 0) -> list[Prediction]:
         """For each trajectory, each row's prediction from those before it; NaN if there is none."""
         signals, lead, size = self._signals(data), self.min_warmup, self.schema.size
-        dynamics, found = self._dynamics(backend, self._sampling(32, 0)), []
+        dynamics, found = self._dynamics(backend, self._sampling(32, seed)), []
         for index, rows in enumerate(signals.lengths):
             if rows <= lead:
                 found.append(Prediction(*np.full((2, rows, size), np.nan)))
                 continue
-            belief, states = dynamics.start(signals.history([index], lead)), signals.states[index]
+            belief, states = (
+                dynamics.start(signals.history([index], lead, seed)),
+                signals.states[index],
+            )
             _, own = follow(dynamics, belief, *signals.plans([index], lead), states[None, lead:])
             found.append(own[0].padded(lead))
         return found

@@ -77,7 +77,10 @@ class MotionModel(CalibratedModel):
         with self._computing() as backend:
             for rows, members in warmups.items():
                 some = alignment.data.excerpt([(i, 0, len(means[i])) for i in members])
-                signals, starts = self._signals(some), self._adaptations(backend, some, rows)
+                signals, starts = (
+                    self._signals(some),
+                    self._adaptations(backend, some, rows, settings.seed),
+                )
                 for case, run in enumerate(self._free_runs(backend, some, rows, sampling)):
                     inputs, unknown = signals.inputs(case)[rows:], signals.unknown(case)[rows:]
                     bands.warn_if_far(signals.states[case][:rows], inputs)
@@ -108,7 +111,7 @@ class MotionModel(CalibratedModel):
             dynamics = self._dynamics(backend, self._sampling(settings.samples, settings.seed))
             belief = dynamics.start(signals.history([0], rows, settings.seed))
             (adaptation,), latest = (
-                self._adaptations(backend, alignment.data, rows),
+                self._adaptations(backend, alignment.data, rows, settings.seed),
                 signals.latest(0),
             )
         run = RunState(adaptation.factor, latest[-1])
@@ -242,14 +245,16 @@ class MotionModel(CalibratedModel):
             message = f"A state is missing at the end of a warm-up, so the run from it is {result}."
             warnings.warn(message, TrainingWarning, stacklevel=4)
 
-    def _adaptations(self, backend: Backend, data: Trajectories, rows: int) -> list[Adaptation]:
+    def _adaptations(
+        self, backend: Backend, data: Trajectories, rows: int, seed: int
+    ) -> list[Adaptation]:
         """Each trajectory's running scale of errors after so many rows."""
         bands = self._bands()
         start = bands.calibration.adaptation(self.schema.is_image)
         if rows <= self.min_warmup or not start.memory:
             return [start] * len(data)
         past = data.excerpt([(index, 0, rows) for index in range(len(data))])
-        signals, predictions = self._signals(past), self._one_step(backend, past)
+        signals, predictions = self._signals(past), self._one_step(backend, past, seed)
         return [_adapted(bands, signals, index, own)[2] for index, own in enumerate(predictions)]
 
     def _forecast(

@@ -127,12 +127,12 @@ class StateSpaceModel(SystemsModel):
         seen, unseen = np.hsplit(rates, [self.schema.size])
         return np.hstack([scaler.inverse_std(seen), unseen])
 
-    def _one_step(self, backend: Backend, data: Trajectories) -> list[Prediction]:
+    def _one_step(self, backend: Backend, data: Trajectories, seed: int = 0) -> list[Prediction]:
         def informed(own: Filter, timeline: Steps) -> Prediction:
             moments, blank = own.moments(), np.where(timeline.informed, 0, np.nan)[:, None]
             return Prediction(moments.forecast + blank, moments.variance + blank)
 
-        return self._by_row(backend, data, informed)
+        return self._by_row(backend, data, informed, seed=seed)
 
     def _free_runs(
         self, backend: Backend, data: Trajectories, warmup: int, sampling: Sampling

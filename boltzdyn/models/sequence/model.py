@@ -105,8 +105,8 @@ class SequenceModel(MotionModel):
         forecaster = self._forecaster(backend, sampling.seed)
         return SequenceDynamics(sampling, forecaster, self._lags, self.schema.is_image)
 
-    def _one_step(self, backend: Backend, data: Trajectories) -> list[Prediction]:
-        moments = self._along(backend, data, Forecaster.along_gaps, GAP_COPIES)
+    def _one_step(self, backend: Backend, data: Trajectories, seed: int = 0) -> list[Prediction]:
+        moments = self._along(backend, data, Forecaster.along_gaps, GAP_COPIES, seed)
         return [Prediction(m, v, None, s) for m, v, s in zip(*moments, strict=True)]
 
     def _inferred_actions(self, backend: Backend, data: Trajectories) -> list[Prediction]:

@@ -84,7 +84,7 @@ class TransitionModel(MotionModel):
         parts = self._network(backend), self._leverages["state"], self.options.history, self._steps
         return TransitionDynamics(sampling, *parts, self.schema.is_image)
 
-    def _one_step(self, backend: Backend, data: Trajectories) -> list[Prediction]:
+    def _one_step(self, backend: Backend, data: Trajectories, seed: int = 0) -> list[Prediction]:
         if self.schema.actions and data.actions:
             centre = self.schema.actions.scaler.centre
             data = data.replace(actions=[_held(piece, centre) for piece in data.actions])
