@@ -23,7 +23,8 @@ from boltzdyn_kernels.cpu.backend import CpuBackend
 from boltzdyn_kernels.cuda import compiler
 from boltzdyn_kernels.cuda.backend import CudaBackend, SimulatedBackend
 from boltzdyn_kernels.portable import KERNELS
-from cuda_cases import continuous, families
+from cuda_cases import continuous, families, motion
+from strict import using
 
 CASES = [*continuous.CASES, *families.CASES]
 SHAPES_A_KERNEL = 3
@@ -41,10 +42,6 @@ TRAININGS = [
 def tiny_data():
     random = np.random.default_rng(0)
     return bd.Trajectories([random.normal(size=(7, 6))], [random.normal(size=(7, 1))])
-
-
-def using(backend):
-    return mock.patch("boltzdyn.core.model.open_backend", return_value=backend)
 
 
 def train(backend, name, sizes, rule, options):
@@ -109,12 +106,27 @@ def compare(backend):
         assert_allclose(forecast.mean, loaded.predict(tiny_data()).mean, 1e-4, 1e-4)
     for case, on_cpu in zip(CASES, results, strict=True):
         with using(backend):
-            for name, found in case().items():
-                assert_allclose(found, on_cpu[name], 1e-2, 1e-3, err_msg=f"{case.__name__} {name}")
+            assert_same(case(), on_cpu, case.__name__)
     print(f"{len(TRAININGS) + len(CASES)} trainings agree with the CPU")
     if type(backend) is CudaBackend:  # too many launches for the simulator
         with using(backend):
             print(f"{families.every_model()} models and rules ran on the GPU")
+        for name in motion.names():
+            compare_motion(backend, name)
+        print(f"{len(motion.names())} models of motion forecast and track as on the CPU")
+
+
+def compare_motion(backend, name):
+    for images in (False, True):
+        with using(CpuBackend(threads=1)):
+            on_cpu = motion.every_call(name, images)
+        with using(backend):
+            assert_same(motion.every_call(name, images), on_cpu, name)
+
+
+def assert_same(results, on_cpu, label):
+    for name, found in results.items():
+        assert_allclose(found, on_cpu[name], 1e-2, 1e-3, err_msg=f"{label} {name}")
 
 
 def compile_all():

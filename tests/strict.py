@@ -1,55 +1,141 @@
-"""The CPU back end, with arrays that refuse to meet NumPy's own, as CuPy's do."""
+"""A stand-in for a GPU. It computes on the CPU, but its arrays keep to CuPy's rules.
+
+They do not meet NumPy's own, a reduction stays on the device, and only `download`, `float`, `int`
+and `bool` bring a value to the host.
+"""
+
+import operator
+from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.cpu.backend import CpuBackend
 
 
-def unwrapped(value):
-    if isinstance(value, OnDevice):
-        return np.ndarray.view(value, np.ndarray)
-    if isinstance(value, np.ndarray) and value.ndim:
+@contextmanager
+def using(backend):
+    """Have models compute on a back end, and fail if no result came from it."""
+    used, download = False, backend.download
+
+    def noted(array):
+        nonlocal used
+        used = True
+        return download(array)
+
+    with (
+        mock.patch("boltzdyn.core.model.open_backend", return_value=backend),
+        mock.patch.object(backend, "download", noted),
+    ):
+        yield
+    assert used, f"The {type(backend).__name__} was never used."
+
+
+def unwrapped(value, host=False):
+    kind = type(value)
+    if kind is OnDevice:
+        return value.values
+    if kind is tuple or kind is list:
+        return kind([v.values if type(v) is OnDevice else unwrapped(v, host) for v in value])
+    if isinstance(value, np.ndarray) and value.ndim and not host:
         raise TypeError("An array on the host met one on the device.")
-    if isinstance(value, dict):
-        return {key: unwrapped(item) for key, item in value.items()}
-    return type(value)(map(unwrapped, value)) if type(value) in (list, tuple) else value
+    return value
 
 
 def wrapped(value):
-    if isinstance(value, list | tuple):
+    if isinstance(value, (np.ndarray, np.generic)):
+        return OnDevice(np.asarray(value))
+    if isinstance(value, (list, tuple)):
         return [*map(wrapped, value)] if isinstance(value, list) else tuple(map(wrapped, value))
-    return value.view(OnDevice) if isinstance(value, np.ndarray) else value
+    return value
 
 
-class OnDevice(np.ndarray):
+def on_device(function, *arguments, **options):
+    options = options and {name: unwrapped(value) for name, value in options.items()}
+    return wrapped(function(*unwrapped(arguments), **options))
+
+
+class OnDevice(NDArrayOperatorsMixin):
+    """Not a subclass of NumPy's array, as `np.asarray` would take that without asking."""
+
+    __slots__ = ("values",)
+
+    def __init__(self, values):
+        self.values = values
+
+    def __array__(self, *arguments, **options):
+        raise TypeError("An array on the device was copied to the host implicitly.")
+
     def __array_ufunc__(self, ufunc, method, *inputs, **options):
-        return wrapped(getattr(ufunc, method)(*unwrapped(inputs), **unwrapped(options)))
+        return on_device(getattr(ufunc, method), *inputs, **options)
 
     def __array_function__(self, function, types, arguments, options):
-        return wrapped(function(*unwrapped(arguments), **unwrapped(options)))
+        return on_device(function, *arguments, **options)
+
+    def __getattr__(self, name):
+        if name.startswith("__") or name == "ctypes":
+            raise AttributeError(name)
+        found = getattr(self.values, name)
+        if callable(found):
+            return lambda *arguments, **options: on_device(found, *arguments, **options)
+        return wrapped(found)
+
+    def __getitem__(self, index):
+        return wrapped(self.values[unwrapped(index, host=True)])  # CuPy uploads an index
 
     def __setitem__(self, index, value):
-        unwrapped(self)[unwrapped(index)] = unwrapped(value)
+        on_device(operator.setitem, self, index, value)
+
+    def __len__(self):
+        return len(self.values)
+
+    def __iter__(self):
+        return map(wrapped, self.values)
+
+    def __bool__(self):
+        return bool(self.values)
+
+    def __int__(self):
+        return int(self.values)
+
+    def __float__(self):
+        return float(self.values)
 
 
-class StrictBackend(CpuBackend):
+class StrictBackend(Backend):
+    """No `CpuBackend`, so that models take none of the CPU's shortcuts."""
+
+    name = "cuda"
+
+    def __init__(self):
+        super().__init__()
+        self._cpu = CpuBackend(threads=1)
+
     def zeros(self, *shape, dtype=None):
-        return wrapped(super().zeros(*shape, dtype=dtype))
-
-    def empty(self, *shape):
-        return self.zeros(*shape)
+        return OnDevice(self._cpu.zeros(*shape, dtype=dtype))
 
     def write(self, out, values):
-        assert not isinstance(values, OnDevice), "What is uploaded must be on the host."
-        unwrapped(out)[...] = values
+        values = np.asarray(values)
+        assert values.shape == out.shape, "CuPy does not broadcast an upload."
+        out.values[...] = values
 
     def download(self, array):
         return unwrapped(array).copy()
 
     def run(self, kernel, blocks, *arguments):
-        """Kernels are compiled once, so their arguments must always be laid out alike."""
+        """Another layout or precision would cost a GPU another compilation, and speed."""
         plain = unwrapped(arguments)
-        if "cpu" not in kernel.__module__:
-            assert all(a.flags.c_contiguous for a in plain if isinstance(a, np.ndarray)), kernel
-        assert all(a.dtype != np.float64 for a in plain if isinstance(a, np.ndarray)), kernel
-        super().run(kernel, blocks, *plain)
+        arrays = [argument for argument in plain if isinstance(argument, np.ndarray)]
+        assert all(a.flags.c_contiguous and a.dtype != np.float64 for a in arrays), kernel
+        self._cpu.run(kernel, blocks, *plain)
+
+    def multiply(self, left, right, out, accumulate=False):
+        self._cpu.multiply(*unwrapped((left, right, out)), accumulate)
+
+    def normal_cdf(self, scores):
+        return on_device(self._cpu.normal_cdf, scores)
+
+    def active(self):
+        return self._cpu.active()

@@ -7,7 +7,6 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -15,9 +14,9 @@ import pytest
 import boltzdyn as bd
 from boltzdyn_kernels.backend import DeviceError
 from boltzdyn_kernels.devices import open_backend, why_no_gpu
-from cuda_cases import families
+from cuda_cases import continuous, families, motion
 from helpers import plant
-from strict import StrictBackend
+from strict import StrictBackend, using
 
 needs_compiler = pytest.mark.skipif(
     sys.platform != "linux" and not find_spec("numba_cuda"), reason="numba-cuda needs Linux"
@@ -67,13 +66,41 @@ def test_kernels_and_trainings_agree_with_the_cpu_on_hardware():
     assert "trainings agree" in check("hardware")
 
 
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda array: array + np.zeros(2),
+        lambda array: np.concatenate([np.zeros(2), array]),
+        lambda array: np.zeros(2).__setitem__(..., array),
+        lambda array: np.zeros(2)[array.argmax()],
+        lambda array: np.array([array.sum()]),
+        np.asarray,
+    ],
+)
+def test_the_stand_in_refuses_what_cupy_refuses(misuse):
+    with pytest.raises(TypeError, match="host"):
+        misuse(StrictBackend().zeros(2))
+
+
+def test_a_check_fails_if_its_back_end_is_never_used():
+    with pytest.raises(AssertionError, match="never used"), using(StrictBackend()):
+        open_backend("cpu").download(np.zeros(2))
+
+
 @pytest.mark.filterwarnings("ignore::boltzdyn.errors.TrainingWarning")
 def test_no_model_mixes_arrays_on_the_host_with_arrays_on_the_device():
-    backend = StrictBackend(threads=1)
-    with pytest.raises(TypeError, match="host"):
-        backend.zeros(2) + np.zeros(2)
-    with mock.patch("boltzdyn.core.model.open_backend", return_value=backend):
+    with using(StrictBackend()):
         assert families.every_model() > 50
+    for case in continuous.CASES:
+        with using(StrictBackend()):
+            case()
+
+
+@pytest.mark.parametrize("images", [False, True])
+@pytest.mark.parametrize("name", motion.names())
+def test_models_of_motion_forecast_and_track_on_a_device(name, images):
+    with using(StrictBackend()):
+        motion.every_call(name, images)
 
 
 @without_gpu
