@@ -8,8 +8,8 @@ from numba import prange
 from numba.core.compiler_lock import global_compiler_lock
 
 from boltzdyn_kernels import lateral
+from boltzdyn_kernels.cache import entry_name, load_or_compile
 from boltzdyn_kernels.cpu import elementary
-from boltzdyn_kernels.cpu.cache import compile_cached
 from boltzdyn_kernels.cpu.lateral import add_lateral
 from boltzdyn_kernels.cpu.threads import thread_safe
 from boltzdyn_kernels.portable import Function, across, link, rebind
@@ -61,6 +61,15 @@ def compiled_for(
 @cache
 def _compile(kernel: Function, kinds: tuple[Any, ...], serial: bool) -> Function:
     function = rebind(over_blocks, {"body": inlined(kernel)})
-    name = f"{kernel.__module__}.{kernel.__name__}".replace(".", "_")
     signature = numba.int64, numba.types.Tuple(kinds)
-    return compile_cached(function, name, signature, parallel=not serial)
+    return compile_cached(function, kernel, signature, parallel=not serial)
+
+
+def compile_cached(
+    function: Function, kernel: Function, signature: tuple[object, ...], parallel: bool
+) -> Function:
+    """Compile a loop over a kernel's blocks, or load it. The caller holds the compiler lock."""
+    function.__qualname__ = entry_name(kernel, str(signature), parallel)
+    compiled = numba.njit(parallel=parallel, nogil=True, error_model="numpy")(function)
+    load_or_compile(compiled, signature)
+    return compiled  # type: ignore[no-any-return]

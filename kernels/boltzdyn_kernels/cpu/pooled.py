@@ -11,8 +11,7 @@ from typing import Any
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
-from boltzdyn_kernels.cpu.cache import compile_cached
-from boltzdyn_kernels.cpu.compiler import inlined
+from boltzdyn_kernels.cpu.compiler import compile_cached, inlined
 from boltzdyn_kernels.portable import Function, rebind
 
 body: Any = None  # bound anew in each copy of `over_share`
@@ -42,6 +41,5 @@ def pooled_for(kernel: Function, arguments: tuple[Any, ...], threads: int) -> Fu
 @cache
 def _compile(kernel: Function, kinds: tuple[Any, ...]) -> Function:
     function = rebind(over_share, {"body": inlined(kernel)})
-    name = f"{kernel.__module__}.{kernel.__name__}".replace(".", "_")
     signature = numba.int64, numba.int64, numba.int64, numba.types.Tuple(kinds)
-    return compile_cached(function, name, signature, parallel=False)
+    return compile_cached(function, kernel, signature, parallel=False)

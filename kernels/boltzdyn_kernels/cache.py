@@ -2,7 +2,7 @@
 
 Numba's own cache has three gaps, closed here. It misses changes to helpers in other files, so
 the folder is named by the hash of all kernel sources. Two jobs that add different signatures
-to one index can swap their code, so every signature and processor gets an index of its own.
+to one index can swap their code, so every signature and device gets an index of its own.
 And it writes beside the source, which may be read-only.
 """
 
@@ -14,6 +14,7 @@ import tempfile
 import warnings
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import llvmlite.binding
 import numba
@@ -28,7 +29,7 @@ def digest(*parts: object) -> str:
 
 def fingerprint() -> str:
     """A name for all that compiled code depends on, besides its signature."""
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
     processor = (
         numba.config.CPU_NAME or llvmlite.binding.get_host_cpu_name(),
         numba.config.CPU_FEATURES or llvmlite.binding.get_host_cpu_features().flatten(),
@@ -61,15 +62,16 @@ def cache_folder() -> Path | None:
     return folder
 
 
-def compile_cached(
-    function: Function, name: str, signature: tuple[object, ...], parallel: bool = True
-) -> Function:
-    """Compile a function for one signature, or load it.
+def entry_name(kernel: Function, *variant: object) -> str:
+    """The `__qualname__` under which one compilation of a kernel gets an index of its own."""
+    return f"{kernel.__module__}.{kernel.__name__}_{digest(*variant)}".replace(".", "_")
+
+
+def load_or_compile(compiled: Any, signature: tuple[object, ...]) -> None:
+    """Give a new dispatcher, for either device, its one signature.
 
     The caller holds Numba's compiler lock, because the cache's folder is a global setting.
     """
-    function.__qualname__ = f"{name}_{digest(str(signature), parallel)}"
-    compiled = numba.njit(parallel=parallel, nogil=True, error_model="numpy")(function)
     folder = cache_folder()
     if folder is not None:
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
@@ -81,11 +83,10 @@ def compile_cached(
         try:
             compiled.compile(signature)
         except (EOFError, pickle.UnpicklingError):  # a crash left the entry half written
-            for path in folder.rglob(f"*{function.__qualname__}*") if folder else ():
+            for path in folder.rglob(f"*{compiled.py_func.__qualname__}*") if folder else ():
                 path.unlink(missing_ok=True)
             compiled.compile(signature)
     except OSError:
         if not compiled.signatures:  # or else only saving failed, as on a full disk
             raise
     compiled.disable_compile()
-    return compiled  # type: ignore[no-any-return]
