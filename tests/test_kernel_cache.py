@@ -4,11 +4,16 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+import boltzdyn as bd
 import boltzdyn_kernels
+from boltzdyn_kernels.cpu import backend as cpu
 
 SCRIPT = """
 import sys
@@ -89,3 +94,36 @@ def test_threads_stay_within_the_request_and_the_affinity_mask(monkeypatch):
             assert {numba.get_num_threads(), *pools} == {1}
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+@pytest.fixture
+def slow_compiler(monkeypatch):
+    """Clocks that move by 1 when a kernel runs, and by 1,000 when one is compiled or loaded."""
+    clock = SimpleNamespace(now=0.0)
+
+    def slowed(compile_kernel):
+        def compiled_for(*arguments):
+            clock.now += 1000
+            compiled = compile_kernel(*arguments)
+
+            def run(*given):
+                clock.now += 1
+                compiled(*given)
+
+            return run
+
+        return compiled_for
+
+    for name in ("compiled_for", "pooled_for"):
+        monkeypatch.setattr(cpu, name, slowed(getattr(cpu, name)))
+    for name in ("process_time", "perf_counter"):
+        monkeypatch.setattr(time, name, lambda: clock.now)
+    return clock
+
+
+@pytest.mark.filterwarnings("ignore::boltzdyn.errors.TrainingWarning")
+@pytest.mark.parametrize(("name", "threads"), [("frbm", 1), ("frbm", 2), ("diffusion-network", 1)])
+def test_a_models_seconds_leave_out_compilation(slow_compiler, name, threads):
+    data = bd.Trajectories(*np.random.default_rng(0).normal(size=(2, 1, 30, 1)))
+    model = bd.create(name, hidden=2, device="cpu", threads=threads).fit(data, epochs=1)
+    assert 0 < model.seconds < 1000 < slow_compiler.now

@@ -2,7 +2,8 @@
 
 import time
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ class Backend(ABC):
     def __init__(self, dtype: DTypeLike = np.float32) -> None:
         self.dtype = np.dtype(dtype)
         self.real: Any = self.dtype.type  # kernels take their scalars in the arrays' precision
+        self._compile_seconds = 0.0
 
     @abstractmethod
     def zeros(self, *shape: int, dtype: DTypeLike | None = None) -> Array:
@@ -83,8 +85,19 @@ class Backend(ABC):
         self.multiply(left, root.T if transposed else root, out)
 
     def seconds(self) -> float:
-        """A clock for the cost of work on this device."""
+        """A clock for the cost of work on this device. It stands while kernels compile or load."""
+        return self._clock() - self._compile_seconds
+
+    def _clock(self) -> float:
         return time.perf_counter()
+
+    @contextmanager
+    def _compiling(self) -> Iterator[None]:
+        began = self._clock()
+        try:
+            yield
+        finally:
+            self._compile_seconds += self._clock() - began
 
     def active(self) -> AbstractContextManager[object]:
         """The context in which to compute: it sets thread counts or explains device errors."""

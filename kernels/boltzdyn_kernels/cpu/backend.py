@@ -66,10 +66,11 @@ class CpuBackend(Backend):
         serial = lost_in_fork()  # the blocks stay the same, and so do the results
         compiled = self._compiled.get((kernel, serial))
         if compiled is None:
-            if kernel in LENGTHY:
-                compiled = pooled_for(kernel, arguments, self.threads)
-            else:
-                compiled = compiled_for(kernel, arguments, kernel in STRIDED, serial)
+            with self._compiling():
+                if kernel in LENGTHY:
+                    compiled = pooled_for(kernel, arguments, self.threads)
+                else:
+                    compiled = compiled_for(kernel, arguments, kernel in STRIDED, serial)
             self._compiled[kernel, serial] = compiled
         compiled(blocks, arguments)
 
@@ -127,9 +128,9 @@ class CpuBackend(Backend):
         else:
             self._multiply_small(left, root, out, False, small_products.UPPER)
 
-    def seconds(self) -> float:
+    def _clock(self) -> float:
         """One thread is timed by the processor, so that other jobs on the machine do not count."""
-        return time.process_time() if self.threads == 1 else super().seconds()
+        return time.process_time() if self.threads == 1 else super()._clock()
 
     def active(self) -> AbstractContextManager[object]:
         return limited(self.threads)
