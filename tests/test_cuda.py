@@ -154,3 +154,55 @@ def test_running_out_of_device_memory_names_the_size(monkeypatch):
     monkeypatch.setattr(CudaBackend, "_array_library", lambda _: SimpleNamespace(zeros=refuse))
     with pytest.raises(DeviceError, match=r"shape \(16777216, 1280\), 80.00 GiB"):
         CudaBackend().zeros(2**24, 1280)
+
+
+def without_driver(cache, card=9):
+    script = Path(__file__).with_name("driverless_gpu.py")
+    return json.loads(python(script, str(card), BOLTZDYN_CACHE=str(cache)))
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("kernels")
+
+
+@pytest.fixture(scope="module")
+def driven(cache):
+    return without_driver(cache)
+
+
+@needs_compiler
+def test_a_launch_runs_code_for_its_own_types_and_layouts(driven):
+    assert [driven[kind][0]["type"] for kind in ("plain", "double", "transposed")] == [
+        "array(float32, 2d, C)",
+        "array(float64, 2d, C)",
+        "array(float32, 2d, F)",
+    ]
+    assert "an array on the host" in driven["host"]
+
+
+@needs_compiler
+def test_no_blocks_are_no_launch(driven):
+    assert driven["empty"] == []
+
+
+@needs_compiler
+def test_kernels_run_on_cupys_current_stream(driven):
+    assert [driven[kind][0]["stream"] for kind in ("plain", "streamed")] == [0, 64]
+
+
+@needs_compiler
+def test_cupy_is_told_to_raise_when_a_factorisation_fails(driven):
+    assert driven["linalg"] == "raise"
+
+
+@needs_compiler
+def test_the_gpus_clock_waits_for_launches_and_leaves_out_compilation(driven):
+    assert driven["seconds"] == 4  # a launch takes 1, loading 10, and compiling 100
+
+
+@needs_compiler
+def test_a_later_process_loads_its_kernels_unless_its_card_differs(driven, cache):
+    assert driven["compilations"] == 3
+    assert without_driver(cache) == driven | {"compilations": 0}
+    assert without_driver(cache, card=8)["compilations"] == 3

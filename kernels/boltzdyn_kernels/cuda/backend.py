@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,8 @@ class CudaBackend(Backend):
     def __init__(self, dtype: DTypeLike = np.float32) -> None:
         super().__init__(dtype)
         self.arrays = self._array_library()
-        self._views: dict[tuple[Any, ...], Any] = {}
-        self._compiled: dict[Function, Any] = {}
+        self._views: dict[tuple[Any, ...], tuple[Any, str]] = {}
+        self._compiled: dict[tuple[Any, ...], Any] = {}
         self._products: dict[tuple[int, ...], Array] = {}
 
     def _array_library(self) -> Any:
@@ -53,19 +53,37 @@ class CudaBackend(Backend):
         return self.arrays.asnumpy(array)  # type: ignore[no-any-return]
 
     def run(self, kernel: Function, blocks: int, *arguments: Any) -> None:
+        if not blocks:  # the driver refuses an empty grid
+            return
         array_type = self.arrays.ndarray
-        converted = tuple(self._view(a) if isinstance(a, array_type) else a for a in arguments)
-        if kernel not in self._compiled:  # or every launch would work out its types again
-            self._compiled[kernel] = compiler.launchable(kernel).specialize(converted)
-        self._compiled[kernel][blocks, self.block_threads](converted)
+        typed = [self._view(a) if isinstance(a, array_type) else (a, type(a)) for a in arguments]
+        converted, kinds = zip(*typed, strict=True)
+        compiled = self._compiled.get((kernel, kinds))  # which checks no types itself
+        if compiled is None:
+            if np.ndarray in kinds:
+                raise TypeError(f"The kernel {kernel.__name__} was given an array on the host.")
+            with self._compiling():
+                compiled = self._compiled[kernel, kinds] = self._compile(kernel, converted)
+        compiled[blocks, self.block_threads, self._stream()](converted)
 
-    def _view(self, array: Any) -> Any:
-        """Views are slow to make, and hold no memory: one is good for any array in its place."""
+    def _compile(self, kernel: Function, arguments: tuple[Any, ...]) -> Any:
+        return compiler.compiled_for(kernel, arguments)
+
+    def _stream(self) -> Any:
+        """CuPy's current stream, so that kernels and array operations keep their order."""
+        return compiler.as_stream(self.arrays.cuda.get_current_stream().ptr)
+
+    def _view(self, array: Any) -> tuple[Any, str]:
+        """Numba's view of an array, and the name of its type.
+
+        Views are slow to make, and hold no memory: one is good for any array in its place.
+        """
         key = array.data.ptr, array.shape, array.strides, array.dtype
         if key not in self._views:
             if len(self._views) >= MOST_VIEWS:
                 self._views.clear()
-            self._views[key] = compiler.as_argument(array)
+            view = compiler.as_argument(array)
+            self._views[key] = view, str(compiler.type_of(view))
         return self._views[key]
 
     def multiply(self, left: Array, right: Array, out: Array, accumulate: bool = False) -> None:
@@ -85,9 +103,19 @@ class CudaBackend(Backend):
 
         return ndtr(scores)  # type: ignore[no-any-return]
 
+    def _clock(self) -> float:
+        self.arrays.cuda.get_current_stream().synchronize()  # launches return before their work
+        return super()._clock()
+
+    def _checked_solvers(self) -> AbstractContextManager[object]:
+        """By default, CuPy returns nonsense where NumPy raises `LinAlgError`."""
+        import cupyx
+
+        return cupyx.errstate(linalg="raise")  # type: ignore[no-any-return]
+
     @contextmanager
     def active(self) -> Iterator[None]:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), self._checked_solvers():
             warnings.filterwarnings("ignore", message=r"(?s).*Grid size \d+ will likely result")
             try:
                 yield
@@ -116,5 +144,17 @@ class SimulatedBackend(CudaBackend):
 
         return ndtr(scores)  # type: ignore[no-any-return]
 
-    def _view(self, array: Any) -> Any:
-        return array
+    def _compile(self, kernel: Function, arguments: tuple[Any, ...]) -> Any:
+        return compiler.simulated(kernel)
+
+    def _stream(self) -> Any:
+        return 0
+
+    def _view(self, array: Any) -> tuple[Any, str]:
+        return array, "array"
+
+    def _clock(self) -> float:
+        return Backend._clock(self)
+
+    def _checked_solvers(self) -> AbstractContextManager[object]:
+        return nullcontext()

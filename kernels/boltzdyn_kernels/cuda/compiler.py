@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 from numba import cuda
+from numba.core.compiler_lock import global_compiler_lock
 
+from boltzdyn_kernels.cache import entry_name, load_or_compile
 from boltzdyn_kernels.portable import Function, across, barrier, link, rebind
 
 # NumPy 2.5 dropped this name, which numba-cuda 0.30 looks up when it first compiles. It is a
@@ -44,15 +46,49 @@ def entry_point(kernel: Function) -> Function:
     return function
 
 
+def type_of(argument: Any) -> Any:
+    from numba.cuda.typing.typeof import typeof  # the simulator has none
+
+    return typeof(argument)
+
+
+def compiled_for(kernel: Function, arguments: tuple[Any, ...]) -> Any:
+    """A kernel for arguments of just these types. It would misread any others."""
+    with global_compiler_lock:
+        return _compile(kernel, type_of(arguments))
+
+
 @cache
-def launchable(kernel: Function) -> Any:
-    """A kernel that compiles at its first launch."""
+def _compile(kernel: Function, kinds: Any) -> Any:
+    import numba_cuda
+
+    card = cuda.get_current_device().compute_capability
+    target = card, cuda.runtime.get_version(), numba_cuda.__version__
+    function = entry_point(kernel)
+    function.__qualname__ = entry_name(kernel, str(kinds), target)
+    compiled = cuda.jit(function)
+    load_or_compile(compiled, (kinds,))
+    compiled.overloads[kinds,].bind()  # or the first launch would load it onto the card
+    # Launches now skip the slow typing of their arguments, as after `specialize`, which cannot
+    # use a cache.
+    compiled._specialized = True
+    return compiled
+
+
+def simulated(kernel: Function) -> Any:
+    """A kernel for the simulator, which knows no types."""
     return cuda.jit(entry_point(kernel))
 
 
+@cache
+def as_stream(pointer: int) -> Any:
+    """Numba's name for a CuPy stream."""
+    return cuda.external_stream(pointer) if pointer else 0
+
+
 def as_argument(array: Any) -> Any:
-    """Numba's view of a CuPy array. Both use the default stream, so nothing need wait."""
-    return cuda.from_cuda_array_interface(array.__cuda_array_interface__, sync=False)
+    """Numba's view of a CuPy array. It names no stream, as it may outlive the current one."""
+    return cuda.from_cuda_array_interface(array.__cuda_array_interface__ | {"stream": None})
 
 
 def is_simulated() -> bool:
