@@ -127,3 +127,8 @@ def test_a_models_seconds_leave_out_compilation(slow_compiler, name, threads):
     data = bd.Trajectories(*np.random.default_rng(0).normal(size=(2, 1, 30, 1)))
     model = bd.create(name, hidden=2, device="cpu", threads=threads).fit(data, epochs=1)
     assert 0 < model.seconds < 1000 < slow_compiler.now
+
+
+def test_a_closed_forms_seconds_leave_out_compilation(slow_compiler):
+    data = bd.Trajectories(*np.random.default_rng(0).normal(size=(2, 1, 30, 1)))
+    assert 0 < bd.create("ridge", device="cpu").fit(data).seconds < 1000 < slow_compiler.now

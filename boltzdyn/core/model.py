@@ -1,6 +1,5 @@
 """What every model has: one `fit`, a file, and a clear no to the calls that it cannot answer."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -304,12 +303,12 @@ class Model(ABC):
         return Training(entry, options, start, settings)
 
     def _train(self, backend: Backend, sets: TrainingSets, training: Training) -> None:
-        began = time.perf_counter()
+        began = backend.seconds()
         try:
             self._learn(backend, sets, training)
         finally:
             self._arrays, self.curves = training.arrays, training.curves
-            self.seconds = training.seconds or time.perf_counter() - began
+            self.seconds = training.seconds or backend.seconds() - began
 
     def _check_takes_labels(self, *labels: Any) -> None:
         if not self.entry.labels and any(own is not None for own in labels):
