@@ -108,7 +108,7 @@ def compare(backend):
         with using(backend):
             assert_same(case(), on_cpu, case.__name__)
     print(f"{len(TRAININGS) + len(CASES)} trainings agree with the CPU")
-    if type(backend) is CudaBackend:  # too many launches for the simulator
+    if not isinstance(backend, SimulatedBackend):  # too many launches for the simulator
         with using(backend):
             print(f"{families.every_model()} models and rules ran on the GPU")
         for name in motion.names():
