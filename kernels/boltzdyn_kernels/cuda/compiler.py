@@ -60,7 +60,7 @@ def compiled_for(kernel: Function, arguments: tuple[Any, ...]) -> Any:
 
 @cache
 def _compile(kernel: Function, kinds: Any) -> Any:
-    import numba_cuda
+    import numba_cuda  # type: ignore[import-untyped]
 
     card = cuda.get_current_device().compute_capability
     target = card, cuda.runtime.get_version(), numba_cuda.__version__
