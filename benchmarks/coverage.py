@@ -12,7 +12,7 @@ from boltzdyn.errors import TrainingWarning
 from boltzdyn.evaluation.free_runs import coverage
 
 RECORDINGS = "tanks", "silverbox", "actuator", "ball-and-beam", "drive", "gas-furnace", "motion"
-MODELS = "arx", "ridge", "narx", "crbm", "rnn-rbm", "frbm", "linear-gaussian"
+MODELS = "arx", "ridge", "narx", "crbm", "rnn-rbm", "frbm"
 
 
 def percentages(name: str, recording: str) -> str:

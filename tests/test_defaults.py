@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -52,11 +53,46 @@ def test_a_warm_start_on_the_same_rows_does_not_flatter_the_calibration():
     assert coverage(model.predict(new, adaptive=False), new.states) > 0.75
 
 
-def test_a_foreign_checkpoint_of_the_calibration_is_refused(tmp_path):
+def test_a_checkpoint_left_by_an_earlier_calibration_is_replaced(tmp_path):
     fitted("narx", tank(0, 60), updates=10, checkpoint=tmp_path / "run.npz")
     (tmp_path / "run.npz").unlink()
-    with pytest.raises(bd.BoltzdynError, match=r"run\.calibration\.npz is from other settings"):
-        fitted("narx", tank(1, 60), updates=10, checkpoint=tmp_path / "run.npz")
+    again = fitted("narx", data := tank(1, 60), updates=10, checkpoint=tmp_path / "run.npz")
+    assert_array_equal(again.predict(data).std, fitted("narx", data, updates=10).predict(data).std)
+
+
+def test_a_band_recovers_after_an_excursion():
+    model, new = fitted("arx", tank(0, 600)), tank(1, 300, pump=np.repeat([0, 4, 0], 100))
+    with pytest.warns(ExtrapolationWarning):
+        assert np.median(model.predict(new).std[0][205:220]) > 0.015  # the noise is 0.02
+
+
+def test_a_warm_start_checks_its_data_as_a_cold_one_does():
+    model, data = fitted("arx", tank(0, 100)), tank(1, 100, pump=0.5)
+    with pytest.warns(TrainingWarning, match="never changes"):
+        model.fit(data, warm_start=True)
+    with pytest.raises(bd.BoltzdynError, match="no value at all"):
+        model.fit(data.replace(states=[np.full(100, np.nan)]), warm_start=True)
+
+
+def test_a_tracker_matches_the_row_of_a_frame_by_name():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 4)), columns=[*"abuv"])
+    data = bd.Trajectories(frame[["a", "b"]], frame[["u", "v"]])
+    model, found = fitted("arx", data), []
+    for states, actions in ("ab", "uv"), ("ba", "vu"):
+        tracker = model.track(data)
+        tracker.step(frame.loc[0, [*actions]])
+        tracker.observe(frame.loc[1, [*states]])
+        found.append(tracker.step(frame.loc[1, [*actions]]).mean)
+    assert_array_equal(*found)
+    with pytest.warns(ExtrapolationWarning, match="action 'u'"):
+        tracker.step([100, 0])
+    with pytest.raises(bd.BoltzdynError, match="order"):
+        bd.adapt(model.predict(data, adaptive=False), bd.Trajectories(frame[["b", "a"]]))
+
+
+def test_series_that_are_named_after_their_runs_are_one_column():
+    runs = [pd.Series(np.arange(5.0), name=name) for name in ("run 1", "run 2")]
+    assert bd.Trajectories(runs).names is None
 
 
 @pytest.mark.parametrize("name", [*FAMILIES, "gbrbm"])

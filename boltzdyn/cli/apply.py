@@ -67,9 +67,12 @@ def applies(call: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
 
 
 @applies("predict")
-def predict(job: "Application") -> None:
+def predict(
+    job: "Application",
+    adaptive: Annotated[bool, typer.Option(help="Let the deviations follow recent errors.")] = True,
+) -> None:
     """Forecast each row's states from the rows before it, with standard deviations."""
-    forecast = job.model.predict(job.data)
+    forecast = job.model.predict(job.data, adaptive=adaptive)
     job.deliver(job.with_stds(job.state_names, forecast))
     job.draw("one step ahead", job.state_names, job.data.states, forecast)
 

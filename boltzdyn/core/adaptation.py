@@ -4,7 +4,7 @@ A running mean of the squared scores sets the size of an interval. Feedback from
 holds the coverage of the central 90 %, as in adaptive conformal inference.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -75,6 +75,8 @@ def adapt(forecast: Forecast, data: Trajectories, memory: float = MEMORY) -> For
         raise InputError("adapt takes what `model.predict(data)` returned, and then that data.")
     if [own.shape for own in forecast.mean] != [own.shape for own in data.states]:
         raise InputError("The forecast is not of these states: their shapes differ.")
+    if forecast.names and data.names and forecast.names != data.names[: len(forecast.names)]:
+        raise InputError("The forecast is not of these states: their names or their order differ.")
     if not 1 < memory < np.inf:
         raise InputError(f"memory must be a number of rows above 1, not {memory}.")
     if forecast.adapted:
@@ -85,7 +87,7 @@ def adapt(forecast: Forecast, data: Trajectories, memory: float = MEMORY) -> For
         std * np.sqrt(start.after(states - mean, std**2)[0])
         for states, mean, std in zip(data.states, forecast.mean, forecast.std, strict=True)
     ]
-    return Forecast(forecast.mean, stds, scores, adapted=True)
+    return replace(forecast, std=stds, scores=scores, adapted=True)
 
 
 @cache

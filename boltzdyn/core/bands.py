@@ -61,10 +61,6 @@ class Bands:
         ]
         return np.fmax.reduce(np.concatenate(distances, -1), -1, keepdims=True, initial=0)
 
-    def one_step(self, prediction: Prediction, last: Array, inputs: Array, unknown: Array) -> Array:
-        """`last` are the latest known states before each row."""
-        return self.calibrated(prediction, unknown) * (1 + self.distance(last, inputs) ** 2)
-
     def free_run(
         self, prediction: Prediction, inputs: Array, unknown: Array, run: RunState
     ) -> tuple[Array, Array, RunState]:
@@ -79,7 +75,7 @@ class Bands:
         lasting = np.clip((factor - BY_CHANCE) / (FOR_CERTAIN - BY_CHANCE), 0, 1)
         factor = 1 + (factor - 1) * np.maximum(lasting, FORGETTING ** steps[:, None])
         variance = self.calibrated(prediction, unknown) * growth[steps.clip(max=len(growth) - 1)]
-        variance *= factor * (1 + distance**2)
+        variance *= factor + distance**2
         after = replace(run, last=mean[:, -1], steps=steps[-1] + 1, distance=distance[:, -1])
         if self.schema.is_image or self.schema.is_binary:  # these bounds are the states' own
             return mean.clip(low, high), variance, after

@@ -1,6 +1,7 @@
 """What `predict`, `simulate`, `infer_actions` and a tracker return."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -17,12 +18,14 @@ class Forecast:
     Attributes:
         scores: the quantiles of error / `std`, at `LEVELS`. They are symmetric about 0.
         adapted: whether `std` already follows the recent errors.
+        names: of the columns of a one-step forecast, if the data had any.
     """
 
     mean: list[Array]
     std: list[Array]
     scores: Array
     adapted: bool = False
+    names: tuple[str, ...] | None = None
 
     def quantile(self, q: float) -> list[Array]:
         """Quantiles in the shape that the errors had in calibration, which need not be Gaussian."""
@@ -49,6 +52,8 @@ class StepForecast:
 
 
 def _score(scores: Array, q: float) -> float:
-    if not LEVELS[0] - 1e-9 <= q <= LEVELS[-1] + 1e-9:
+    if not isinstance(q, Real):
+        raise InputError(f"q must be one number, not {q!r}.")
+    if not LEVELS[0] - 1e-9 <= float(q) <= LEVELS[-1] + 1e-9:
         raise InputError(f"q must lie between {LEVELS[0]:g} and {LEVELS[-1]:g}, not {q}.")
     return float(np.interp(q, LEVELS, scores))

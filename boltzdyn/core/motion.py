@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -50,11 +51,12 @@ class MotionModel(CalibratedModel):
         for index, prediction in enumerate(predictions):
             bands.warn_if_far(signals.states[index], signals.actions[index])
             variance, factors, _ = _adapted(bands, signals, index, prediction)
+            distance = bands.distance(signals.latest(index)[:-1], signals.inputs(index))
             means.append(prediction.mean)
-            variances.append(variance * factors if adaptive else variance)
-        return self._forecast(
-            alignment, means, variances, adaptive and bool(bands.calibration.memory)
-        )
+            variances.append(variance * ((factors if adaptive else 1) + distance**2))
+        forecast = self._forecast(alignment, means, variances)
+        names = data.names and data.names[: data.widths[0]]
+        return replace(forecast, adapted=adaptive and bool(bands.calibration.memory), names=names)
 
     @capability
     def simulate(
@@ -68,19 +70,15 @@ class MotionModel(CalibratedModel):
             samples: the noisy runs that give the deviation.
         """
         alignment, warmups, settings = self._plan(data, warmup, samples, seed)
-        bands, sampling = (
-            self._bands(),
-            self._sampling(settings.samples, settings.seed, independent=True),
-        )
+        bands = self._bands()
+        sampling = self._sampling(settings.samples, settings.seed, independent=True)
         means = [np.full((len(piece), self.schema.size), np.nan) for piece in data.states]
         variances = [piece.copy() for piece in means]
         with self._computing() as backend:
             for rows, members in warmups.items():
                 some = alignment.data.excerpt([(i, 0, len(means[i])) for i in members])
-                signals, starts = (
-                    self._signals(some),
-                    self._adaptations(backend, some, rows, settings.seed),
-                )
+                signals = self._signals(some)
+                starts = self._adaptations(backend, some, rows, sampling.seed)
                 for case, run in enumerate(self._free_runs(backend, some, rows, sampling)):
                     inputs, unknown = signals.inputs(case)[rows:], signals.unknown(case)[rows:]
                     bands.warn_if_far(signals.states[case][:rows], inputs)
@@ -262,14 +260,12 @@ class MotionModel(CalibratedModel):
         alignment: Alignment,
         means: Sequence[Array],
         variances: Sequence[Array],
-        adapted: bool = False,
     ) -> Forecast:
         scaler, pairs = self.schema.states.scaler, zip(means, variances, strict=True)
         return Forecast(
             [alignment.states(scaler.inverse(mean)) for mean in means],
             [alignment.states(scaler.inverse_std(np.sqrt(v + 0 * m))) for m, v in pairs],
             self._calibration().scores,
-            adapted,
         )
 
     def _filled(self, alignment: Alignment, estimates: Sequence[Array]) -> list[Array]:
@@ -284,8 +280,7 @@ class MotionModel(CalibratedModel):
 def _adapted(
     bands: Bands, signals: Signals, index: int, prediction: Prediction
 ) -> tuple[Array, Array, Adaptation]:
-    """A trajectory's one-step variances, their factors from the errors, and the state after it."""
-    context = signals.latest(index)[:-1], signals.inputs(index), signals.unknown(index)
-    variance = bands.one_step(prediction, *context)
+    """A trajectory's calibrated variances, their factors from the errors, and the state after."""
+    variance = bands.calibrated(prediction, signals.unknown(index))
     start = bands.calibration.adaptation(bands.schema.is_image)
     return variance, *start.after(signals.states[index] - prediction.mean, variance)

@@ -1,6 +1,7 @@
 """Aligned trajectories in a model's units, with each action in the row that it first affects."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -16,8 +17,15 @@ class Signals:
 
     def __init__(self, schema: Schema, data: Trajectories, delay: int) -> None:
         self.schema, self.data, self.delay = schema, data, delay
-        self.states, self.actions = schema.scaled_states(data), schema.scaled_actions(data)
+        self.states: Sequence[Array] = schema.scaled_states(data)
+        self.actions = schema.scaled_actions(data)
+        if not schema.is_image:  # scaled once, as that takes little room
+            self.states, self.actions = list(self.states), list(self.actions)
         self.lengths = [len(piece) for piece in data.states]
+
+    @cached_property
+    def _labels(self) -> Array:
+        return self.schema.label_shares(self.data)
 
     def inputs(self, index: int) -> Array:
         """A missing action holds its last known value."""
@@ -26,7 +34,7 @@ class Signals:
     def unknown(self, index: int) -> Array:
         """Whether a row's action was missing."""
         missing = np.isnan(self.actions[index]).any(axis=1)
-        return np.pad(missing, (self.delay, 0))[: self.lengths[index]]
+        return np.append(np.zeros(self.delay, bool), missing)[: self.lengths[index]]
 
     def intervals(self, index: int) -> Array:
         """The time before each row, in usual steps."""
@@ -34,7 +42,7 @@ class Signals:
 
     def latest(self, index: int) -> Array:
         """The last known states before each row, and after the last."""
-        return np.pad(held(self.states[index]), ((1, 0), (0, 0)))
+        return np.concatenate([np.zeros((1, self.schema.size)), held(self.states[index])])
 
     def queue(self, index: int) -> Array:
         """The last row's input, and the earlier actions that have not taken effect by then."""
@@ -47,9 +55,7 @@ class Signals:
             np.stack([part(index)[:rows] for index in members])
             for part in (self.states.__getitem__, self.inputs, self.intervals)
         )
-        return History(
-            states, inputs, intervals, self.schema.label_shares(self.data)[members], seed
-        )
+        return History(states, inputs, intervals, self._labels[members], seed)
 
     def plans(self, members: Sequence[int], first: int) -> tuple[Array, Array]:
         """Their inputs and intervals from a row on. Shorter ones repeat their last."""

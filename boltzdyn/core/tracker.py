@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,7 @@ from boltzdyn.core.bands import Bands, RunState, warn_if_held
 from boltzdyn.core.dynamics import Belief, Dynamics, Prediction, follow, repeated
 from boltzdyn.core.forecast import StepForecast
 from boltzdyn.data.arrays import numbers
-from boltzdyn.data.schema import Alignment
+from boltzdyn.data.schema import Alignment, Columns
 from boltzdyn.errors import InputError
 from boltzdyn.options import checked
 from boltzdyn_kernels.portable import Array
@@ -29,7 +30,7 @@ class Position:
         queue: the input of the latest row, and then the actions that have not taken effect yet.
         measured: the latest known value of each state.
         unsettled: for how many more rows `predict` would give no forecast, after a gap.
-        expected: the mean and unadapted variance of a step that has not been observed yet.
+        expected: the mean and calibrated variance of a step that has not been observed yet.
     """
 
     belief: Belief
@@ -45,7 +46,7 @@ class Tracker:
     """Follows a system as it runs. `model.track(history)` gives one.
 
     Stepping and observing in turn gives what `predict` gives, and stepping alone what `simulate`
-    gives. Columns are in the order that the history had.
+    gives. Columns are in the order that the history had. A data frame's row is matched by name.
     """
 
     def __init__(
@@ -83,8 +84,12 @@ class Tracker:
         mean, variance, run = bands.free_run(free, inputs, unknown, at.run)
         plain = np.full(variance.shape, np.nan)
         if not at.run.steps:  # straight after an observation, this is `predict`'s forecast
-            plain = bands.one_step(prediction, at.measured[None, None], inputs, unknown)
-            mean, variance = prediction.mean, plain * at.adaptation.factor
+            plain, distance = (
+                bands.calibrated(prediction, unknown),
+                bands.distance(at.measured, inputs[0, 0]),
+            )
+            mean, variance = prediction.mean, plain * (at.adaptation.factor + distance**2)
+        bands.warn_if_far(at.measured[None][:0], actions[0])
         warn_if_held(run)
         expected = mean[0], plain[0]
         self._position = replace(at, belief=belief, queue=queue, run=run, expected=expected)
@@ -98,7 +103,9 @@ class Tracker:
         given = numbers("state", state)
         if given.size != (width := schema.states.scaler.width):
             raise InputError(f"state must have {width} values, not the shape {given.shape}.")
-        given = self._alignment.model_states(given.reshape(1, width))
+        given = _in_order(
+            given.reshape(1, width), state, schema.states, self._alignment.model_states
+        )
         schema.check_values([given], "state")
         seen, (mean, variance) = schema.states.scaler.forward(given), at.expected
         self._bands.warn_if_far(seen, np.zeros((0, schema.action_size)))
@@ -155,7 +162,8 @@ class Tracker:
         values, wanted = numbers(name, given), (*lead, actions.scaler.width)
         if values.shape != wanted and (lead or values.size != wanted[-1]):
             raise InputError(f"{name} must have the shape {wanted}, not {np.shape(given)}.")
-        return actions.scaler.forward(self._alignment.model_actions(values.reshape(wanted)))
+        ordered = _in_order(values.reshape(wanted), given, actions, self._alignment.model_actions)
+        return actions.scaler.forward(ordered)
 
     def _intervals(self, elapsed: float | None, shape: int | tuple[int, ...]) -> Array:
         usual = self._schema.dt or 1.0
@@ -171,6 +179,17 @@ class Tracker:
         std = scaler.inverse_std(np.sqrt(variance))
         scores = self._bands.calibration.scores
         return StepForecast(ordered(scaler.inverse(mean)), ordered(std), scores)
+
+
+def _in_order(
+    values: Array, given: Any, columns: Columns, by_place: Callable[[Array], Array]
+) -> Array:
+    """With the columns in the model's order. `given` may be a pandas row, which names them."""
+    names = list(given.axes[-1]) if hasattr(given, "axes") else []
+    if not (columns.names and names and all(isinstance(name, str) for name in names)):
+        return by_place(values)
+    places = columns.places(names, "These columns")
+    return values if places is None else values[..., places]
 
 
 def _delayed(queue: Array, actions: Array) -> tuple[Array, Array, Array]:

@@ -41,6 +41,10 @@ _SPELLINGS = {
 }
 _SYMBOLS = {word: symbol for symbol, words in _SPELLINGS.items() for word in words.split()}
 _SPELLED = re.compile(rf"({'|'.join(_PREFIXES)}|[numk]|)({'|'.join(_SYMBOLS)})s?")
+_OTHER_SYMBOLS = (
+    "bar|psi|atm|torr|hg|rpm|rev|wh|ah|va|var|nm|db|mol|pp[mb]|lbf?|gal|gpm|mph|t|lx|yr|rh"
+)
+_KNOWN = re.compile(rf"[pnumchkM]?({'|'.join(_SPELLINGS)}|mm?hg|{_OTHER_SYMBOLS})")
 _MEGA = re.compile(r"M(?i:[vawjnglsω]|pa|hz|wh|var?|ohms?)")
 
 
@@ -59,7 +63,8 @@ def _parts(heading: str) -> tuple[str, str | None]:
     heading = heading.translate(_FULL_WIDTH).strip()
     plain = _REMARK.sub("", heading).rstrip()
     for form in _UNIT_FORMS:
-        if found := form.search(plain, 1):
+        # Round brackets and commas also set off remarks, such as `(tank A)`.
+        if (found := form.search(plain, 1)) and (form is _UNIT_FORMS[0] or _is_unit(found[1])):
             return f"{heading[: found.start()]} {heading[found.end() :]}", found[1].strip()
     return heading, None
 
@@ -82,6 +87,12 @@ def _standard(unit: str) -> str:
     unit = unicodedata.normalize("NFKC", re.sub("[º˚]", "°", unit)).replace("−", "-")
     symbols = re.sub(r"[\s^*·⋅]", "", re.sub(r"[^\W\d_]+", _symbol, unit))
     return re.sub("°(?=[cfk])", "", symbols)
+
+
+def _is_unit(text: str) -> bool:
+    """Whether each of its words is a usual unit."""
+    words = re.finditer(r"[^\W\d_]+", unicodedata.normalize("NFKC", re.sub("[º˚]", "°", text)))
+    return all(_KNOWN.fullmatch(_symbol(word)) for word in words)
 
 
 def same_unit(one: str | None, other: str | None) -> bool:

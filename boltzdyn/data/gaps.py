@@ -16,7 +16,8 @@ def held(piece: Array) -> Array:
 
 def delayed(actions: Array, delay: int) -> Array:
     """Each action in the row of the first state that it affects."""
-    return np.pad(actions, ((delay, 0), (0, 0)), constant_values=np.nan)[: len(actions)]
+    before = np.full((min(delay, len(actions)), actions.shape[1]), np.nan, actions.dtype)
+    return np.concatenate([before, actions[: len(actions) - len(before)]])
 
 
 def leading_gaps(piece: Array) -> Array:

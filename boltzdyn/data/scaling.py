@@ -99,9 +99,13 @@ class Scaler:
         """The squared error of the mean, in the model's units."""
         return float(np.sum(self.variance / self.scale**2))
 
+    @cached_property
+    def _is_identity(self) -> bool:
+        return len(self.kept) == self.width and not self.centre.any() and all(self.scale == 1)
+
     def forward(self, values: np.ndarray) -> np.ndarray:
         kept = self.kept
-        if len(kept) == self.width and not self.centre.any() and (self.scale == 1).all():
+        if self._is_identity:
             return values  # a large binary data set is not copied
         return np.asarray((values.take(kept, axis=-1) - self.centre[kept]) / self.scale[kept])
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from boltzdyn.data.arrays import numbers
 from boltzdyn.data.columns import locate, same_unit
 from boltzdyn.data.labels import one_hot
 from boltzdyn.data.scaling import Moments, Scaled, Scaler
@@ -127,13 +128,7 @@ class Schema:
         if encoding.actions and data.actions:
             scaler = Scaler.fit(data.actions, "actions", encoding.standardise, False, encoding.gain)
             actions = Columns(scaler, action_names, action_units)
-            for index in np.flatnonzero(~scaler.varies)[:1]:
-                warnings.warn(
-                    f"Action {actions.label(index)} never changes, so its effect cannot be "
-                    "learned, and it is ignored.",
-                    TrainingWarning,
-                    stacklevel=4,
-                )
+            _warn_of_constant_action(actions, ~scaler.varies)
         steps = np.concatenate([np.diff(times) for times in data.times or [np.zeros(1)]])
         dt = data.dt or (float(np.median(steps)) if len(steps) else None)
         return cls(states, actions, visible, dt, data.time_unit, data.frame_shape, tuple(classes))
@@ -223,6 +218,10 @@ class Schema:
                         f"The {kind[:-1]} {columns.label(index)} was constant when this model was "
                         "first trained, so it has no weights for it. Fit it without warm_start."
                     )
+                if self.visible != "spins":  # a pattern may leave a unit out
+                    moments = Moments.of(pieces, kind)
+                if kind == "actions":
+                    _warn_of_constant_action(columns, moments.low == moments.high)
                 changed[kind] = replace(columns, scaler=columns.scaler.extended(pieces))
         return replace(self, **changed)
 
@@ -247,7 +246,12 @@ class Schema:
         if data.labels is None or not self.classes:
             return np.full((len(data), count), 1 / count)
         mixes = [own if isinstance(own, Mapping) else {own: 1} for own in data.labels]
-        return np.stack([np.array([*m.values()]) @ one_hot([*m], self.classes) for m in mixes])
+        return np.stack(
+            [
+                numbers("a mixture of labels", [*m.values()]) @ one_hot([*m], self.classes)
+                for m in mixes
+            ]
+        )
 
     def stored(self) -> tuple[dict[str, Any], Groups]:
         metadata: dict[str, Any] = {
@@ -308,10 +312,18 @@ def is_binary(pieces: Sequence[Array]) -> bool:
 
 def moved_constants(scaler: Scaler, pieces: Sequence[Array]) -> Array:
     """The dropped columns that do not have their constant in some data."""
-    dropped = np.setdiff1d(np.arange(scaler.width), scaler.kept)
+    if not len(dropped := np.setdiff1d(np.arange(scaler.width), scaler.kept)):
+        return dropped
     apart = (np.abs(p[:, dropped] - scaler.low[dropped]) for p in pieces)
     limit = 1e-6 * np.abs(scaler.low[dropped])  # what float32 rounds away
     return dropped[np.any([(own > limit).any(axis=0) for own in apart], axis=0)]
+
+
+def _warn_of_constant_action(actions: Columns, constant: Array) -> None:
+    if constant.any():
+        label = actions.label(int(constant.argmax()))
+        message = f"Action {label} never changes, so its effect cannot be learned."
+        warnings.warn(message, TrainingWarning, stacklevel=4)
 
 
 def _state_scaler(data: Trajectories, encoding: Encoding, visible: str) -> Scaler:

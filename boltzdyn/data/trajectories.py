@@ -1,7 +1,8 @@
 """Recordings of a system."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -52,7 +53,7 @@ class Trajectories:
         self.states = _as_pieces("states", states)
         self.actions = None if actions is None else _as_pieces("actions", actions)
         self.dt = None if dt is None else float(dt)
-        self.time_unit = time_unit or None
+        self.time_unit = str(time_unit) if time_unit else None
         self.frame_shape = None if frame_shape is None else tuple(int(n) for n in frame_shape)
 
         if self.dt is not None and not 0 < self.dt < math.inf:
@@ -71,7 +72,11 @@ class Trajectories:
             own_names, own_units = own_names + more_names, own_units + more_units
         if names is None and any(own_names):
             names = own_names
-        self.names = None if names is None else tuple(map(str, self._per_column("names", names)))
+        self.names = (
+            None
+            if names is None
+            else tuple("" if n is None else str(n) for n in self._per_column("names", names))
+        )
         if units is None and self.names:
             units = [unit_of(name) or own for name, own in zip(self.names, own_units, strict=True)]
         self.units: tuple[str | None, ...] | None = None
@@ -124,7 +129,7 @@ class Trajectories:
 
     def _per_column(self, name: str, given: Sequence[Any]) -> Sequence[Any]:
         columns = sum(self.widths)
-        if isinstance(given, str) or len(given) != columns:
+        if isinstance(given, str | Mapping) or len(given) != columns:
             raise InputError(f"{name} must list all {columns} columns: states, and then actions.")
         return given
 
@@ -210,6 +215,12 @@ def _align(
     width = pieces[0].shape[1]
     every = map(_headings, given if isinstance(given, list | tuple) else [given])
     frames = {index: headings for index, headings in enumerate(every) if headings}
+    if (
+        width == 1
+        and len({headings[0] for headings in frames.values()}) > 1
+        and not any(map(unit_of, chain(*frames.values())))
+    ):
+        frames = {}  # series that are named after their runs
     first, names = next(iter(frames.items()), (0, [""] * width))
     units: list[str | None] = [None] * width
     for index, headings in frames.items():

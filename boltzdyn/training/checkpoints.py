@@ -26,9 +26,13 @@ class Progress:
 
 
 class Checkpoints:
-    """The newest checkpoint of one run, and the one before in case that gets damaged."""
+    """The newest checkpoint of one run, and the one before in case that gets damaged.
 
-    def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
+    A file from other settings is refused, unless it is `disposable`, and then it is replaced.
+    """
+
+    def __init__(self, path: Path, settings: Mapping[str, Any], disposable: bool = False) -> None:
+        self.disposable = disposable
         self.path, self.previous = checkpoint_files(path)
         self.settings = json.loads(json.dumps(settings))  # as a file gives them back
         self._newest_is_sound = False
@@ -49,7 +53,8 @@ class Checkpoints:
             except InputError as error:
                 damage.append(error)
                 continue
-            self._check_settings(path, metadata["settings"])
+            if not self._agrees(path, metadata["settings"]):
+                return None
             for problem in damage:
                 logger.warning("%s. Using the checkpoint before it.", problem)
             self._newest_is_sound = path == self.path
@@ -60,18 +65,19 @@ class Checkpoints:
             )
         return None
 
-    def _check_settings(self, path: Path, stored: Mapping[str, Any]) -> None:
+    def _agrees(self, path: Path, stored: Mapping[str, Any]) -> bool:
         # Only what the file knows is compared, so that a release may add options.
         differences = [
             f"{name} was {value} and is now {self.settings.get(name)}"
             for name, value in stored.items()
             if self.settings.get(name) != value
         ]
-        if differences:
+        if differences and not self.disposable:
             raise CheckpointError(
                 f"The checkpoint {path} is from other settings: {'; '.join(differences)}. "
                 "Restore them, or delete it to train afresh."
             )
+        return not differences
 
 
 def checkpoint_files(path: Path) -> tuple[Path, Path]:

@@ -24,6 +24,7 @@ class Training:
         options: the rule's.
         start: the parameters to go on from. It is empty unless the start is warm.
         settings: all that a checkpoint must agree on.
+        is_repeat: whether it follows a fit whose own checkpoint has vouched for the settings.
         arrays: the last good parameters, even after a failure.
         seconds: spent in epochs alone, over all resumptions.
     """
@@ -35,6 +36,7 @@ class Training:
     checkpoint: Path | None = None
     checkpoint_seconds: float = 30.0
     progress: bool | str = False
+    is_repeat: bool = False
     arrays: dict[str, Array] = field(default_factory=dict)
     curves: list[Numbers] = field(default_factory=list)
     seconds: float = 0.0
@@ -55,7 +57,7 @@ class Training:
         """
         loop, checkpoints = Loop(phase), None
         if self.checkpoint:
-            checkpoints = Checkpoints(_beside(self.checkpoint, name), self.settings)
+            checkpoints = Checkpoints(_beside(self.checkpoint, name), self.settings, self.is_repeat)
         try:
             loop.run(checkpoints, self.checkpoint_seconds, self._report)
         finally:
@@ -73,7 +75,7 @@ class Training:
         label = name if self.progress is True else self.progress and f"{self.progress}, {name}"
         checkpoint = self.checkpoint and _beside(self.checkpoint, name)
         given = self.rule, self.options, self.start, dict(self.settings)
-        return Training(*given, checkpoint, self.checkpoint_seconds, label)
+        return Training(*given, checkpoint, self.checkpoint_seconds, label, is_repeat=True)
 
     def _report(self, line: str) -> None:
         if self.progress:

@@ -128,7 +128,9 @@ class StaticModel(Model):
                 raise InputError(f"A likelihood cannot be found for data with {flaw} first.")
             scores = self._scores(machine, cases, options)
         volume = 0.0 if scores.of_labels else self._log_volume
-        lost = self._departures(aligned) if isinstance(data, Trajectories) else [0.0]
+        # A plain array may well be flattened images, whose borders seldom move.
+        is_recording = isinstance(data, Trajectories) or self.schema.states.names
+        lost = self._departures(aligned) if is_recording else [0.0]
 
         def arranged(values: Array) -> Any:
             pieces = zip(cases.aligned(values - volume), lost, strict=True)
