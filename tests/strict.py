@@ -1,7 +1,7 @@
 """A stand-in for a GPU. It computes on the CPU, but its arrays keep to CuPy's rules.
 
 They do not meet NumPy's own, a reduction stays on the device, and only `download`, `float`, `int`
-and `bool` bring a value to the host.
+and `bool` bring a value to the host. While a step is recorded, they allow nothing but views.
 """
 
 import operator
@@ -52,9 +52,19 @@ def wrapped(value):
     return value
 
 
+def refuse_if_recording(operation):
+    if StrictBackend.recorder:
+        StrictBackend.recorder.refuse_if_recording(f"the array operation {operation}")
+
+
 def on_device(function, *arguments, **options):
     options = options and {name: unwrapped(value) for name, value in options.items()}
-    return wrapped(function(*unwrapped(arguments), **options))
+    found = function(*unwrapped(arguments), **options)
+    if function.__name__ not in ("reshape", "view") or not np.may_share_memory(
+        found, getattr(function, "__self__", 0)
+    ):
+        refuse_if_recording(function.__name__)
+    return wrapped(found)
 
 
 class OnDevice(NDArrayOperatorsMixin):
@@ -83,7 +93,10 @@ class OnDevice(NDArrayOperatorsMixin):
         return wrapped(found)
 
     def __getitem__(self, index):
-        return wrapped(self.values[unwrapped(index, host=True)])  # CuPy uploads an index
+        found = self.values[unwrapped(index, host=True)]  # CuPy uploads an index
+        if np.size(found) and not np.may_share_memory(found, self.values):
+            refuse_if_recording("indexing")
+        return wrapped(found)
 
     def __setitem__(self, index, value):
         on_device(operator.setitem, self, index, value)
@@ -95,33 +108,42 @@ class OnDevice(NDArrayOperatorsMixin):
         return map(wrapped, self.values)
 
     def __bool__(self):
-        return bool(self.values)
+        return on_device(bool, self)
 
     def __int__(self):
-        return int(self.values)
+        return on_device(int, self)
 
     def __float__(self):
-        return float(self.values)
+        return on_device(float, self)
 
 
 class StrictBackend(Backend):
     """No `CpuBackend`, so that models take none of the CPU's shortcuts."""
 
     name = "cuda"
+    recorder = None  # the one that is recording
 
     def __init__(self):
         super().__init__()
         self._cpu = CpuBackend(threads=1)
 
-    def zeros(self, *shape, dtype=None):
+    def _zeros(self, shape, dtype):
         return OnDevice(self._cpu.zeros(*shape, dtype=dtype))
 
-    def write(self, out, values):
+    def empty(self, *shape):
+        return OnDevice(np.full(shape, np.nan, self.dtype))
+
+    @contextmanager
+    def recording(self):
+        with super().recording() as segments, mock.patch.object(StrictBackend, "recorder", self):
+            yield segments
+
+    def _write(self, out, values):
         values = np.asarray(values)
         assert values.shape == out.shape, "CuPy does not broadcast an upload."
         out.values[...] = values
 
-    def download(self, array):
+    def _download(self, array):
         return unwrapped(array).copy()
 
     def run(self, kernel, blocks, *arguments):
@@ -129,10 +151,10 @@ class StrictBackend(Backend):
         plain = unwrapped(arguments)
         arrays = [argument for argument in plain if isinstance(argument, np.ndarray)]
         assert all(a.flags.c_contiguous and a.dtype != np.float64 for a in arrays), kernel
-        self._cpu.run(kernel, blocks, *plain)
+        self.issue(self._cpu.run, kernel, blocks, *plain)
 
     def multiply(self, left, right, out, accumulate=False):
-        self._cpu.multiply(*unwrapped((left, right, out)), accumulate)
+        self.issue(self._cpu.multiply, *unwrapped((left, right, out)), accumulate)
 
     def normal_cdf(self, scores):
         return on_device(self._cpu.normal_cdf, scores)

@@ -101,21 +101,17 @@ def slow_compiler(monkeypatch):
     """Clocks that move by 1 when a kernel runs, and by 1,000 when one is compiled or loaded."""
     clock = SimpleNamespace(now=0.0)
 
-    def slowed(compile_kernel):
-        def compiled_for(*arguments):
-            clock.now += 1000
-            compiled = compile_kernel(*arguments)
+    def slowed(*arguments, compiled_for=cpu.compiled_for):
+        clock.now += 1000
+        compiled = compiled_for(*arguments)
 
-            def run(*given):
-                clock.now += 1
-                compiled(*given)
+        def run(*given):
+            clock.now += 1
+            compiled(*given)
 
-            return run
+        return run
 
-        return compiled_for
-
-    for name in ("compiled_for", "pooled_for"):
-        monkeypatch.setattr(cpu, name, slowed(getattr(cpu, name)))
+    monkeypatch.setattr(cpu, "compiled_for", slowed)
     for name in ("process_time", "perf_counter"):
         monkeypatch.setattr(time, name, lambda: clock.now)
     return clock

@@ -44,6 +44,16 @@ class Adaptation:
             return np.ones(1)
         return self.state[kernel.LEVEL] * np.exp(self.state[kernel.OFFSET])
 
+    @property
+    def settings(self) -> tuple[float, float, float]:
+        """The kernel's memory, gain and limit."""
+        gain = GAIN if self.score and not self.pooled else 0.0
+        return float(self.memory), gain, float(self.score or 1) ** 2
+
+    def state_for(self, columns: int) -> Array:
+        """A copy for the kernel to change."""
+        return np.outer([1.0, 0.0], np.ones(columns)) if self.state is None else self.state.copy()
+
     def after(self, errors: Array, variances: Array) -> tuple[Array, "Adaptation"]:
         """For (rows, columns) errors: each row's factor from those before it, and the new state."""
         if not self.memory:
@@ -52,11 +62,8 @@ class Adaptation:
         if self.pooled:
             squares, variances = (np.nansum(a, axis=1, keepdims=True) for a in (squares, variances))
         squares = np.ascontiguousarray(squares / np.where(variances > 0, variances, np.nan))
-        first = np.outer([1.0, 0.0], np.ones(squares.shape[1]))
-        state, factors = first if self.state is None else self.state.copy(), np.empty_like(squares)
-        gain = GAIN if self.score and not self.pooled else 0.0
-        settings = float(self.memory), gain, float(self.score or 1) ** 2
-        _host().run(kernel.rescale, 1, factors, state, squares, *settings)
+        state, factors = self.state_for(squares.shape[1]), np.empty_like(squares)
+        _host().run(kernel.rescale, 1, factors, state, squares, *self.settings)
         return factors, Adaptation(self.memory, self.score, self.pooled, state)
 
 

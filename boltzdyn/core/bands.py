@@ -57,7 +57,7 @@ class Bands:
         """How many training deviations a row lies beyond the familiar range, at most; a column."""
         distances = [
             np.maximum(np.maximum(low - values, values - high), 0) / std
-            for values, (low, high, std) in zip((states, inputs), self._familiar, strict=False)
+            for values, (low, high, std) in zip((states, inputs), self.familiar, strict=False)
         ]
         return np.fmax.reduce(np.concatenate(distances, -1), -1, keepdims=True, initial=0)
 
@@ -85,10 +85,10 @@ class Bands:
         variance += (held - outside) * ((high - low) / 3) ** 2
         return mean, variance, replace(after, held=held[:, -1])
 
-    def warn_if_far(self, states: Array, inputs: Array) -> None:
+    def warn_if_far(self, states: Array, inputs: Array, stacklevel: int = 4) -> None:
         """Of the (rows, columns) that a user gave."""
         named = ("state", self.schema.states, states), ("action", self.schema.actions, inputs)
-        for (kind, columns, values), (low, high, _) in zip(named, self._familiar, strict=False):
+        for (kind, columns, values), (low, high, _) in zip(named, self.familiar, strict=False):
             far = ((values < low) | (values > high)).any(axis=0)
             if columns and far.any():
                 scaler, index = columns.scaler, columns.scaler.kept[far.argmax()]
@@ -97,11 +97,11 @@ class Bands:
                     f"{scaler.low[index]:.4g} to {scaler.high[index]:.4g}. Forecasts from there "
                     "are guesses, with wider bands. Is it in the units of the training data?",
                     ExtrapolationWarning,
-                    stacklevel=4,
+                    stacklevel=stacklevel,
                 )
 
     @cached_property
-    def _familiar(self) -> list[tuple[Array, Array, Array]]:
+    def familiar(self) -> list[tuple[Array, Array, Array]]:
         """For the states and any actions: the familiar range's ends, and the training deviation."""
         schema = self.schema
         ranges = [_range(schema.states.scaler, schema.is_image or schema.is_binary)]

@@ -91,7 +91,7 @@ class CalibratedModel(Model):
             belief = dynamics.start(
                 signals.history(members, warmup, (sampling.seed + first) % 2**64)
             )
-            _, runs = follow(dynamics, belief, *signals.plans(members, warmup))
+            runs = dynamics.free_run(belief, *signals.plans(members, warmup))
             for case, index in enumerate(members):
                 found[index] = runs[case, : signals.lengths[index] - warmup]
         return [found[index] for index in range(len(data))]

@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from boltzdyn_kernels.free_runs import WindowWeights
 from boltzdyn_kernels.portable import Array
 
 Belief = dict[str, Array]  # a window, a memory, a Gaussian or particles; never changed in place
@@ -79,6 +80,14 @@ class Prediction:
         return type(self)(**{name: a[index] for name, a in parts if a is not None})
 
 
+@dataclass(frozen=True)
+class WindowModel:
+    """A mean that is a small function of the window, with a constant own `variance`."""
+
+    weights: WindowWeights
+    variance: Array
+
+
 class Dynamics(ABC):
     """Calls of `step` and `observe` alternate. A free run observes nothing but NaN."""
 
@@ -99,6 +108,14 @@ class Dynamics(ABC):
     def unobserved(self, belief: Belief, prediction: Prediction) -> Prediction:
         """The result of a step as a free run reports it, if that differs."""
         return prediction
+
+    def free_run(self, belief: Belief, inputs: Array, elapsed: Array) -> Prediction:
+        """Under (cases, rows, …) inputs, without an observation."""
+        return follow(self, belief, inputs, elapsed)[1]
+
+    def window_model(self) -> WindowModel | None:
+        """Its step as a kernel can take it, if its beliefs are an `Ensemble`'s, without memory."""
+        return None
 
 
 def follow(

@@ -51,7 +51,7 @@ class Ensemble(Dynamics):
 
     def draw(self, belief: Belief, states: Array) -> Array:
         """Values for what is missing of some states, (cases, copies, columns)."""
-        return belief["next"] + belief["std"][:, None] * self._noise(belief)
+        return belief["next"] + belief["std"][:, None] * self._noise(belief, belief["row"][0])
 
     def remember(self, belief: Belief, states: Array) -> Belief:
         """The memory after each copy has read its state."""
@@ -80,14 +80,14 @@ class Ensemble(Dynamics):
             belief |= {name: a[:, :1] for name, a in _copied(belief)}
         return belief
 
-    def _noise(self, belief: Belief) -> Array:
+    def _noise(self, belief: Belief, row: int) -> Array:
         """A row's standard normals, (cases, copies, columns). Several rows are drawn at once."""
-        samples, (cases, _, size) = self.sampling.samples, belief["next"].shape
+        samples, (cases, _, _, size) = self.sampling.samples, belief["states"].shape
         rows, cases = (
             max(NOISE_AT_ONCE // (samples * size), 1),
             cases if self.sampling.independent else 1,
         )
-        block, row = divmod(int(belief["row"][0]), rows)
+        block, row = divmod(int(row), rows)
         if (key := (belief["seed"][0], block, cases)) != self._drawn[0]:
             random = step_random({"seed": belief["seed"], "row": np.array([block])})
             noise = np.zeros((cases, rows, 1 + samples, size), np.float32)

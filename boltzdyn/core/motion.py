@@ -14,8 +14,9 @@ from boltzdyn.core.dynamics import Prediction
 from boltzdyn.core.forecast import Forecast
 from boltzdyn.core.likelihood import Likelihood, departures, independent_terms
 from boltzdyn.core.model import capability
+from boltzdyn.core.position import Position
 from boltzdyn.core.signals import Signals
-from boltzdyn.core.tracker import MOST_VALUES, Position, Tracker
+from boltzdyn.core.tracker import MOST_VALUES, Tracker
 from boltzdyn.data.schema import Alignment, moved_constants
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import BoltzdynError, ExtrapolationWarning, InputError, TrainingWarning

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boltzdyn.core.adaptation import Adaptation
 from boltzdyn.core.bands import Bands, RunState, warn_if_held
-from boltzdyn.core.dynamics import Belief, Dynamics, Prediction, follow, repeated
+from boltzdyn.core.dynamics import Belief, Dynamics, Prediction, repeated
+from boltzdyn.core.flat import FlatTracker
 from boltzdyn.core.forecast import StepForecast
+from boltzdyn.core.position import Position
 from boltzdyn.data.arrays import numbers
 from boltzdyn.data.schema import Alignment, Columns
 from boltzdyn.errors import InputError
@@ -20,26 +21,6 @@ from boltzdyn_kernels.portable import Array
 
 MOST_VALUES = 2**29  # in the forecasts of one rollout
 RUNS_AT_ONCE = 256
-
-
-@dataclass(frozen=True)
-class Position:
-    """Where a tracker stands, in the model's units.
-
-    Attributes:
-        queue: the input of the latest row, and then the actions that have not taken effect yet.
-        measured: the latest known value of each state.
-        unsettled: for how many more rows `predict` would give no forecast, after a gap.
-        expected: the mean and calibrated variance of a step that has not been observed yet.
-    """
-
-    belief: Belief
-    queue: Array
-    measured: Array
-    adaptation: Adaptation
-    run: RunState
-    unsettled: int = 0
-    expected: tuple[Array, Array] | None = None
 
 
 class Tracker:
@@ -63,6 +44,9 @@ class Tracker:
         self._dynamics, self._bands, self._schema = dynamics, bands, bands.schema
         self._alignment, self._position, self._computing = alignment, position, computing
         self._uneven, self._settling = uneven, settling
+        with computing():
+            model = dynamics.window_model()
+        self._flat = model and FlatTracker(model, bands, alignment, position)
 
     def step(self, action: ArrayLike | None = None, elapsed: float | None = None) -> StepForecast:
         """Apply one action, and forecast the next state: `.mean` and `.std` have the shape (d,).
@@ -72,7 +56,14 @@ class Tracker:
                 `actions[t + 1]`. NaN holds the action before. A model without actions needs none.
             elapsed: the time until the next state, for a model in continuous time.
         """
-        at, bands = self._position, self._bands
+        flat = self._flat
+        is_flat = flat and elapsed is None and (flat.is_loaded or flat.load(self._position))
+        if flat and is_flat and (forecast := flat.step(action)):
+            return forecast
+        return self._step(action, elapsed)
+
+    def _step(self, action: ArrayLike | None, elapsed: float | None) -> StepForecast:
+        at, bands = self._current(), self._bands
         actions = self._scaled_actions(action, "action", ())[None, None]
         (queue,), inputs, unknown = _delayed(at.queue, actions)
         with self._computing():
@@ -97,7 +88,9 @@ class Tracker:
 
     def observe(self, state: ArrayLike) -> None:
         """Tell what was measured after the last step, as d values or an image. NaN is missing."""
-        at, schema = self._position, self._schema
+        if (flat := self._flat) and flat.has_stepped and flat.observe(state):
+            return
+        at, schema = self._current(), self._schema
         if at.expected is None:
             raise InputError("observe tells what followed a step. Call step first.")
         given = numbers("state", state)
@@ -108,7 +101,7 @@ class Tracker:
         )
         schema.check_values([given], "state")
         seen, (mean, variance) = schema.states.scaler.forward(given), at.expected
-        self._bands.warn_if_far(seen, np.zeros((0, schema.action_size)))
+        self._bands.warn_if_far(seen, np.zeros((0, schema.action_size)), stacklevel=3)
         with self._computing():
             belief = self._dynamics.observe(at.belief, seen)
         adaptation = at.adaptation.after(seen - mean, variance * (not at.unsettled))[1]
@@ -128,7 +121,7 @@ class Tracker:
         Returns:
             `.mean` and `.std` of the shape (n, horizon, d).
         """
-        at, shape = self._position, numbers("plans", plans).shape
+        at, shape = self._current(), numbers("plans", plans).shape
         if len(shape) != 3 or not shape[0] * shape[1]:
             raise InputError(f"plans must have the shape (n, horizon, actions), not {shape}.")
         if (values := shape[0] * shape[1] * self._schema.states.scaler.width) > MOST_VALUES:
@@ -142,9 +135,17 @@ class Tracker:
             for first in range(0, len(inputs), RUNS_AT_ONCE):
                 some = slice(first, first + RUNS_AT_ONCE)
                 start = repeated(belief, len(inputs[some]))
-                parts.append(follow(self._dynamics, start, inputs[some], times[some])[1])
+                parts.append(self._dynamics.free_run(start, inputs[some], times[some]))
         mean, variance, _ = self._bands.free_run(Prediction.joined(parts), inputs, unknown, at.run)
         return self._forecast(mean, variance)
+
+    def _current(self) -> Position:
+        """The position, taken back from the flat kernels if they hold it."""
+        if (flat := self._flat) and flat.is_loaded:
+            has_stepped, self._position = flat.has_stepped, flat.unload(self._position)
+            if has_stepped:
+                self._step(flat.action, None)
+        return self._position
 
     def _settled(self) -> Belief:
         """The belief to step from. After a step that was not observed, the run goes on freely."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boltzdyn_kernels import units
+from boltzdyn_kernels import elementwise, units
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array, Function
 
@@ -21,6 +21,17 @@ def biased_sigmoid(backend: Backend, inputs: Array, bias: Array) -> Array:
 
 def softplus(backend: Backend, logits: Array) -> Array:
     return _mapped(backend, units.log_one_plus_exp, logits)
+
+
+def precision(backend: Backend, log_variances: Array) -> Array:
+    return _mapped(backend, units.precisions, log_variances)
+
+
+def scaled(backend: Backend, values: Array, weight: Weight) -> Array:
+    """`weighted`, by kernels where one weight serves all cases."""
+    if isinstance(weight, float) and weight != 1:
+        return elementwise.copy(backend, backend.empty(*values.shape), packed(values), weight)
+    return weighted(values, weight)
 
 
 def _mapped(backend: Backend, kernel: Function, values: Array, *others: Array) -> Array:

@@ -24,6 +24,7 @@ class Machine(ABC):
     visible: int
     width: int
     is_binary: bool  # whether all of a state is
+    is_replayable = False  # whether its sweeps and gradients make only calls of the back end
 
     def __init__(self, store: ParameterStore) -> None:
         self.store, self.backend, self.weights = store, store.backend, store.weights
@@ -56,6 +57,12 @@ class Machine(ABC):
     @abstractmethod
     def observe(self, data: Array, share: float) -> None:
         """Move the units' centres by a share of the way to their means on some data."""
+
+    def sweeps(self, states: Array, draws: Draws, count: int) -> Array:
+        """The states after so many sweeps."""
+        for _ in range(count):
+            states = self.sweep(states, draws)
+        return states
 
     def prepare(self, data: Array) -> None:
         """Suit untrained parameters to some data."""

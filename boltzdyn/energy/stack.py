@@ -12,13 +12,15 @@ from functools import partial
 
 import numpy as np
 
-from boltzdyn.energy.arrays import Beta, Weight, log_sum_exp, packed, weighted
+from boltzdyn.energy.arrays import Beta, Weight, log_sum_exp, packed, scaled
 from boltzdyn.energy.links import Dense, Link
 from boltzdyn.energy.machine import Machine, all_digits, count_states
 from boltzdyn.energy.store import ParameterStore
-from boltzdyn.energy.units import Gaussian, Units
+from boltzdyn.energy.units import Binary, Gaussian, Units
+from boltzdyn_kernels import chains, elementwise
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
+from boltzdyn_kernels.vectors import padded
 
 States = dict[int, Array]  # by layer
 EVEN, ODD = 0, 1
@@ -46,6 +48,14 @@ class Stack(Machine):
         self.width = sum(layer.width for layer in layers[::2])
         self.is_binary = all(layer.is_binary for layer in layers[::2])
 
+    @property
+    def is_replayable(self) -> bool:  # type: ignore[override]
+        """A plain RBM is. Subclasses of its parts may use any array operation."""
+        kinds = [type(part) for part in (self, *self.layers, *self.links)]
+        return not self.bounded and any(
+            kinds == [Stack, visible, Binary, Dense] for visible in (Binary, Gaussian)
+        )
+
     def inputs(self, index: int, states: States) -> Array:
         """What a layer gets from those of its neighbours that have a state."""
         below = self._from_below(index, states[index - 1]) if index - 1 in states else None
@@ -63,6 +73,30 @@ class Stack(Machine):
     ) -> Array:
         drawn = self._sweep(self._across(self.split(states), ODD), draws, beta)
         return drawn if free is None else np.where(free, drawn, states)
+
+    def sweeps(self, states: Array, draws: Draws, count: int) -> Array:
+        """A small binary RBM runs each case's whole chain in one block, with the same draws."""
+        is_small = math.prod(layer.size for layer in self.layers) <= chains.MOST_WEIGHTS
+        if not (count > 1 and is_small and self.is_replayable and self.is_binary):
+            return super().sweeps(states, draws, count)
+        backend, cases, (visible, hidden), link = (
+            self.backend,
+            len(states),
+            self.layers,
+            self.links[0],
+        )
+        assert isinstance(link, Dense)
+        out = elementwise.copy(backend, backend.empty(*states.shape), packed(states))
+        widest = padded(max(visible.size, hidden.size))
+        work = (
+            backend.empty(cases, hidden.size),
+            backend.empty(cases, widest),
+            chains.row_lists(backend, cases, widest),
+        )
+        model = *chains.pad_both_ways(backend, link.matrix), visible.bias, hidden.bias
+        noise = draws.clock, draws.next_stream(2 * count)
+        backend.run(chains.gibbs_chain, cases, out, *work, *model, count, *noise)
+        return out
 
     def anneal(self, states: Array, draws: Draws, old: float, new: float) -> tuple[Array, Array]:
         even = self.split(states)
@@ -96,7 +130,8 @@ class Stack(Machine):
             )
         for index, link in enumerate(self.links):
             upper = self.layers[index + 1].to_below(known[index + 1])
-            link.add_gradient(self.layers[index].to_above(known[index]), weighted(upper, weight))
+            lower = self.layers[index].to_above(known[index])
+            link.add_gradient(lower, scaled(self.backend, upper, weight))
 
     def add_data_gradient(self, data: Array, weight: float, draws: Draws) -> None:
         self.add_gradient(self.posterior(data), weight)

@@ -16,9 +16,10 @@ from typing import Self
 import numpy as np
 
 from boltzdyn.energy import arrays
-from boltzdyn.energy.arrays import Beta, Weight, row_sums, weighted
+from boltzdyn.energy.arrays import Beta, Weight, packed, row_sums, weighted
 from boltzdyn.energy.parameters import Parameter
 from boltzdyn.energy.store import ParameterStore
+from boltzdyn_kernels import elementwise, statistics, units
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
@@ -34,7 +35,7 @@ class Units(ABC):
         centre: their mean on the training data; it is measured, not trained.
         shift: a further bias for each case, by which a model is conditioned on the past.
         local_base: the logits of such a model's base, for each case.
-        shift_slope: the gradient by that shift.
+        shift_gradient: the gradient by that shift.
         radices: for each part of a state, how many values it can take; None if it is continuous.
     """
 
@@ -115,26 +116,35 @@ class Units(ABC):
 
     def observe(self, state: Array, share: float) -> None:
         """Move `centre` by a share of the way to the mean of some states."""
-        centre = self.centre.values
-        centre += share * (state[:, -self.size :].mean(axis=0) - centre)
+        backend, centre = self.backend, self.centre.values
+        elementwise.scale(backend, centre, 1 - share)
+        mean = packed(state), state.shape[1] - self.size, backend.real(share / len(state)), True
+        backend.run(statistics.sum_columns, statistics.strips(self.size), centre, *mean)
 
     def add_gradient(self, state: Array, inputs: Callable[[], Array], weight: Weight) -> None:
         """Add weight · −∂E for its own parameters, at a state. Few need the `inputs`."""
-        self.add_bias_gradient(weighted(state, weight))
+        self.add_bias_gradient(state, weight)
 
     def add_mean_gradient(self, mean: Array, inputs: Array, weight: Weight) -> None:
         """The same, averaged over the states that have this mean for these inputs."""
         self.add_gradient(mean, lambda: inputs, weight)
 
-    def add_bias_gradient(self, gradient: Array) -> None:
-        self.biases.add_sums(self._shared(gradient))
+    def add_bias_gradient(self, gradient: Array, weight: Weight = 1.0) -> None:
+        self._add_sums(self.biases, gradient, weight)
         if self.shift is not None:
+            gradient = weighted(gradient, weight)
             self.shift_gradient = (
                 gradient if self.shift_gradient is None else self.shift_gradient + gradient
             )
 
     def constrain(self) -> None:  # noqa: B027
         """Bring its parameters back within their limits."""
+
+    def _add_sums(self, weights: Weights, gradient: Array, weight: Weight) -> None:
+        if isinstance(weight, float):
+            weights.add_sums(self._shared(gradient), weight=weight)
+        else:
+            weights.add_sums(self._shared(weight * gradient))
 
     def _tiled(self, weights: Weights) -> Array:
         repeats = self.size // self.channels
@@ -143,7 +153,7 @@ class Units(ABC):
     def _shared(self, values: Array) -> Array:
         """Sums over the units that share a parameter."""
         if self.size == self.channels:
-            return arrays.packed(values)
+            return packed(values)
         return values.reshape(len(values), -1, self.channels).sum(axis=1)
 
 
@@ -280,14 +290,19 @@ class Gaussian(Units):
 
     @property
     def precision(self) -> Array:
-        return np.exp(-self._tiled(self.log_variances))
+        return arrays.precision(self.backend, self._tiled(self.log_variances))
 
     def mean(self, inputs: Array, beta: Beta = None) -> Array:
         return self._moments(inputs, beta)[0]
 
     def draw(self, inputs: Array, draws: Draws, beta: Beta = None) -> Array:
+        noise = draws.normal(*inputs.shape)
+        if beta is None:
+            given = packed(inputs), self.bias, self.precision
+            self.backend.run(units.gaussian_states, len(noise), noise, *given)
+            return noise
         mean, precision = self._moments(inputs, beta)
-        return mean + draws.normal(*mean.shape) / np.sqrt(precision)
+        return mean + noise / np.sqrt(precision)
 
     def energy(self, state: Array, beta: Beta = None) -> Array:
         own = row_sums((state - self.bias) ** 2 * self.precision) / 2
@@ -299,15 +314,21 @@ class Gaussian(Units):
         return row_sums(mean**2 * precision - at_zero - np.log(precision) + LOG_TWO_PI) / 2
 
     def to_above(self, state: Array) -> Array:
-        return state * self.precision
+        out = elementwise.copy(self.backend, self.backend.empty(*state.shape), packed(state))
+        elementwise.multiply(self.backend, out, self.precision)
+        return out
 
     def add_gradient(self, state: Array, inputs: Callable[[], Array], weight: Weight) -> None:
-        offset, scale = state - self.bias, weighted(self.precision, weight)
-        self.add_bias_gradient(offset * scale)
-        self.log_variances.add_sums(self._shared((offset**2 / 2 - state * inputs()) * scale))
+        by_bias, by_log_variance = gradients = self.backend.empty(2, *state.shape)
+        given = packed(state), packed(inputs()), self.bias, self.precision
+        self.backend.run(units.gaussian_gradients, len(state), *gradients, *given)
+        self.add_bias_gradient(by_bias, weight)
+        self._add_sums(self.log_variances, by_log_variance, weight)
 
     def constrain(self) -> None:
-        np.maximum(self.log_variances.values, self._floor, out=self.log_variances.values)
+        self.backend.run(
+            units.at_least, 1, self.log_variances.values, self.backend.real(self._floor)
+        )
 
     def _moments(self, inputs: Array, beta: Beta) -> tuple[Array, Array]:
         """The mean and precision, given the inputs."""

@@ -1,6 +1,7 @@
 """The phase in which a rule and an optimiser go through the data batch by batch."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from boltzdyn.errors import DivergenceError
 from boltzdyn.storage import Groups
 from boltzdyn.training.loop import Numbers, Phase
 from boltzdyn.training.optimiser import Optimiser
+from boltzdyn.training.replay import Replayer
 from boltzdyn.training.rule import BATCH_ORDER, Rule, TrainingData, TrainingState, host_random
 from boltzdyn_kernels import philox, updates
 from boltzdyn_kernels.portable import Array
@@ -52,21 +54,36 @@ class GradientPhase(Phase):
         clock = self.backend.upload(philox.new_clock(self.options.seed), np.uint32)
         optimiser = Optimiser(self.options, parameters, self.weights)
         self.state = TrainingState(data, optimiser, clock, 0)
+        self._batches = {int(n): self.backend.zeros(n, dtype=np.int64) for n in set(self._sizes)}
+        carried = [clock, *optimiser.moments.values(), *rule.arrays.values()]
+        self.replayer = Replayer(self.backend, list(self.weights.values()), carried)
 
-    def run_epoch(self, epoch: int) -> None:
+    def issue_epoch(self, epoch: int) -> None:
         """Two uploads, then every batch without a word to the host."""
-        backend, state = self.backend, self.state
+        backend, state, rule = self.backend, self.state, self.rule
         random = host_random(self.options.seed, BATCH_ORDER, epoch - 1)
         backend.write(self._order, random.permutation(self.positions)[: len(self._order)])
         backend.write(self._schedule, state.optimiser.schedule(epoch - 1, self._sizes))
-        for start in self.starts.tolist():
-            backend.run(updates.advance, 1, state.clock, state.optimiser.settings, self._schedule)
+        for index, size in enumerate(self._sizes.tolist()):
             state.step += 1
-            batch = state.data.batch(self._order[start : start + self.options.batch_size])
-            try:
-                self.rule.step(self.model, batch, state)
-            except np.linalg.LinAlgError as error:
-                raise self._divergence(epoch, "a covariance") from error
+            route = rule.route(self.model, state) if rule.replayable else None
+            # The first step of an epoch finds the weights' normalisation settled.
+            names = route and [(size, index == 0, *segment) for segment in enumerate(route)]
+            self.replayer.run(partial(self._step, size), names)
+
+    def _step(self, size: int) -> None:
+        state, cases = self.state, self._batches[size]
+        order = cases, self._order, self.options.batch_size
+        self.backend.run(
+            updates.advance, 1, state.clock, state.optimiser.settings, self._schedule, *order
+        )
+        self.rule.step(self.model, state.data.batch(cases), state)
+
+    def run_epoch(self, epoch: int) -> None:
+        try:
+            self.issue_epoch(epoch)
+        except np.linalg.LinAlgError as error:
+            raise self._divergence(epoch, "a covariance") from error
         # Reading `values` settles the normalisation, so a checkpoint changes no rounding.
         for name, weights in self.weights.items():
             if not -LARGEST_WEIGHT < weights.values.min() <= weights.values.max() < LARGEST_WEIGHT:

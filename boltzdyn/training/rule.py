@@ -1,8 +1,9 @@
 """What the training loop asks of a learning rule, and gives it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -40,10 +41,18 @@ class TrainingState:
 
 
 class Rule(ABC):
-    """Turns a batch into an update."""
+    """Turns a batch into an update.
+
+    A class may declare itself `replayable` if its steps make only calls of the back end, which
+    depend on nothing but their `route`. Its subclasses must declare that anew.
+    """
 
     options: TrainingOptions
     steps_ahead = 1  # how many consecutive transitions a case must have
+    replayable: ClassVar[bool] = False
+
+    def __init_subclass__(cls, replayable: bool = False) -> None:
+        cls.replayable = replayable
 
     def __init__(self, options: Any, model: Any) -> None:
         self.options = options
@@ -52,6 +61,13 @@ class Rule(ABC):
     @abstractmethod
     def add_gradient(self, model: Any, batch: Any, state: TrainingState) -> None:
         """Add the direction of improvement, summed over the batch, to the weights' gradients."""
+
+    def route(self, model: Any, state: TrainingState) -> Sequence[Hashable] | None:
+        """What the host chooses for the coming step, in each segment between `backend.cut`s.
+
+        None if this step cannot be replayed after all.
+        """
+        return [None]
 
     def step(self, model: Any, batch: Any, state: TrainingState) -> None:
         self.add_gradient(model, batch, state)

@@ -8,13 +8,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import DTypeLike
 
-from boltzdyn_kernels.backend import Backend, DeviceError
+from boltzdyn_kernels.backend import Backend, DeviceError, DeviceWarning
 
 DEVICES = ("auto", "cpu", "cuda")
-
-
-class DeviceWarning(UserWarning):
-    """There is a GPU, but it does not work."""
 
 
 def open_backend(

@@ -45,9 +45,10 @@ class Draws:
         """For work outside training, whose steps count from 1."""
         return cls(backend, backend.upload(new_clock(seed), np.uint32))
 
-    def next_stream(self) -> int:
-        self._stream += 1
-        return self._stream - 1
+    def next_stream(self, count: int = 1) -> int:
+        """The first of so many."""
+        self._stream += count
+        return self._stream - count
 
     def uniform(self, cases: int, columns: int) -> Array:
         """In the open interval from 0 to 1."""

@@ -5,7 +5,7 @@ columns begin in it. Biases have the shape (1, units).
 """
 
 from boltzdyn_kernels.philox import address, normals, uniforms
-from boltzdyn_kernels.portable import ONE, ZERO, Array, across, kernel
+from boltzdyn_kernels.portable import ONE, ZERO, Array, Number, across, kernel
 from boltzdyn_kernels.scalar import sigmoid, softplus
 
 
@@ -35,8 +35,10 @@ def activate(case: int, out: Array, bias: Array, one: Array, other: Array) -> No
 @kernel
 def draw_binary(case: int, out: Array, probabilities: Array, clock: Array, stream: int) -> None:
     """Switch each unit on with its probability."""
-    where = address(clock, stream, case)
-    states, row = out[case], probabilities[case]
+    draw_row(out[case], probabilities[case], address(clock, stream, case))
+
+
+def draw_row(states: Array, row: Array, where: tuple[Number, ...]) -> None:
     whole = states.shape[0] // 4
     for quad in across(whole):
         draws = uniforms(where, quad)

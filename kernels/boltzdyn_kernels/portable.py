@@ -37,7 +37,7 @@ def kernel(function: AnyFunction) -> AnyFunction:
 
 
 def lengthy(function: AnyFunction) -> AnyFunction:
-    """Mark a kernel that runs so long that its launch may be slow, if it then compiles faster."""
+    """Mark a kernel that is worth sharing out over threads even when its arrays are small."""
     LENGTHY.append(function)
     return function
 

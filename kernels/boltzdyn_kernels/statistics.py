@@ -1,6 +1,7 @@
 """The elementwise parts of gradients."""
 
 from boltzdyn_kernels.portable import ZERO, Array, Number, across, kernel
+from boltzdyn_kernels.vectors import add_columns
 
 STRIP = 128  # columns in a block of a kernel that runs down columns
 
@@ -10,7 +11,6 @@ def strips(columns: int) -> int:
     return -(-columns // STRIP)
 
 
-@kernel
 def add_scaled(case: int, out: Array, first: int, values: Array, weight: Number) -> None:
     """Add `weight` times `values`, which may be a single row, from column `first` on."""
     target, source = out[case, first:], values[min(case, values.shape[0] - 1)]
@@ -50,10 +50,7 @@ def sum_columns(
     if not accumulate:
         for column in across(totals.shape[0]):
             totals[column] = ZERO
-    for case in range(values.shape[0]):
-        row = values[case, first + strip * STRIP :]
-        for column in across(totals.shape[0]):
-            totals[column] += weight * row[column]
+    add_columns(totals, values, first + strip * STRIP, weight)
 
 
 @kernel

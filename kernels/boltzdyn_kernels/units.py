@@ -1,7 +1,9 @@
-"""Layers of binary units, and the gathering behind convolutions. A block is one case."""
+"""Layers of units, and the gathering behind convolutions. A block is one case."""
+
+import math
 
 from boltzdyn_kernels.philox import address, uniforms
-from boltzdyn_kernels.portable import ONE, ZERO, Array, across, kernel
+from boltzdyn_kernels.portable import HALF, ONE, ZERO, Array, Number, across, kernel
 from boltzdyn_kernels.scalar import SATURATION, exp, log, sigmoid
 
 
@@ -25,6 +27,47 @@ def log_one_plus_exp(case: int, out: Array, logits: Array) -> None:
         logit = logits[case, unit]
         size = abs(logit) if abs(logit) < SATURATION else SATURATION
         out[case, unit] = (ZERO if logit < ZERO else logit) + log(ONE + exp(-size))
+
+
+@kernel
+def precisions(case: int, out: Array, log_variances: Array) -> None:
+    for unit in across(out.shape[1]):
+        out[case, unit] = math.exp(-log_variances[case, unit])
+
+
+@kernel
+def at_least(case: int, values: Array, floor: Number) -> None:
+    for unit in across(values.shape[1]):
+        values[case, unit] = floor if values[case, unit] < floor else values[case, unit]
+
+
+@kernel
+def gaussian_states(case: int, noise: Array, inputs: Array, bias: Array, precision: Array) -> None:
+    """Turn standard noise into draws of Gaussian units. `bias` may be a single row."""
+    own = bias[min(case, bias.shape[0] - 1)]
+    for unit in across(noise.shape[1]):
+        mean = inputs[case, unit] + own[unit]
+        noise[case, unit] = mean + noise[case, unit] / math.sqrt(precision[0, unit])
+
+
+@kernel
+def gaussian_gradients(
+    case: int,
+    by_bias: Array,
+    by_log_variance: Array,
+    states: Array,
+    inputs: Array,
+    bias: Array,
+    precision: Array,
+) -> None:
+    """−∂E by the parameters of Gaussian units. `bias` may be a single row."""
+    own = bias[min(case, bias.shape[0] - 1)]
+    for unit in across(states.shape[1]):
+        by_bias[case, unit] = (states[case, unit] - own[unit]) * precision[0, unit]
+    for unit in across(states.shape[1]):
+        state, offset = states[case, unit], states[case, unit] - own[unit]
+        energy = HALF * offset * offset - state * inputs[case, unit]
+        by_log_variance[case, unit] = energy * precision[0, unit]
 
 
 @kernel

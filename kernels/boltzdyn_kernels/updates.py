@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from boltzdyn_kernels.philox import STEP
-from boltzdyn_kernels.portable import ONE, ZERO, Array, Number, across, kernel
+from boltzdyn_kernels.portable import ONE, ZERO, Array, Number, across, barrier, kernel
 from boltzdyn_kernels.statistics import STRIP
+from boltzdyn_kernels.vectors import add_columns
 
 # The fields of one step's settings. PER_CASE turns a summed gradient into a mean.
 SETTINGS = 5
@@ -102,26 +103,29 @@ def normalise(strip: int, scale: Array, squares: Array, norms: Array) -> None:
     scales, wanted = scale[0, start : start + STRIP], norms[0, start:]
     for column in across(scales.shape[0]):
         scales[column] = ZERO
-    for band in range(squares.shape[0]):
-        sums = squares[band, start:]
-        for column in across(scales.shape[0]):
-            scales[column] += sums[column]
+    add_columns(scales, squares, start, ONE)
     for column in across(scales.shape[0]):
         free = wanted[column] == ZERO or scales[column] == ZERO
         scales[column] = ONE if free else wanted[column] / math.sqrt(scales[column])
 
 
 @kernel
-def scale_columns(row: int, values: Array, scale: Array) -> None:
-    for column in across(values.shape[1]):
-        values[row, column] *= scale[0, column]
-
-
-@kernel
-def advance(block: int, clock: Array, settings: Array, schedule: Array) -> None:
-    """Load the next step's settings from the epoch's schedule, and count the step."""
+def advance(
+    block: int,
+    clock: Array,
+    settings: Array,
+    schedule: Array,
+    batch: Array,
+    order: Array,
+    size: int,
+) -> None:
+    """Load the next step's settings and cases from those of the epoch, and count the step."""
+    step = np.int64(clock[STEP])
+    within = step % schedule.shape[0]
+    for field in across(settings.shape[0]):
+        settings[field] = schedule[within, field]
+    for case in across(batch.shape[0]):
+        batch[case] = order[within * size + case]
+    barrier()
     for _ in across(1):
-        step = np.int64(clock[STEP])
-        for field in range(settings.shape[0]):
-            settings[field] = schedule[step % schedule.shape[0], field]
         clock[STEP] = step + 1

@@ -5,10 +5,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from boltzdyn_kernels import elementwise
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.statistics import strips, sum_columns
-from boltzdyn_kernels.updates import ascend, bands, normalise, scale_columns
+from boltzdyn_kernels.updates import ascend, bands, normalise
 
 
 class DeferredGradient(Protocol):
@@ -40,15 +41,20 @@ class Weights:
     def values(self) -> Array:
         """The matrix itself, with any outstanding normalisation carried out."""
         if self.scale is not self._ones:
-            self.backend.run(scale_columns, self.shape[0], self.stored, self.scale)
+            elementwise.multiply(self.backend, self.stored, self.scale)
             self.scale = self._ones
         return self.stored
+
+    @property
+    def arrays(self) -> tuple[Array, Array]:
+        """All that an update changes."""
+        return self.stored, self._new_scale
 
     def project(self, rows: Array, out: Array) -> None:
         """Put rows · matrix in `out`, scaling the small product instead of the large matrix."""
         self.backend.multiply(rows, self.stored, out)
         if self.scale is not self._ones:
-            self.backend.run(scale_columns, len(out), out, self.scale)
+            elementwise.multiply(self.backend, out, self.scale)
 
     def add_product(self, left: Array, right: Array, sparse: bool = False) -> None:
         """Add a matrix product to the gradient; `sparse` if `left` may be mostly zeros."""
@@ -75,7 +81,7 @@ class Weights:
         if self._deferred is not None:
             self.add_product(*self._deferred.product())
         if not self._has_gradient:
-            self._gradient.fill(0)
+            elementwise.fill(self.backend, self._gradient)
         self._has_gradient, self._deferred = True, None
         return self._gradient
 

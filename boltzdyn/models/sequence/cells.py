@@ -5,6 +5,7 @@ step. Its `back` takes the gradients by those, and gives the gradients by what i
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +15,11 @@ from boltzdyn.energy.links import Dense
 from boltzdyn.energy.parameters import Parameter
 from boltzdyn.energy.store import ParameterStore
 from boltzdyn.models.sequence.network import Back, MemoryCell, TemporalRbm
+from boltzdyn_kernels import chains
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
+
+RecurBack = Callable[[Array], tuple[Array, Array]]  # by the inputs, and by the first memory
 
 
 @dataclass
@@ -109,19 +113,10 @@ class Separate(MemoryCell):
         inputs = (self.reading.up(read) + self.bias.values).reshape(steps, cases, -1)
         memories = self.backend.empty(steps + 1, *memory.shape)
         memories[0] = memory
-        for time in range(steps):
-            self.backend.multiply(
-                memories[time, :, : self.size], self.loop.matrix, inputs[time], True
-            )
-            self._forward(inputs[time], memories[time], memories[time + 1])
+        recur_back = self._recur(inputs, memories)
 
         def back(gradients: Array) -> tuple[Array, Array, Array]:
-            by_inputs, carried = self.backend.empty(*inputs.shape), memory * 0
-            turned = packed(self.loop.matrix.T)
-            for time in reversed(range(steps)):
-                carried += gradients[time]
-                by_inputs[time] = self._backward(carried, inputs[time], *memories[time : time + 2])
-                self.backend.multiply(by_inputs[time], turned, carried[:, : self.size], True)
+            by_inputs, carried = recur_back(gradients)
             flat = by_inputs.reshape(steps * cases, -1)
             self.bias.add_sums(flat)
             self.reading.add_gradient(read, flat)
@@ -132,9 +127,45 @@ class Separate(MemoryCell):
 
         return memories[1:], back
 
+    def _recur(self, inputs: Array, memories: Array) -> RecurBack:
+        """Fill `memories` from their first on."""
+        multiply, size = self.backend.multiply, self.size
+        for time in range(len(inputs)):
+            multiply(memories[time, :, :size], self.loop.matrix, inputs[time], True)
+            self._forward(inputs[time], memories[time], memories[time + 1])
+
+        def back(gradients: Array) -> tuple[Array, Array]:
+            by_inputs, carried = self.backend.empty(*inputs.shape), memories[0] * 0
+            turned = packed(self.loop.matrix.T)
+            for time in reversed(range(len(inputs))):
+                carried += gradients[time]
+                by_inputs[time] = self._backward(carried, inputs[time], *memories[time : time + 2])
+                multiply(by_inputs[time], turned, carried[:, :size], True)
+            return by_inputs, carried
+
+        return back
+
 
 class Recurrent(Separate):
     """Eq. 33, reading the observed state. It uses tanh, which is the sigmoid rescaled."""
+
+    def _recur(self, inputs: Array, memories: Array) -> RecurBack:
+        if len(inputs) == 1 or self.size**2 > chains.MOST_WEIGHTS:
+            return super()._recur(inputs, memories)
+        backend, cases = self.backend, inputs.shape[1]
+        loop, turned = chains.pad_both_ways(backend, self.loop.matrix)
+        work, places = (
+            backend.empty(cases, loop.shape[1]),
+            chains.row_lists(backend, cases, self.size),
+        )
+        backend.run(chains.recur, cases, memories, inputs, work, places, loop)
+
+        def back(gradients: Array) -> tuple[Array, Array]:
+            by_inputs, carried = gradients.copy(), backend.empty(*work.shape)
+            backend.run(chains.recur_back, cases, by_inputs, memories, carried, places, turned)
+            return by_inputs, carried[:, : self.size]
+
+        return back
 
     def _forward(self, inputs: Array, memory: Array, out: Array) -> None:
         np.tanh(inputs, out=out)

@@ -4,19 +4,22 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from boltzdyn.core.dynamics import Belief, History, Prediction, step_random
-from boltzdyn.core.ensemble import Ensemble, Sampling
+from boltzdyn.core.dynamics import Belief, History, Prediction, WindowModel, step_random
+from boltzdyn.core.ensemble import Ensemble, Sampling, scatter
 from boltzdyn.data.gaps import held, leading_gaps
 from boltzdyn.models.sequence import unroll
 from boltzdyn.models.sequence.cells import Tied
+from boltzdyn.models.sequence.folded import FoldedNetwork
 from boltzdyn.models.sequence.forecasts import Forecaster
 from boltzdyn.models.sequence.segments import Lags, Segments
 from boltzdyn_kernels.draws import Draws
+from boltzdyn_kernels.free_runs import WindowWeights
 from boltzdyn_kernels.philox import new_clock
 from boltzdyn_kernels.portable import Array
 
-CASES_AT_ONCE = 1024
+CASES_AT_ONCE, VALUES_AT_ONCE = 1024, 2**20
 MOMENTS, GAPS, MEMORY = (2**24 * part for part in range(3))  # each use's first random stream
 
 
@@ -31,6 +34,8 @@ class SequenceDynamics(Ensemble):
         self._numbers = cache(lambda count: self.backend.upload(np.arange(count), np.int64))
         self.clips = is_image and self.network.coordinates.real
         self.backend, self.batch = self.network.backend, max(CASES_AT_ONCE // sampling.samples, 1)
+        is_plain = forecaster.has_quiet_path and not is_image
+        self._folded = FoldedNetwork.of(self.network) if is_plain else None
 
     def start(self, history: History) -> Belief:
         forecaster, network, (cases, rows, size) = (
@@ -98,6 +103,38 @@ class SequenceDynamics(Ensemble):
         read = flat[None], known.contexts[None], known.labels, known.memories
         after, _ = cell.run(self.network, *read, self._at(belief, MEMORY).draws)
         return {"memory": self.backend.download(after[0]).reshape(*states.shape[:2], -1)}
+
+    def window_model(self) -> WindowModel | None:
+        if not self._folded:
+            return None
+        weights = WindowWeights(*map(self.backend.download, self._folded.weights))
+        return WindowModel(weights, self.backend.download(self.network.coordinates.scale)[0] ** 2)
+
+    def free_run(self, belief: Belief, inputs: Array, elapsed: Array) -> Prediction:
+        """A small model takes many steps in each launch, with the noise that single steps draw."""
+        if not (self._folded and (model := self.window_model())):
+            return super().free_run(belief, inputs, elapsed)
+        (cases, _, history, size), copies = belief["states"].shape, 1 + self.sampling.samples
+        steps, runs, backend = inputs.shape[1], cases * copies, self.backend
+        window = np.broadcast_to(belief["states"], (cases, copies, history, size))
+        window = window.reshape(runs, history, size).swapaxes(0, 1)
+        line = np.concatenate([belief["inputs"], inputs], axis=1)
+        windows = sliding_window_view(line, self.lags.actions, axis=1)[:, 1:].transpose(1, 0, 3, 2)
+        own = Prediction(model.variance, model.variance)
+        std, parts = np.sqrt(self.sampling.calibration.variance(own), dtype=np.float32), []
+        for first in range(0, steps, chunk := max(VALUES_AT_ONCE // (runs * size), 1)):
+            rows = belief["row"][0] + 1 + np.arange(first, min(first + chunk, steps))
+            noise = std * np.stack([self._noise(belief, row) for row in rows])
+            frames = np.concatenate([window, np.full((len(rows), runs, size), np.nan, np.float32)])
+            planned = windows[first : first + chunk].reshape(len(rows), cases, -1)
+            found = self._folded.run(
+                *map(self._upload, (frames, planned, noise.reshape(len(rows), -1, size)))
+            )
+            window = backend.download(found.frames[len(rows) :])
+            means = backend.download(found.means).reshape(-1, cases, copies, size).swapaxes(0, 1)
+            parts.append((means[:, :, 0].copy(), scatter(means)))
+        mean, scattered = (np.concatenate(part, axis=1) for part in zip(*parts, strict=True))
+        return Prediction(mean, model.variance + 0 * mean, scatter=scattered)
 
     def _at(self, belief: Belief, stream: int) -> Forecaster:
         """With draws that depend on the row alone, if it draws."""

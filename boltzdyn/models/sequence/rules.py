@@ -1,12 +1,11 @@
 """The rules for sequence models. Their gradients run back through a whole segment."""
 
 from abc import abstractmethod
-from typing import Any
 
 import numpy as np
 
 from boltzdyn.energy import arrays
-from boltzdyn.models.sequence import unroll
+from boltzdyn.models.sequence import feedback, unroll
 from boltzdyn.models.sequence.labels import label_scores
 from boltzdyn.models.sequence.network import StepRbm, TemporalRbm
 from boltzdyn.models.sequence.options import (
@@ -94,9 +93,7 @@ class ConditionalCd(SequenceRule):
         _finish(known, step)
 
     def subtract_model(self, step: StepRbm, residuals: Array, draws: Draws) -> None:
-        for _ in range(self.options.k):
-            residuals = step.machine.sweep(residuals, draws)
-        step.machine.add_gradient(residuals, -1.0)
+        step.machine.add_gradient(step.machine.sweeps(residuals, draws, self.options.k), -1.0)
 
     def score(self, model: TemporalRbm, segments: Segments, draws: Draws) -> float:
         """The pseudo-likelihood of binary states, or else the error of mean field."""
@@ -129,54 +126,21 @@ class FreeRunError(SequenceRule):
             back(_objective(model, known.states, mean)[1])
             _finish(known, step)
         else:
-            self._add_through_feedback(model, segments, draws)
+            truth, means, back = self._run_freely(model, segments, draws)
+            back(_objective(model, truth, means)[1])
 
     def score(self, model: TemporalRbm, segments: Segments, draws: Draws) -> float:
-        truth, means, *_ = self._forward(model, segments, draws)
+        truth, means, _ = self._run_freely(model, segments, draws)
         return -float(_objective(model, truth, means)[0]) / int((~np.isnan(truth)).sum())
 
-    def _forward(
+    def _run_freely(
         self, model: TemporalRbm, segments: Segments, draws: Draws
-    ) -> tuple[Array, Array, Array, list[Any]]:
-        """The scored states, the forecasts, where those were fed back, and the ways back."""
+    ) -> tuple[Array, Array, feedback.Back]:
+        """The scored states, their forecasts, and the way back from the gradient by those."""
         truth = segments.hidden_where(~segments.scored).states
         if self.options.horizon > 1:
             segments = segments.hidden_where(segments.scored)
-        cursor, fed = unroll.Cursor(model, segments, draws), np.isnan(segments.states)
-        means, trail = model.backend.empty(*truth.shape), []
-        for time in range(len(truth)):
-            step = cursor.step(context := cursor.context(time))
-            means[time], back = step.predict()
-            state = np.where(fed[time], means[time].clip(*model.bounds), segments.states[time])
-            trail.append((step, back, cursor.settle(time, context, state)))
-        return truth, means, fed & (means > model.bounds[0]) & (means < model.bounds[1]), trail
-
-    def _add_through_feedback(self, model: TemporalRbm, segments: Segments, draws: Draws) -> None:
-        truth, means, fed, trail = self._forward(model, segments, draws)
-        (steps, cases, size), history = truth.shape, len(segments.past)
-        direct, gains = (
-            _objective(model, truth, means)[1],
-            fed if model.coordinates.real else fed * means * (1 - means),
-        )
-        by_frames, by_memory = (
-            model.backend.zeros(history + steps, cases, size),
-            model.first_memory(cases),
-        )
-        for time in reversed(range(steps)):
-            (step, back, cell_back), by_context = trail[time], 0.0
-            if cell_back and by_memory is not None:
-                by_states, by_contexts, by_memory = cell_back(by_memory[None])
-                by_frames[history + time] += by_states[0]
-                by_context = by_contexts[0]
-            back(direct[time] + gains[time] * by_frames[history + time])
-            gradients = step.finish("context", "memory")
-            if by_memory is not None and "memory" in gradients:
-                by_memory[:, : gradients["memory"].shape[1]] += gradients["memory"]
-            if history:
-                past = (gradients["context"] + by_context)[:, : history * size]
-                by_frames[time : time + history] += past.reshape(cases, history, size).swapaxes(
-                    0, 1
-                )
+        return truth, *feedback.run_freely(model, segments, draws)
 
 
 def _objective(model: TemporalRbm, truth: Array, means: Array) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ import numpy as np
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
-from boltzdyn_kernels.rows import DenseFrames
+from boltzdyn_kernels.rows import DenseFrames, gather
 
 CHUNK = 500
 
@@ -38,13 +38,14 @@ class Cases:
         self.labels = None if labels is None else backend.upload(labels)
         self.has_gaps = any(np.isnan(piece).any() for piece in pieces)
         self.probabilities = window * self.rows.shape[1] if grey else 0
-        self._lags = backend.upload(np.arange(1 - window, 1), np.int64)
+        self.window = window
 
     def training_positions(self, steps_ahead: int) -> Array:
         return self.positions
 
     def batch(self, positions: Array) -> Array:
-        cases = self.rows.take(positions[:, None] + self._lags, axis=0).reshape(len(positions), -1)
+        cases = self.backend.empty(len(positions), self.window * self.rows.shape[1])
+        self.backend.run(gather, len(cases), cases, self.rows, positions, 1 - self.window)
         if self.labels is None:
             return cases
         return np.concatenate([cases, self.labels.take(positions, axis=0)], axis=1)

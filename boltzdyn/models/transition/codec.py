@@ -9,7 +9,7 @@ its own copy of those weights (Hinton and Salakhutdinov 2006).
 
 import math
 
-from boltzdyn_kernels import errors
+from boltzdyn_kernels import elementwise, errors
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import Rows
 from boltzdyn_kernels.weights import Weights
@@ -41,13 +41,13 @@ class Codes:
 
     def add_gradient(self, gradient: Array, encoder: Weights) -> None:
         """Pass a gradient by the codes of the last `encode` back to the encoder."""
-        self.derivatives *= gradient
+        elementwise.multiply(self.backend, self.derivatives, gradient)
         self.bias.add_sums(self.derivatives)
         self.frames.add_gradient(encoder, self.derivatives)
 
 
 def decode(codes: Array, decoder: Array, bias: Weights, out: Array) -> Array:
     """The mean frames, for a decoder of shape (codes, pixels)."""
-    out[...] = bias.values
+    elementwise.copy(bias.backend, out, bias.values)
     bias.backend.multiply(codes, decoder, out, accumulate=True)
     return out

@@ -6,6 +6,7 @@ its sign corrected. Chains sample the hidden units; statistics use their probabi
 
 from abc import abstractmethod
 from collections.abc import Container
+from typing import Any
 
 from boltzdyn.models.transition.coupling import Coupling, Point
 from boltzdyn.models.transition.energy import ConditionalRbm
@@ -15,7 +16,7 @@ from boltzdyn.models.transition.options import ContrastiveOptions, SequentialOpt
 from boltzdyn.models.transition.predictor import TransitionNetwork
 from boltzdyn.models.transition.windows import Batch
 from boltzdyn.training.rule import LAYER_ORDER, Rule, TrainingState, host_random
-from boltzdyn_kernels import statistics
+from boltzdyn_kernels import elementwise, statistics
 from boltzdyn_kernels.portable import Array
 
 
@@ -30,7 +31,7 @@ class Contrast:
         self.machine, self.backend = machine, machine.backend
         self.layers = machine.action, machine.state
         self.pooled = machine.buffer("pooled", 2, *machine.dynamic_bias.shape)
-        self.pooled.fill(0)
+        elementwise.fill(self.backend, self.pooled.reshape(2, -1))
         self.data_signs = dict.fromkeys(self.layers, 0.0)
         self.mean_hidden = machine.buffer("mean hidden", *machine.hidden_bias.shape)
         self.positives = 0
@@ -52,9 +53,10 @@ class Contrast:
         The term pulls each unit's mean over the positive states to the target. Taken case by
         case, as printed, it would flatten every response.
         """
-        pull = self.mean_hidden
-        pull *= -options.sparsity_cost / self.positives
-        pull += options.sparsity_cost * options.sparsity_target
+        pull, cost = self.mean_hidden, options.sparsity_cost
+        elementwise.scale(
+            self.backend, pull, -cost / self.positives, cost * options.sparsity_target
+        )
         self._pool(pull, 1.0, self.layers)
         for layer, pooled in zip(self.layers, self.pooled, strict=True):
             layer.add_statistic(layer.data, pooled)
@@ -95,7 +97,7 @@ class TwoLayerCd(Rule):
         """Add the positive and negative states."""
 
 
-class JointCd(TwoLayerCd):
+class JointCd(TwoLayerCd, replayable=True):
     """CD-k: both visible layers are drawn from the same hidden sample."""
 
     def run_chains(self, machine: ConditionalRbm, contrast: Contrast, state: TrainingState) -> None:
@@ -110,8 +112,13 @@ class JointCd(TwoLayerCd):
         contrast.negative(action, target, probabilities)
 
 
-class AlternatingCd(TwoLayerCd):
+class AlternatingCd(TwoLayerCd, replayable=True):
     """aCD: a step draws one visible layer, h, the other, and h, in a random order."""
+
+    def route(self, model: Any, state: TrainingState) -> list[int]:
+        """Which layer comes first, in each Gibbs step."""
+        order = host_random(self.options.seed, LAYER_ORDER, state.step)
+        return order.integers(2, size=self.options.k).tolist()  # type: ignore[no-any-return]
 
     def run_chains(self, machine: ConditionalRbm, contrast: Contrast, state: TrainingState) -> None:
         sampler = Sampler(machine, state.clock, inner_steps=self.options.k - 1)
@@ -119,8 +126,9 @@ class AlternatingCd(TwoLayerCd):
         points = [layer.data for layer in layers]
         probabilities = machine.hidden(points[0], points[1])
         contrast.positive(probabilities)
-        order = host_random(self.options.seed, LAYER_ORDER, state.step)
-        for step, first in enumerate(order.integers(2, size=self.options.k), start=1):
+        for step, first in enumerate(self.route(None, state), start=1):
+            if step > 1:
+                machine.backend.cut()
             for index in (first, 1 - first):
                 hidden = sampler.hidden(probabilities)
                 points[index] = sampler.visible(layers[index], hidden, step < self.options.k)
@@ -128,7 +136,7 @@ class AlternatingCd(TwoLayerCd):
         contrast.negative(points[0], points[1], probabilities)
 
 
-class CyclicCd(TwoLayerCd):
+class CyclicCd(TwoLayerCd, replayable=True):
     """cCD: one chain for each visible layer, with the other clamped."""
 
     def run_chains(self, machine: ConditionalRbm, contrast: Contrast, state: TrainingState) -> None:
@@ -143,7 +151,7 @@ class CyclicCd(TwoLayerCd):
             contrast.negative(point, clamped, probabilities)
 
 
-class SequentialCd(TwoLayerCd):
+class SequentialCd(TwoLayerCd, replayable=True):
     """SMcCD: as cCD, but h is first inferred with the layer at zero, and every step counts.
 
     The data is paired with the chain's current h. The sample is paired with the same h in the

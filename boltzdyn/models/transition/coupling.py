@@ -8,7 +8,7 @@ rows, and are buffers that the next batch overwrites.
 
 from dataclasses import dataclass
 
-from boltzdyn_kernels import gibbs, statistics
+from boltzdyn_kernels import elementwise, gibbs, statistics
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import DenseRows, Rows
 from boltzdyn_kernels.weights import Weights
@@ -111,8 +111,7 @@ class Coupling:
     def effective_weights(self, out: Array) -> Array:
         """Each case's pairwise weights, as (free units, cases, hidden units)."""
         for unit, factors in enumerate(self.weights.visible.values[self.clamped :]):
-            self._hidden_factors[...] = factors
-            gated = self.gated(self._hidden_factors)
+            gated = self.gated(elementwise.copy(self.backend, self._hidden_factors, factors[None]))
             self.backend.multiply(gated, self.weights.hidden.values.T, out[unit])
         return out
 

@@ -17,7 +17,7 @@ from boltzdyn.energy.parameters import Parameter
 from boltzdyn.models.transition.coupling import Coupling, CouplingWeights, Point
 from boltzdyn.models.transition.options import FactorTrainingOptions, FrbmOptions
 from boltzdyn.models.transition.windows import Batch
-from boltzdyn_kernels import gibbs, statistics
+from boltzdyn_kernels import elementwise, gibbs
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
 
@@ -79,7 +79,7 @@ class ConditionalRbm:
     def clamp(self, batch: Batch) -> "ConditionalRbm":
         self.past = batch.past
         self.past.project(self.context_weights, self.context)
-        self.context_gradient.fill(0)
+        elementwise.fill(self.backend, self.context_gradient)
         self.action.observe(batch.actions)
         self.state.observe(batch.target)
         arguments = self.dynamic_bias, self.context, self.first_bias, self.hidden_bias.values
@@ -117,8 +117,7 @@ class ConditionalRbm:
 
     def add_hidden_statistic(self, hidden: Array, weight: float = 1.0) -> None:
         """Add weight · (−∂E/∂θ) for the dynamic bias."""
-        arguments = self.context_gradient, self.first_bias, hidden, self.backend.real(weight)
-        self.backend.run(statistics.add_scaled, self.cases, *arguments)
+        elementwise.add(self.backend, self.context_gradient, hidden, weight, first=self.first_bias)
 
     def finish_gradient(self) -> None:
         """Pass what the statistics have gathered on to the context's weights and hidden bias."""

@@ -5,11 +5,12 @@ from typing import Any
 from boltzdyn.models.transition.codec import Codes, decode
 from boltzdyn.models.transition.windows import Batch
 from boltzdyn.training.rule import Rule, TrainingState
+from boltzdyn_kernels import elementwise
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import DenseRows
 
 
-class FrameContrast(Rule):
+class FrameContrast(Rule, replayable=True):
     """Contrasts frames with their mean-field reconstructions.
 
     Samples would drown them: the model's noise is larger than most pixels' whole range.
@@ -35,7 +36,7 @@ class FrameContrast(Rule):
         positive = data.encode(batch.target, encoder)
         decode(positive, encoder.values.T, frame_bias, frames)
         negative = echo.encode(DenseRows(frames), encoder)
-        negative *= -1
+        elementwise.scale(encoder.backend, negative, -1.0)
         batch.target.add_gradient(encoder, positive)
         encoder.add_product(frames.T, negative)
         code_bias.add_sums(positive)

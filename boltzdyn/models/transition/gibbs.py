@@ -2,7 +2,7 @@
 
 from boltzdyn.models.transition.coupling import Coupling, Point
 from boltzdyn.models.transition.energy import ConditionalRbm
-from boltzdyn_kernels import gibbs
+from boltzdyn_kernels import elementwise, gibbs
 from boltzdyn_kernels.portable import Array
 
 
@@ -51,25 +51,27 @@ class Sampler:
         weights, cases = self.machine.state.weights, self.machine.cases
         units, factors = weights.visible.shape
         saved = inner_steps * cases * (2 * units - factors)
-        if units <= factors or saved <= factors * (units + factors):
+        pays = units > factors and saved > factors * (units + factors)
+        if not (pays and self.backend.has_gram_root):
             return False
         self._root = self.machine.buffer("root", factors, factors)
         self._centre = self.machine.buffer("centre", 1, factors)
-        return self.backend.gram_root(
-            weights.visible.values, weights.bias.values, self._root, self._centre
-        )
+        self.backend.gram_root(weights.visible.values, self._root)
+        self.backend.multiply(weights.bias.values, weights.visible.values, self._centre)
+        return True
 
     def _state_factors(self, hidden: Array) -> Point:
         """Draw the state's factors without the state.
 
         With feedback u, the state is b + uWᵀ + noise, so its factors are Gaussian with mean
-        bW + uRᵀR and covariance RᵀR. That is the law of (centre + uRᵀ + noise) · R.
+        bW + uRᵀR and covariance RᵀR. That is the law of bW + (uRᵀ + noise) · R.
         """
         backend, layer = self.backend, self.machine.state
         white = self.machine.buffer("white factors", layer.cases, layer.factors)
         backend.multiply_triangular(layer.feedback(hidden), self._root, white, transposed=True)
-        noise = self._centre, self.clock, self._new_stream()
-        backend.run(gibbs.add_normal, layer.cases, white, *noise)
+        no_mean = self.machine.buffer("no mean", 1, layer.factors)
+        backend.run(gibbs.add_normal, layer.cases, white, no_mean, self.clock, self._new_stream())
         factors = layer.moved.changed_factors()
         backend.multiply_triangular(white, self._root, factors, transposed=False)
+        elementwise.add(backend, factors, self._centre)
         return layer.moved

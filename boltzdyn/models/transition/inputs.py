@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from boltzdyn.models.transition.predictor import Target
 from boltzdyn.models.transition.windows import Batch
-from boltzdyn_kernels import gibbs
+from boltzdyn_kernels import elementwise, gibbs
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import DenseRows, Rows
 from boltzdyn_kernels.weights import Weights
@@ -37,10 +37,10 @@ class Inputs:
                 gibbs.splice, batch.size, self._actions, batch.actions.dense(), self._blank
             )
             self._rows = [batch.past, DenseRows(self._actions), batch.target]
-        self._total.fill(0)
+        elementwise.fill(self.backend, self._total)
         for rows, part in zip(self._rows, self.parts, strict=True):
             rows.project(part, self._term)
-            self._total += self._term
+            elementwise.add(self.backend, self._total, self._term)
         return self._total
 
     def add_gradient(self, gradient: Array) -> None:

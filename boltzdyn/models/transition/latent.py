@@ -7,7 +7,8 @@ from boltzdyn.models.transition.codec import SPAN, Codes, decode
 from boltzdyn.models.transition.mean_field import MeanField
 from boltzdyn.models.transition.predictor import Target
 from boltzdyn.models.transition.windows import Batch
-from boltzdyn_kernels.portable import HALF, Array
+from boltzdyn_kernels import elementwise
+from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import DenseRows
 from boltzdyn_kernels.weights import Weights
 
@@ -32,10 +33,7 @@ class LatentMeanField(MeanField):
         return self
 
     def coupled(self, hidden: Array) -> Array:
-        centred = self.machine.buffer("centred")
-        centred[...] = hidden
-        centred -= HALF
-        return centred
+        return elementwise.copy(self.backend, self.machine.buffer("centred"), hidden, offset=-0.5)
 
     def hidden_from(self, target: Target, from_data: bool) -> Array:
         if target == "action" or from_data:
@@ -55,7 +53,7 @@ class LatentMeanField(MeanField):
         self.decoder.add_product(self.predicted.means.T, errors["state"])
         gradient = machine.buffer("code gradient", self.cases, codes)
         multiply(errors["state"], self.decoder.values.T, gradient)
-        gradient *= self.predicted.derivatives
+        elementwise.multiply(self.backend, gradient, self.predicted.derivatives)
         self.predicted.bias.add_sums(gradient, weight=1 / SPAN)
 
         window_gradient = machine.buffer("window gradient", self.cases, self.history * codes)

@@ -9,6 +9,7 @@ from boltzdyn.models.transition.coupling import Coupling, Point
 from boltzdyn.models.transition.energy import ConditionalRbm
 from boltzdyn.models.transition.predictor import Predictor, Target
 from boltzdyn.models.transition.windows import Batch
+from boltzdyn_kernels import elementwise
 from boltzdyn_kernels import errors as error_kernels
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
@@ -54,8 +55,9 @@ class MeanField(Predictor):
         for target, error in errors.items():
             layer, hidden = self.layers[target], machine.buffer(target)
             point = layer.moved.changed()
-            point.buffer[:, : layer.clamped] = 0
-            point.buffer[:, layer.clamped :] = error
+            if layer.clamped:
+                elementwise.fill(backend, point.buffer)
+            elementwise.copy(backend, point.buffer, error, first=layer.clamped)
             layer.add_bias_statistic(point, 1.0)
             layer.add_statistic(point, self.coupled(hidden))
 

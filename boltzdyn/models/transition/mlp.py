@@ -8,6 +8,7 @@ from boltzdyn.models.transition.inputs import Inputs, input_widths
 from boltzdyn.models.transition.model import Shapes, TransitionModel
 from boltzdyn.models.transition.options import MlpOptions
 from boltzdyn.models.transition.predictor import TARGETS, Predictor, Target
+from boltzdyn_kernels import elementwise
 from boltzdyn_kernels import errors as kernels
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.weights import Weights
@@ -36,7 +37,7 @@ class Perceptrons(Predictor):
         weights[f"{target}_middle_weights"].project(first[0], self.work)
         bias = weights[f"{target}_middle_bias"].values
         backend.run(kernels.gelu, self.cases, *second, self.work, bias)
-        out[...] = weights[f"{target}_bias"].values
+        elementwise.copy(backend, out, weights[f"{target}_bias"].values)
         backend.multiply(second[0], weights[f"{target}_weights"].values, out, accumulate=True)
         return out
 
@@ -49,7 +50,7 @@ class Perceptrons(Predictor):
                 self.weights[f"{target}_{prefix}bias"].add_sums(gradient)
                 weights.add_product(values.T, gradient)
                 self.backend.multiply(gradient, weights.values.T, self.work)
-                derivatives *= self.work
+                elementwise.multiply(self.backend, derivatives, self.work)
                 gradient = derivatives
             self.weights[f"{target}_first_bias"].add_sums(gradient)
             self.inputs[target].add_gradient(gradient)

@@ -11,21 +11,21 @@ With `horizon` above 1, predictions are fed back as history, the state errors of
 averaged, and the gradient runs back through time.
 """
 
-import numpy as np
-
 from boltzdyn.models.transition.options import PredictionErrorOptions
 from boltzdyn.models.transition.predictor import TARGETS, Predictor, Target, TransitionNetwork
 from boltzdyn.models.transition.windows import Batch, Transitions
 from boltzdyn.training.rule import Rule, TrainingState
-from boltzdyn_kernels.errors import subtract
+from boltzdyn_kernels import elementwise
+from boltzdyn_kernels.errors import divide_by_variance, follow_variance, subtract, sum_squares
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import DenseRows
+from boltzdyn_kernels.statistics import strips
 
 VARIANCE_MEMORY = 0.5  # the old variance's share in the new one, at each step
 SMALLEST_VARIANCE = 1e-10
 
 
-class PredictionError(Rule):
+class PredictionError(Rule, replayable=True):
     options: PredictionErrorOptions
 
     def __init__(
@@ -52,10 +52,10 @@ class PredictionError(Rule):
             if step + 1 < horizon:
                 following = state.data.batch(batch.positions, later=step + 1)
                 past = self._buffer(("past", step), cases, history * width)
-                past[:, :-width], past[:, -width:] = (
-                    predictor.batch.past.dense()[:, width:],
-                    predicted,
+                elementwise.copy(
+                    self.backend, past, predictor.batch.past.dense(), columns=slice(width, None)
                 )
+                elementwise.copy(self.backend, past, predicted, first=(history - 1) * width)
                 following.past = DenseRows(past)
                 predictors.append(model.clamp(following, slot=step + 1))
 
@@ -64,13 +64,12 @@ class PredictionError(Rule):
         self.backend.run(subtract, cases, action_error, batch.actions.dense(), inferred)
         self._weigh(errors, action_error, state.data)
 
-        past_gradient = (
-            self._buffer("past gradient", cases, history * width) if horizon > 1 else None
-        )
         for step in range(horizon - 1, 0, -1):
+            past_gradient = self._buffer("past gradient", cases, history * width)
             predictors[step].backward({"state": errors[step]}, past_gradient)
             for back in range(1, min(step, history) + 1):
-                errors[step - back] += past_gradient.reshape(cases, history, width)[:, -back]  # type: ignore[union-attr]
+                frame = slice((history - back) * width, (history - back + 1) * width)
+                elementwise.add(self.backend, errors[step - back], past_gradient, columns=frame)
         both: dict[Target, Array] = {"state": errors[0], "action": action_error}
         predictors[0].backward(both)
 
@@ -79,14 +78,22 @@ class PredictionError(Rule):
         # At a weight of 1, explaining all of the action counts as much as all of the state.
         state, action = (data.scalers[target].total_variance for target in TARGETS)
         weight = self.options.action_weight * state / action
-        squares = sum(np.vdot(error, error) for error in errors) / len(errors)
-        squares += weight * np.vdot(action_error, action_error)
-        variance = self.arrays["variance"]
-        variance *= VARIANCE_MEMORY
-        variance += (1 - VARIANCE_MEMORY) * (squares / errors[0].size + SMALLEST_VARIANCE)
-        for error in errors:
-            error /= variance * len(errors)
-        action_error *= weight / variance
+        backend, real, variance = self.backend, self.backend.real, self.arrays["variance"]
+        shares = [*((error, 1 / len(errors)) for error in errors), (action_error, weight)]
+        squares = [
+            self._buffer(t, 1, e.shape[1])
+            for t, e in zip(TARGETS, (errors[0], action_error), strict=True)
+        ]
+        for index, (error, share) in enumerate(shares):
+            sums, adds = squares[error is action_error], 0 < index < len(errors)
+            backend.run(
+                sum_squares, strips(error.shape[1]), sums, error, real(share / errors[0].size), adds
+            )
+        backend.run(
+            follow_variance, 1, variance, *squares, real(VARIANCE_MEMORY), real(SMALLEST_VARIANCE)
+        )
+        for error, share in shares:
+            backend.run(divide_by_variance, len(error), error, variance, real(share))
 
     def _buffer(self, name: object, *shape: int) -> Array:
         if (name, shape) not in self._buffers:

@@ -31,7 +31,7 @@ class Predictor(ABC):
     def backward(self, errors: Mapping[Target, Array], past_gradient: Array | None = None) -> None:
         """Add the gradient of Σ error · prediction over the targets of the last `forward`s.
 
-        Its gradient by the window of past states goes in `past_slope`, if that is given.
+        Its gradient by the window of past states goes in `past_gradient`, if that is given.
         """
         raise NotImplementedError
 

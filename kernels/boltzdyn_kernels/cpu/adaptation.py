@@ -2,7 +2,7 @@
 
 import math
 
-from boltzdyn_kernels.portable import Array, lengthy
+from boltzdyn_kernels.portable import Array
 
 LEVEL, OFFSET = range(2)  # the first axis of `state`
 MISSED = 0.1  # the share of errors that should fall outside the interval
@@ -10,7 +10,6 @@ LOWEST_LEVEL, WIDEST_OFFSET = 1e-4, 3.0
 LARGEST_SURPRISE = 30.0  # times the level; one false reading must not widen a hundred bands
 
 
-@lengthy
 def rescale(
     block: int,
     factors: Array,
@@ -27,12 +26,17 @@ def rescale(
     """
     for row in range(len(squares)):
         for column in range(squares.shape[1]):
-            level, offset = state[LEVEL, column], state[OFFSET, column]
-            square = squares[row, column]
-            factors[row, column] = level * math.exp(offset)
-            if not math.isnan(square):
-                outside = 1.0 if square > limit * factors[row, column] else 0.0
-                offset += gain * (outside - MISSED)
-                state[OFFSET, column] = min(max(offset, -WIDEST_OFFSET), WIDEST_OFFSET)
-                level += (min(square, LARGEST_SURPRISE * max(level, 1.0)) - level) / memory
-                state[LEVEL, column] = max(level, LOWEST_LEVEL)
+            factors[row, column] = state[LEVEL, column] * math.exp(state[OFFSET, column])
+            if not math.isnan(squares[row, column]):
+                follow_square(state, column, squares[row, column], memory, gain, limit)
+
+
+def follow_square(
+    state: Array, column: int, square: float, memory: float, gain: float, limit: float
+) -> None:
+    level, offset = state[LEVEL, column], state[OFFSET, column]
+    outside = 1.0 if square > limit * (level * math.exp(offset)) else 0.0
+    offset += gain * (outside - MISSED)
+    state[OFFSET, column] = min(max(offset, -WIDEST_OFFSET), WIDEST_OFFSET)
+    level += (min(square, LARGEST_SURPRISE * max(level, 1.0)) - level) / memory
+    state[LEVEL, column] = max(level, LOWEST_LEVEL)

@@ -74,7 +74,7 @@ class SparseWindow(Window):
         self._expanded = self._sorted = False
 
     def move(self, positions: Array, shift: int) -> None:
-        np.add(positions, shift, out=self.firsts)
+        self.backend.issue(np.add, positions, shift, self.firsts)
         self._expanded = self._sorted = False
 
     def dense(self) -> Array:
@@ -87,7 +87,9 @@ class SparseWindow(Window):
     def split(self, parts: int) -> Rows:
         if self._singles is None:
             self._singles = SparseWindow(self.frames, parts * len(self.firsts), 1)
-        self._singles.move((self.firsts[:, None] + np.arange(parts)).ravel(), 0)
+        frames = np.empty((len(self.firsts), parts), np.int64)
+        self.backend.issue(np.add, self.firsts[:, None], np.arange(parts), frames)
+        self._singles.move(frames.ravel(), 0)
         return self._singles
 
     def by_pixel(self) -> tuple[Array, Array, Array]:

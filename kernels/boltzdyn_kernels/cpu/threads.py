@@ -51,9 +51,9 @@ def thread_safe(launch: Function) -> Function:
     if numba.threading_layer() != "workqueue":  # the one layer that aborts if launches overlap
         return launch
 
-    def in_turn(blocks: int, arguments: tuple[Any, ...]) -> None:
+    def in_turn(*arguments: Any) -> None:
         with _launch_lock:
-            launch(blocks, arguments)
+            launch(*arguments)
 
     return in_turn
 

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-TILE, NARROW, SQUARE = 64, 16, 8  # widths
+TILE, MEDIUM, NARROW, SQUARE = 64, 32, 16, 8  # widths
 WORD = ir.IntType(32)
 
 
@@ -56,6 +56,7 @@ def _sources(width: int) -> tuple[Any, Any]:
 
 
 zero, load = _sources(TILE)
+zero_medium, load_medium = _sources(MEDIUM)
 zero_narrow, load_narrow = _sources(NARROW)
 
 

@@ -2,15 +2,16 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from boltzdyn_kernels.backend import Backend, DeviceError
-from boltzdyn_kernels.cuda import compiler
+from boltzdyn_kernels.backend import Backend, Call, DeviceError
+from boltzdyn_kernels.cuda import blas, compiler
 from boltzdyn_kernels.portable import Array, Function
 
 MOST_VIEWS = 10_000
@@ -29,27 +30,31 @@ class CudaBackend(Backend):
         self.arrays = self._array_library()
         self._views: dict[tuple[Any, ...], tuple[Any, str]] = {}
         self._compiled: dict[tuple[Any, ...], Any] = {}
-        self._products: dict[tuple[int, ...], Array] = {}
 
     def _array_library(self) -> Any:
         import cupy
 
         return cupy
 
-    def zeros(self, *shape: int, dtype: DTypeLike | None = None) -> Array:
-        kind = self.dtype if dtype is None else np.dtype(dtype)
+    def _zeros(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        return self._allocate(self.arrays.zeros, shape, dtype)
+
+    def empty(self, *shape: int) -> Array:
+        return self._allocate(self.arrays.empty, shape, self.dtype)
+
+    def _allocate(self, new: Function, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         try:
-            return self.arrays.zeros(shape, kind)  # type: ignore[no-any-return]
+            return new(shape, dtype)  # type: ignore[no-any-return]
         except MemoryError as error:
-            size = math.prod(shape) * kind.itemsize / 2**30
+            size = math.prod(shape) * dtype.itemsize / 2**30
             raise DeviceError(
                 f"The GPU has no room for an array of shape {shape}, {size:.2f} GiB. {ADVICE}"
             ) from error
 
-    def write(self, out: Array, values: ArrayLike) -> None:
+    def _write(self, out: Array, values: ArrayLike) -> None:
         out.set(np.ascontiguousarray(values, out.dtype))  # type: ignore[attr-defined]
 
-    def download(self, array: Array) -> Array:
+    def _download(self, array: Array) -> Array:
         return self.arrays.asnumpy(array)  # type: ignore[no-any-return]
 
     def run(self, kernel: Function, blocks: int, *arguments: Any) -> None:
@@ -64,7 +69,11 @@ class CudaBackend(Backend):
                 raise TypeError(f"The kernel {kernel.__name__} was given an array on the host.")
             with self._compiling():
                 compiled = self._compiled[kernel, kinds] = self._compile(kernel, converted)
-        compiled[blocks, self.block_threads, self._stream()](converted)
+        self.issue(self._launch, compiled, blocks, converted, arguments)
+
+    def _launch(self, compiled: Any, blocks: int, views: tuple[Any, ...], owners: object) -> None:
+        """A recording must hold the `owners` of the views' memory."""
+        compiled[blocks, self.block_threads, self._stream()](views)
 
     def _compile(self, kernel: Function, arguments: tuple[Any, ...]) -> Any:
         return compiler.compiled_for(kernel, arguments)
@@ -87,16 +96,51 @@ class CudaBackend(Backend):
         return self._views[key]
 
     def multiply(self, left: Array, right: Array, out: Array, accumulate: bool = False) -> None:
-        if not accumulate and out.flags.c_contiguous:
-            self.arrays.matmul(left, right, out=out)
+        if (len(left), right.shape[1]) != out.shape or left.shape[1] != len(right):
+            raise ValueError(f"Cannot multiply {left.shape} by {right.shape} into {out.shape}.")
+        if not out.size:
             return
-        if out.shape not in self._products:
-            self._products[out.shape] = self.zeros(*out.shape)
-        product = self.arrays.matmul(left, right, out=self._products[out.shape])
-        if accumulate:
-            out += product
+        found = blas.operand(out)
+        if found and found.form == blas.PLAIN and len(right):
+            self.issue(self._gemm, self._operand(left), self._operand(right), out, accumulate)
         else:
-            out[...] = product
+            self.refuse_if_recording("a product that cuBLAS cannot form")
+            product = self.product(left, right) if len(right) else 0
+            out[...] = out + product if accumulate else product
+
+    def _operand(self, matrix: Array) -> Array:
+        if matrix.dtype == self.dtype and blas.operand(matrix):
+            return matrix
+        self.refuse_if_recording("a copy of an operand")
+        return matrix.astype(self.dtype, order="C")
+
+    def _gemm(self, left: Array, right: Array, out: Array, accumulate: bool) -> None:
+        stream = self.arrays.cuda.get_current_stream().ptr
+        self._cublas.multiply(left, right, out, accumulate, stream)
+
+    @cached_property
+    def _cublas(self) -> blas.Cublas:
+        return blas.Cublas(blas.library(), self._zeros((blas.WORKSPACE,), np.dtype(np.uint8)))
+
+    def replayable(self, calls: Sequence[Call]) -> Callable[[], None]:
+        """A CUDA graph, launched on the current stream. Capturing it computes nothing."""
+        issue_all = super().replayable(calls)
+        with self._compiling(), self._capturing_stream as stream:
+            stream.begin_capture()
+            try:
+                issue_all()
+            finally:
+                graph = stream.end_capture()
+
+        def replay(calls: Sequence[Call] = calls) -> None:  # which keep the graph's arrays alive
+            graph.launch()
+
+        return replay
+
+    @cached_property
+    def _capturing_stream(self) -> Any:
+        """The default stream cannot be captured."""
+        return self.arrays.cuda.Stream(non_blocking=True)
 
     def normal_cdf(self, scores: Array) -> Array:
         from cupyx.scipy.special import ndtr
@@ -133,11 +177,10 @@ class SimulatedBackend(CudaBackend):
             raise DeviceError("Set NUMBA_ENABLE_CUDASIM=1 before Numba is imported.")
         return np
 
-    def write(self, out: Array, values: ArrayLike) -> None:
-        out[...] = values
+    _write, _download, replayable = Backend._write, Backend._download, Backend.replayable
 
-    def download(self, array: Array) -> Array:
-        return array.copy()
+    def _gemm(self, left: Array, right: Array, out: Array, accumulate: bool) -> None:
+        out[...] = left @ right + out if accumulate else left @ right
 
     def normal_cdf(self, scores: Array) -> Array:
         from scipy.special import ndtr

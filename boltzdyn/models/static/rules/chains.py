@@ -6,11 +6,12 @@ from boltzdyn.energy import arrays
 from boltzdyn.energy.machine import Machine
 from boltzdyn.models.static.options import ChainOptions, FastOptions, PersistentOptions
 from boltzdyn.models.static.rules.rule import MachineRule
+from boltzdyn_kernels import elementwise
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
 
-class ContrastiveDivergence(MachineRule):
+class ContrastiveDivergence(MachineRule, replayable=True):
     """CD-k: chains start at the data (the review's Eq. 16)."""
 
     options: ChainOptions
@@ -28,9 +29,7 @@ class ContrastiveDivergence(MachineRule):
         return 1 / len(states)
 
     def advance(self, model: Machine, states: Array, draws: Draws) -> Array:
-        for _ in range(self.options.k):
-            states = model.sweep(states, draws)
-        return states
+        return model.sweeps(states, draws, self.options.k)
 
 
 class WeightedCd(ContrastiveDivergence):
@@ -40,7 +39,7 @@ class WeightedCd(ContrastiveDivergence):
         return arrays.softmax(-model.free_energy(states), 0)
 
 
-class PersistentCd(ContrastiveDivergence):
+class PersistentCd(ContrastiveDivergence, replayable=True):
     """PCD (Younes 1989; Tieleman 2008): chains go on from one update to the next."""
 
     options: PersistentOptions
@@ -55,10 +54,10 @@ class PersistentCd(ContrastiveDivergence):
             states = model.sweep(model.start(len(resting), draws), draws)
         else:
             states = model.wake(resting, draws)
-        for _ in range(self.options.k - 1):
-            states = model.sweep(states, draws)
+        states = model.sweeps(states, draws, self.options.k - 1)
         model.add_data_gradient(data, 1.0, draws)
-        resting[...] = model.add_gradient_and_rest(states, -len(data) / len(states), draws)
+        rested = model.add_gradient_and_rest(states, -len(data) / len(states), draws)
+        elementwise.copy(self.backend, resting, arrays.packed(rested))
 
 
 class PersistentChains(ContrastiveDivergence):

@@ -29,11 +29,19 @@ class MachineRule(Rule):
     def contrast(self, model: Machine, data: Array, draws: Draws, step: int) -> None:
         """Add the rule's gradient for a batch. Steps count from 1."""
 
+    def route(self, model: Machine, state: TrainingState) -> list[bool] | None:
+        """Whether the centres move. The first step may start chains."""
+        is_plain = model.is_replayable and not state.data.has_gaps and state.data.labels is None
+        return [state.step % OBSERVE_EVERY == 0] if is_plain and state.step > 1 else None
+
     def add_gradient(
         self, model: Machine, batch: Array, state: TrainingState, first_stream: int = 0
     ) -> None:
         draws = Draws(self.backend, state.clock, first_stream)
-        if state.data.probabilities:  # grey values are the probabilities of binary units
+        # Grey values are the probabilities of binary units.
+        if state.data.probabilities == batch.shape[1] and not state.data.has_gaps:
+            batch = draws.binary(batch)
+        elif state.data.probabilities:
             own = batch[:, : state.data.probabilities]
             own[...] = np.where(np.isnan(own), own, draws.binary(own.copy()))
         if state.data.has_gaps:
