@@ -1,4 +1,4 @@
-"""Hold the CUDA back end to the CPU's. It needs only NumPy, SciPy, Numba and numba-cuda.
+"""Hold the CUDA back end to the CPU's. It needs no pytest, and none of the pipeline's packages.
 
     python tests/cuda_check.py hardware                              on a GPU, with CuPy
     NUMBA_ENABLE_CUDASIM=1 python tests/cuda_check.py simulator      without one
@@ -7,6 +7,8 @@
 The kernels' arguments are recorded from real tiny trainings on the CPU.
 """
 
+import inspect
+import itertools
 import shutil
 import subprocess
 import sys
@@ -16,18 +18,24 @@ from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import boltzdyn as bd
 from boltzdyn_kernels.cpu.backend import CpuBackend
 from boltzdyn_kernels.cuda import compiler
 from boltzdyn_kernels.cuda.backend import CudaBackend, SimulatedBackend
 from boltzdyn_kernels.portable import KERNELS
-from cuda_cases import continuous, families, motion
+from cuda_cases import continuous, families, motion, replay
 from strict import using
 
 CASES = [*continuous.CASES, *families.CASES]
 SHAPES_A_KERNEL = 3
+LAYOUTS = [
+    lambda backend, values: backend.upload(values),
+    lambda backend, values: backend.upload(values.T).T,
+    lambda backend, values: backend.upload(np.pad(values, 1))[1:-1, 1:-1],
+    lambda backend, values: backend.upload(values.repeat(2, 1))[:, ::2],
+]
 
 TINY = {"history": 2, "hidden": 5, "action_factors": 3, "state_factors": 4}
 CONTRASTIVE = {"norms": "unit", "learning_rate": 0.02}
@@ -87,8 +95,9 @@ def compare(backend):
         for kernel, blocks, before, after in launches:
             moved = [backend.upload(a, a.dtype) if isinstance(a, np.ndarray) else a for a in before]
             backend.run(kernel, blocks, *moved)
-            for found, expected in zip(moved, after, strict=True):
-                if isinstance(expected, np.ndarray):
+            names = [*inspect.signature(kernel).parameters][1:]
+            for name, found, expected in zip(names, moved, after, strict=True):
+                if isinstance(expected, np.ndarray) and name != "places":  # the CPU's own room
                     assert_allclose(
                         backend.download(found), expected, 1e-5, 1e-5, err_msg=kernel.__name__
                     )
@@ -109,11 +118,39 @@ def compare(backend):
             assert_same(case(), on_cpu, case.__name__)
     print(f"{len(TRAININGS) + len(CASES)} trainings agree with the CPU")
     if not isinstance(backend, SimulatedBackend):  # too many launches for the simulator
+        compare_products(backend)
+        compare_replays(backend)
         with using(backend):
             print(f"{families.every_model()} models and rules ran on the GPU")
         for name in motion.names():
             compare_motion(backend, name)
         print(f"{len(motion.names())} models of motion forecast and track as on the CPU")
+
+
+def compare_products(backend):
+    """In every layout, of small integers, which are exact."""
+    cases = [
+        *itertools.product([1, 3], [0, 1, 4], [1, 5], LAYOUTS, LAYOUTS, LAYOUTS, [False, True])
+    ]
+    with backend.active():
+        for rows, depth, columns, *layouts, accumulate in cases:
+            shapes = (rows, depth), (depth, columns), (rows, columns)
+            given = [np.arange(a * b).reshape(a, b) % 7 - 2 for a, b in shapes]
+            left, right, out = (lay(backend, x) for lay, x in zip(layouts, given, strict=True))
+            backend.multiply(left, right, out, accumulate)
+            assert_array_equal(backend.download(out), given[0] @ given[1] + accumulate * given[2])
+    print(f"{len(cases)} products are right")
+
+
+def compare_replays(backend):
+    """A fallback warns, which is an error here."""
+    for label, training in replay.TRAININGS.items():
+        with using(backend):
+            with replay.eagerly():
+                expected = replay.train(*training)
+            with replay.mostly_replayed():
+                assert_same(replay.train(*training), expected, label)
+    print(f"{len(replay.TRAININGS)} trainings give the same as graphs and eagerly")
 
 
 def compare_motion(backend, name):

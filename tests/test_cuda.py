@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import weakref
 from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
@@ -206,3 +207,32 @@ def test_a_later_process_loads_its_kernels_unless_its_card_differs(driven, cache
     assert driven["compilations"] == 3
     assert without_driver(cache) == driven | {"compilations": 0}
     assert without_driver(cache, card=8)["compilations"] == 3
+
+
+@needs_compiler
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_cublas_is_given_products_of_every_layout_as_blas_wants_them(dtype):
+    from cublas_stand_in import StandInBackend
+    from cuda_check import compare_products
+
+    compare_products(backend := StandInBackend(dtype))
+    assert backend.library.products > 500
+
+
+@needs_compiler
+def test_a_graph_is_captured_on_its_own_stream_and_keeps_its_arrays():
+    from cublas_stand_in import StandInBackend
+
+    backend = StandInBackend(np.float32)
+    values, out = backend.upload([[1, 2], [3, 4]]), backend.zeros(2, 2)
+    with backend.recording() as (calls,):
+        backend.multiply(backend.product(values, values), values, out)
+    temporary, replay = weakref.ref(calls[0][1][2]), backend.replayable(calls)
+    del calls
+    backend.write(values, [[2, 0], [0, 1]])
+    assert backend.download(out)[0, 0] == 37  # capturing computes nothing
+    replay()
+    assert backend.download(out).tolist() == [[8, 0], [0, 1]]
+    assert temporary() is not None
+    backend.multiply(values, values, out)  # back on the default stream
+    assert backend.download(out).tolist() == [[4, 0], [0, 1]]

@@ -23,9 +23,11 @@ PLAIN = {float, int, np.float64, np.float32, np.ndarray, list, tuple}  # no name
 
 
 class FlatTracker:
-    """Attributes:
-    is_loaded: whether it holds the tracker's position.
-    has_stepped: whether it has forecast the next row, under the user's `action`.
+    """The arrays that the two kernels work in.
+
+    Attributes:
+        is_loaded: whether it holds the tracker's position.
+        has_stepped: whether it has forecast the next row, under the user's `action`.
     """
 
     def __init__(
@@ -77,9 +79,11 @@ class FlatTracker:
         self.is_loaded, self.has_stepped, self._rows = True, False, 0
         return True
 
-    def unload(self, loaded: Position) -> Position:
-        """The position after the last observation, given the one that was loaded."""
+    def release(self) -> None:
         self.is_loaded = self.has_stepped = False
+
+    def position(self, loaded: Position) -> Position:
+        """The position after the last observation, given the one that was loaded."""
         if not self._rows:
             return loaded
         belief, adaptation, measured = loaded.belief, loaded.adaptation, self._measured.copy()

@@ -56,19 +56,22 @@ class Tracker:
                 `actions[t + 1]`. NaN holds the action before. A model without actions needs none.
             elapsed: the time until the next state, for a model in continuous time.
         """
-        flat = self._flat
-        is_flat = flat and elapsed is None and (flat.is_loaded or flat.load(self._position))
-        if flat and is_flat and (forecast := flat.step(action)):
-            return forecast
-        return self._step(action, elapsed)
+        flat = self._flat if elapsed is None else None
+        if flat and (flat.is_loaded or flat.load(self._position)) and (found := flat.step(action)):
+            return found
+        position, found = self._stepped(self._current(), action, elapsed)
+        self._move_to(position)
+        return found
 
-    def _step(self, action: ArrayLike | None, elapsed: float | None) -> StepForecast:
-        at, bands = self._current(), self._bands
+    def _stepped(
+        self, at: Position, action: ArrayLike | None, elapsed: float | None
+    ) -> tuple[Position, StepForecast]:
+        bands = self._bands
         actions = self._scaled_actions(action, "action", ())[None, None]
         (queue,), inputs, unknown = _delayed(at.queue, actions)
         with self._computing():
             belief, prediction = self._dynamics.step(
-                self._settled(), inputs[:, 0], self._intervals(elapsed, 1)
+                self._settled(at), inputs[:, 0], self._intervals(elapsed, 1)
             )
             free = self._dynamics.unobserved(belief, prediction)
         prediction, free = (Prediction.joined([own], axis=1) for own in (prediction, free))
@@ -83,8 +86,8 @@ class Tracker:
         bands.warn_if_far(at.measured[None][:0], actions[0])
         warn_if_held(run)
         expected = mean[0], plain[0]
-        self._position = replace(at, belief=belief, queue=queue, run=run, expected=expected)
-        return self._forecast(mean[0, 0], variance[0, 0])
+        after = replace(at, belief=belief, queue=queue, run=run, expected=expected)
+        return after, self._forecast(mean[0, 0], variance[0, 0])
 
     def observe(self, state: ArrayLike) -> None:
         """Tell what was measured after the last step, as d values or an image. NaN is missing."""
@@ -109,7 +112,7 @@ class Tracker:
         missed = np.isnan(seen).any()
         unsettled = self._settling if missed else max(at.unsettled - 1, 0)
         run = RunState(adaptation.factor, measured)
-        self._position = Position(belief, at.queue, measured, adaptation, run, unsettled)
+        self._move_to(Position(belief, at.queue, measured, adaptation, run, unsettled))
 
     def rollout(self, plans: ArrayLike, elapsed: float | None = None) -> StepForecast:
         """Run freely under each of some plans, without advancing.
@@ -131,7 +134,7 @@ class Tracker:
         _, inputs, unknown = _delayed(at.queue, self._scaled_actions(plans, "plans", shape[:2]))
         parts, times = [], self._intervals(elapsed, shape[:2])
         with self._computing():
-            belief = self._settled()
+            belief = self._settled(at)
             for first in range(0, len(inputs), RUNS_AT_ONCE):
                 some = slice(first, first + RUNS_AT_ONCE)
                 start = repeated(belief, len(inputs[some]))
@@ -140,16 +143,19 @@ class Tracker:
         return self._forecast(mean, variance)
 
     def _current(self) -> Position:
-        """The position, taken back from the flat kernels if they hold it."""
-        if (flat := self._flat) and flat.is_loaded:
-            has_stepped, self._position = flat.has_stepped, flat.unload(self._position)
-            if has_stepped:
-                self._step(flat.action, None)
-        return self._position
+        """The position, from the flat kernels if they hold it."""
+        if not ((flat := self._flat) and flat.is_loaded):
+            return self._position
+        at = flat.position(self._position)
+        return self._stepped(at, flat.action, None)[0] if flat.has_stepped else at
 
-    def _settled(self) -> Belief:
+    def _move_to(self, position: Position) -> None:
+        self._position = position
+        if self._flat:
+            self._flat.release()
+
+    def _settled(self, at: Position) -> Belief:
         """The belief to step from. After a step that was not observed, the run goes on freely."""
-        at = self._position
         if at.expected is None:
             return at.belief
         return self._dynamics.observe(at.belief, np.full((1, self._schema.size), np.nan))

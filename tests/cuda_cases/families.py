@@ -1,12 +1,16 @@
 """Tiny jobs for the static and sequence models."""
 
 import warnings
+from unittest import mock
 
 import numpy as np
 
 import boltzdyn as bd
 from boltzdyn import registry
+from boltzdyn.core.calibrated import CalibratedModel
+from boltzdyn.core.model import Model
 from boltzdyn.errors import TrainingWarning
+from boltzdyn.models.static.rules import health
 
 RANDOM = np.random.default_rng(0)
 REAL, MOVES = RANDOM.normal(size=(12, 6)), RANDOM.normal(size=(12, 1))
@@ -34,7 +38,34 @@ def discriminative():
     return {"samples": model.sample(2, steps=1), **model.parameters}
 
 
-CASES = [boltzmann_machine, convolution, discriminative]
+def gaussian_units():
+    with mock.patch.object(health, "mixing_troubles", return_value=[]):
+        return _quietly("gbrbm", REAL[:2, :3], "cd", hidden=2).parameters
+
+
+def _briefly(name, states, rule, sizes, **options):
+    """Training alone, as calibration too would take the simulator minutes."""
+    data, model = bd.Trajectories([states], [MOVES[: len(states)]]), bd.create(name, **sizes)
+    with mock.patch.object(CalibratedModel, "_train", Model._train):
+        return model.fit(data, rule, epochs=1, **options).parameters
+
+
+def chains_and_memory():
+    return _briefly("rnn-rbm", BINARY[:4, :5], "cd", {"hidden": 5, "memory": 3}, k=2)
+
+
+def free_runs():
+    return _briefly("crbm", REAL[:9, :2], "prediction-error", {"hidden": 3}, horizon=5)
+
+
+CASES = [
+    boltzmann_machine,
+    convolution,
+    discriminative,
+    gaussian_units,
+    chains_and_memory,
+    free_runs,
+]
 
 
 def every_model():
