@@ -51,9 +51,9 @@ $(BIN)/uv:
 	$(INSTALL) --no-deps --editable .
 	@touch $@
 
-# PyTorch is left unlocked, so that pip takes whichever build suits the machine.
-.venv/bench.done: $(RUNTIME)
-	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0
+# The peers are left unlocked, so that pip takes whichever builds suit the machine.
+.venv/bench.done: $(RUNTIME) Makefile
+	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0 diffrax==0.7.2 jax==0.10.2
 	@touch $@
 
 LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \

@@ -1,1 +1,1 @@
-"""Speed and memory, beside a PyTorch peer. `python -m benchmarks --help` tells how."""
+"""Speed and memory, beside other implementations. `python -m benchmarks --help` tells how."""

@@ -7,7 +7,7 @@ import sys
 import warnings
 
 import boltzdyn as bd
-from benchmarks.families import public
+from benchmarks.data import public
 from boltzdyn.errors import TrainingWarning
 from boltzdyn.evaluation.free_runs import coverage
 

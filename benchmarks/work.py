@@ -1,6 +1,7 @@
-"""The pieces of work that are timed, and boltzdyn's way of doing them."""
+"""The fRBM's training at the paper's sizes, and boltzdyn's way of doing it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from boltzdyn.training.gradient import GradientPhase
 from boltzdyn.training.rule import INITIAL_WEIGHTS, host_random
 from boltzdyn_kernels.backend import Backend
 
-FRAMES, CHANGING_PIXELS = 55, 880
+FRAMES, LONGEST_HISTORY, CHANGING_PIXELS = 55, 5, 880
 
 
 @dataclass(frozen=True)
@@ -36,22 +37,23 @@ class Work:
         assert isinstance(options, ContrastiveOptions)
         return options
 
+    def pieces(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """States and actions with 50 transitions a trajectory, as a user would hold them."""
+        states, actions = self._distinct
+        rows, copies = slice(LONGEST_HISTORY - self.history, None), range(1, self._repeats)
+
+        def repeated(whole: np.ndarray) -> list[np.ndarray]:
+            blocks = [whole, *(whole.copy() for _ in copies)]
+            return [piece[rows] for block in blocks for piece in block][: self.trajectories]
+
+        return repeated(states), repeated(actions)
+
     def data(self) -> tuple[Scaled, Scaled]:
-        """States and actions, with 50 transitions a trajectory. Constant pixels are dropped."""
-        random = np.random.default_rng(0)
-        if self.frames is None:
-            shape = self.trajectories, FRAMES
-            states = random.standard_normal((*shape, CHANGING_PIXELS), np.float32)
-            actions = random.uniform(-2, 2, (*shape, 1))
-        else:
-            with np.load(Path(self.frames)) as stored:
-                chosen = np.arange(self.trajectories) % len(stored["actions"])
-                states, actions = stored["states"][chosen], stored["actions"][chosen]
-        rows = slice(5 - self.history, None)
-        pieces, moves = list(states[:, rows]), list(actions[:, rows])
+        """The same without constant pixels, which are the same ones for any `trajectories`."""
+        (states, actions), (frames, torques) = self.pieces(), self._distinct
         return (
-            Scaled(pieces, Scaler.fit(pieces, "states", False, True)),
-            Scaled(moves, Scaler.fit(moves, "actions", False, False, self.gain)),
+            Scaled(states, Scaler.fit(frames, "states", False, True)),
+            Scaled(actions, Scaler.fit(torques, "actions", False, False, self.gain)),
         )
 
     def trainer(self, backend: Backend) -> GradientPhase:
@@ -64,3 +66,21 @@ class Work:
         )
         rule = registry.find_rule(self.rule, "frbm").implementation()(options, network)
         return GradientPhase(network, parameters, rule, data)
+
+    @property
+    def frame_bytes(self) -> int:
+        """Of all trajectories, with any rows that a short history leaves unread."""
+        return int(self.trajectories * self._distinct[0][0].nbytes)
+
+    @property
+    def _repeats(self) -> int:
+        return -(-self.trajectories // len(self._distinct[0]))
+
+    @cached_property
+    def _distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        if self.frames is None:
+            random, shape = np.random.default_rng(0), (self.trajectories, FRAMES)
+            states = random.standard_normal((*shape, CHANGING_PIXELS), np.float32)
+            return states, random.uniform(-2, 2, (*shape, 1))
+        with np.load(Path(self.frames)) as stored:
+            return stored["states"], stored["actions"]

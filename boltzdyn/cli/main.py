@@ -39,6 +39,7 @@ def verify(
     ] = None,
 ) -> None:
     """Check results against their records. Exits with 1 if any does not hold."""
+    from boltzdyn.provenance import benchmarks
     from boltzdyn.provenance.archive import study_folders
     from boltzdyn.provenance.records import SUFFIX
     from boltzdyn.provenance.verify import verify as check
@@ -69,6 +70,9 @@ def verify(
         verdict = f"{faults or 'no'} fault{'s' * (faults != 1)}"
         print(f"{folder}: {findings.checked} files checked, {verdict}.")
         failed |= faults > 0
+    if benchmarks.is_table(table := path / benchmarks.TABLE) and benchmarks.has_changed(table):
+        print(f"changed: {table}")
+        failed = True
     raise typer.Exit(int(failed))
 
 

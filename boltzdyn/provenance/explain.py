@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from boltzdyn.errors import InputError, unknown
+from boltzdyn.provenance import benchmarks
 from boltzdyn.provenance.archive import Archive, key_in
 from boltzdyn.provenance.records import Record, file_hash, record_of
 from boltzdyn.provenance.verify import describe_commit
@@ -15,6 +16,9 @@ def explain(
     path: Path, row: str | None = None, column: str | None = None, commands: bool = False
 ) -> Iterator[str]:
     """Lines of text. `row` and `column` pick a table's cell; in metrics.csv, `row` is a line."""
+    if benchmarks.is_table(path):
+        yield from benchmarks.explain(path, row, column)
+        return
     record, archive = recorded(path), Archive(path.parent)
     if file_hash(path) != record.outputs[path.name]:
         yield f"Warning: {path} has changed since the job below made it.\n"

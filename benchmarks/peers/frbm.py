@@ -1,4 +1,4 @@
-"""The same algorithm in PyTorch: float32, gradients by hand, the context projected once.
+"""The fRBM's contrastive rules in PyTorch: float32, gradients by hand, the context projected once.
 
 It pools statistics as boltzdyn does, gets the same pixels, and updates its weights in place
 inside the products that form their gradients.
@@ -24,11 +24,11 @@ def add_noise(mean: Tensor) -> Tensor:
     return mean + torch.randn_like(mean)
 
 
-class Peer:
+class Frbm:
     """SMcCD in the shared reading at k = 1, or CD-k."""
 
     def __init__(self, work: Work, device: str = "cpu", compiled: bool = False) -> None:
-        self.work, self.options, self.epoch = work, work.options, 0
+        self.work, self.options = work, work.options
         states, actions = work.data()
         self.states, self.actions = (
             torch.tensor(np.concatenate(list(part)), dtype=torch.float32, device=device)
@@ -53,14 +53,16 @@ class Peer:
         self.add_noise: Callable[[Tensor], Tensor] = add_noise
         self.step = torch.compile(self.eager_step) if compiled else self.eager_step
 
-    def train_epoch(self) -> None:
-        order = host_random(0, BATCH_ORDER, self.epoch).permutation(self.positions)
+    def run_epoch(self, epoch: int) -> None:
+        order = host_random(0, BATCH_ORDER, epoch - 1).permutation(self.positions)
         with torch.no_grad():
             for batch in torch.tensor(order, device=self.states.device).split(self.work.batch_size):
                 self.step(batch)
-        self.epoch += 1
         if self.states.is_cuda:
             torch.cuda.synchronize()
+
+    def parameters(self) -> dict[str, np.ndarray]:
+        return {name: values.cpu().numpy().copy() for name, values in self.weights.items()}
 
     def eager_step(self, positions: Tensor) -> None:
         w, options, cases = self.weights, self.options, len(positions)
@@ -100,7 +102,7 @@ class Peer:
             new_a, new_s = new_action @ wa, new_state @ ws
             pull = options.sparsity_cost * (0.5 - (for_state + for_action).mean(0) / 2)
             hiddens_a, hiddens_s = (for_action + pull, -for_action), (for_state + pull, -for_state)
-            bias_slope = pull.expand(cases, -1)
+            bias_gradient = pull.expand(cases, -1)
         else:
             positive = negative = probabilities(data_a, data_s)
             for _ in range(options.k):
@@ -110,7 +112,7 @@ class Peer:
                 negative = probabilities(new_a, new_s)
             positive = positive + options.sparsity_cost * (0.5 - positive.mean(0))
             hiddens_a = hiddens_s = positive, -negative
-            bias_slope = positive - negative
+            bias_gradient = positive - negative
 
         rate = options.learning_rate / cases
         step = {"beta": 1 - options.learning_rate * options.weight_cost, "alpha": rate}
@@ -124,8 +126,8 @@ class Peer:
             gradients.append((stacked * feedback).sum(0))
             visible.addmm_(torch.cat(values).T, (gate * feedback).flatten(0, 1), **step)
             hidden_weights.addmm_(both.T, (gate * stacked).flatten(0, 1), **step)
-        w["context_weights"].addmm_(past.T, torch.cat([*gradients, bias_slope], 1), **step)
-        w["hidden_bias"].add_(bias_slope.sum(0), alpha=rate)
+        w["context_weights"].addmm_(past.T, torch.cat([*gradients, bias_gradient], 1), **step)
+        w["hidden_bias"].add_(bias_gradient.sum(0), alpha=rate)
         w["action_bias"].add_((action - new_action)[:, -1].sum(), alpha=rate)
         w["state_bias"].add_((state - new_state).sum(0), alpha=rate)
         for name, norms in self.norms.items():
