@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from boltzdyn import registry, storage
+from boltzdyn.data.split import Split
 from boltzdyn.provenance import environment
 
 
-def public(name: str) -> list[Any]:
+def public(name: str) -> list[Split]:
     """The training, validation and test splits of a public data set."""
     from boltzdyn.data.public.fetch import fetch
 

@@ -18,8 +18,10 @@ from boltzdyn.provenance import benchmarks as record
 from boltzdyn.provenance.benchmarks import FIGURES, Row
 from boltzdyn.provenance.records import file_hash
 
-PACKAGES = "boltzdyn", "numpy", "scipy", "numba", "llvmlite", "torch", "scikit-learn", "diffrax"
-PACKAGES += "jax", "numba-cuda", "cupy", "cupy-cuda12x", "cupy-cuda13x"
+PACKAGES = (
+    "boltzdyn", "numpy", "scipy", "numba", "llvmlite", "torch", "scikit-learn", "diffrax", "jax",
+    "numba-cuda", "cupy", "cupy-cuda12x", "cupy-cuda13x",
+)  # fmt: skip
 
 
 def package_versions() -> dict[str, str]:
@@ -32,7 +34,7 @@ def package_versions() -> dict[str, str]:
 
 def row(name: str, device: str, runs: Sequence[Run], setting: Mapping[str, Any]) -> Row:
     """Medians and ranges. A ratio is taken within a run, whose sides met the same machine."""
-    listed = [
+    listed: list[Row] = [
         asdict(run) | {"ratio": run.peer_seconds and run.peer_seconds / run.seconds} for run in runs
     ]
     peers = " or ".join(dict.fromkeys(run.peer for run in runs))

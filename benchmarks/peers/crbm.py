@@ -13,8 +13,9 @@ from torch import Tensor
 from benchmarks.peers.adam import AdamTraining
 from boltzdyn.models.sequence.options import FreeRunOptions
 
-TRAINED = "weights", "visible_bias", "hidden_bias"
-TRAINED += "context_visible_weights", "context_hidden_weights"
+TRAINED = (
+    "weights", "visible_bias", "hidden_bias", "context_visible_weights", "context_hidden_weights",
+)  # fmt: skip
 
 
 def free_run_loss(w: Mapping[str, Tensor], window: Tensor, inputs: Tensor, truth: Tensor) -> Tensor:

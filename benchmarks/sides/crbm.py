@@ -11,6 +11,7 @@ from benchmarks.data import public
 from benchmarks.harness import Report, Serve, timed
 from benchmarks.phase import main_phase
 from benchmarks.sides.frbm import CHECKED_EPOCHS
+from boltzdyn.models.sequence.options import FreeRunOptions
 from boltzdyn.models.sequence.phases import ENOUGH_SEGMENTS
 from boltzdyn.training.gradient import GradientPhase
 
@@ -74,6 +75,7 @@ def _peer(
     assert data.actions
     states, actions = ((a - a.mean(0)) / a.std(0) for a in (data.states[0], data.actions[0]))
     stride = max(len(states) // ENOUGH_SEGMENTS, 1)
+    assert isinstance(phase.options, FreeRunOptions)
     peer = Crbm(weights, states, actions, HISTORY, stride, phase.options, compiled)
     if len(peer.cases) != len(phase.positions):
         raise ValueError(f"The sides have {len(phase.positions)} and {len(peer.cases)} segments.")

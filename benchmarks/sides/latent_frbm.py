@@ -11,6 +11,7 @@ from benchmarks.sides.frbm import CHECKED_EPOCHS, state_errors
 from benchmarks.work import Work
 from boltzdyn.data.scaling import Scaled, Scaler
 from boltzdyn.models.transition.latent import LatentMeanField
+from boltzdyn.models.transition.options import PredictionErrorOptions
 from boltzdyn.training.gradient import GradientPhase
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ def _peer(work: Work, phase: GradientPhase, compiled: bool = False) -> "LatentFr
 
     with phase.backend.active():
         start = phase.parameters()
+    assert isinstance(phase.options, PredictionErrorOptions)
     return LatentFrbm(start, *_standardised(work), HISTORY, phase.options, compiled)
 
 

@@ -8,6 +8,7 @@ from benchmarks.checks import Arrays
 from benchmarks.data import public
 from benchmarks.harness import Report, Serve, timed
 from benchmarks.phase import main_phase
+from boltzdyn.models.sequence.options import ConditionalOptions
 from boltzdyn.training.gradient import GradientPhase
 
 SIZES = {"hidden": 150, "memory": 100, "history": 0}
@@ -32,6 +33,7 @@ def pytorch(serve: Serve, epochs: int, threads: int) -> Report:
     pieces, phase = _prepared(epochs, 1)
     torch.set_num_threads(threads)
     torch.manual_seed(0)
+    assert isinstance(phase.options, ConditionalOptions)
     peer = RnnRbm(start := phase.parameters(), pieces, phase.options)
     serve(timed(peer.run_epoch))
     return _errors(pieces, start, peer.parameters())
