@@ -16,6 +16,7 @@ from boltzdyn.provenance.benchmarks import headline
 from boltzdyn_kernels.devices import cuda_obstacle
 
 FIRST_RELEASE = "3f047d0"
+EPOCHS = {"cpu": 3, "cuda": 7}  # a GPU's are short, and its first ones also record their graphs
 
 
 def count(text: str) -> int:
@@ -31,7 +32,7 @@ def arguments() -> argparse.Namespace:
     add("--only", nargs="+", choices=BENCHMARKS, metavar="NAME", help=", ".join(BENCHMARKS))
     add("--threads", type=count, default=2)
     add("--runs", type=count, default=3, help="of each benchmark, each in fresh processes")
-    add("--epochs", type=count, default=3, help="timed on each side in a run, after a warm-up")
+    add("--epochs", type=count, help=f"timed on each side of a run; by default {EPOCHS}")
     add("--baseline", default=FIRST_RELEASE, metavar="COMMIT", help="the peer of fresh-clone")
     add("--results", type=Path, default=Path("results"), help="where the pendulum's data is kept")
     add("--out", type=Path, default=Path("results/published/benchmarks"), help="without a suffix")
@@ -40,7 +41,7 @@ def arguments() -> argparse.Namespace:
         if given.device not in BENCHMARKS[name].devices:
             parser.error(f"{name} does not run on the device {given.device!r}")
     usual = [name for name, own in BENCHMARKS.items() if given.device in own.by_default]
-    given.only = given.only or usual
+    given.only, given.epochs = given.only or usual, given.epochs or EPOCHS[given.device]
     return given
 
 

@@ -221,7 +221,7 @@ def host_time(bench: Bench) -> Run:
 
 
 def paper_training(bench: Bench) -> Run:
-    settings = {"epochs": bench.turns, "device": bench.device, "threads": bench.threads}
+    settings = {"epochs": bench.long_turns, "device": bench.device, "threads": bench.threads}
     kinds = call("study:estimate", name="paper", **settings)
     return Run(sum(kind["seconds"] for kind in kinds), details={"kinds_of_run": kinds})
 

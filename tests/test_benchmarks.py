@@ -180,8 +180,8 @@ def test_the_estimate_covers_the_paper_studys_runs():
     trained = [run for run in expand(today) if "epochs" in run.rule_options]
     estimated = [run for kind in study.kinds(study.published("paper")) for run in kind]
     assert sorted(map(repr, estimated)) == sorted(map(repr, trained))
-    assert study.scaled([9, 5, 1, 2, 3], 600) == 20 + 595 * 2
-    assert study.scaled([9, 5, 1, 2, 3], 3) == 15
+    assert study.scaled([9, 5, 4, 1, 2, 3], 600) == 24 + 594 * 2
+    assert study.scaled([9, 5, 4, 1, 2, 3], 3) == 18
 
 
 def test_the_gpu_rows_import_nothing_of_the_pipeline():

@@ -15,7 +15,7 @@ from boltzdyn.provenance.environment import SOURCE_ROOT
 from boltzdyn.studies.matrix import Run, expand
 from boltzdyn.training.loop import Loop
 
-WARM_UP_EPOCHS = 2
+WARM_UP_EPOCHS = 3  # in which steps are recorded, and their replay is checked
 SAME_COST = "seed", "gain", "epochs"  # options that change no epoch's work
 
 
