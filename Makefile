@@ -37,6 +37,7 @@ test-cluster: .venv/dev.done
 
 test-gpu:
 	PYTHONPATH=.:kernels $(PYTHON) tests/cuda_check.py hardware
+	PYTHONPATH=.:kernels $(PYTHON) -m benchmarks --device cuda $(ARGS)
 
 bench: .venv/bench.done
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -52,7 +53,7 @@ $(BIN)/uv:
 	@touch $@
 
 # The peers are left unlocked, so that pip takes whichever builds suit the machine.
-.venv/bench.done: $(RUNTIME) Makefile
+.venv/bench.done: $(RUNTIME)
 	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0 diffrax==0.7.2 jax==0.10.2
 	@touch $@
 

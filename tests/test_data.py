@@ -103,8 +103,10 @@ def test_windows_are_exactly_those_inside_a_trajectory_without_gaps(
             assert_array_equal(rows.dense()[0], part.ravel())
 
 
-def test_downscaling_averages_areas():
-    grey = np.random.default_rng(0).integers(0, 256, (500, 500), np.uint8)
+@pytest.mark.parametrize("drawn", [np.s_[:, :], np.s_[30:201, 333:499], np.s_[:0]])
+def test_downscaling_averages_areas(drawn):
+    grey = np.full((500, 500), 200, np.uint8)
+    grey[drawn] = np.random.default_rng(0).integers(0, 256, (500, 500), np.uint8)[drawn]
     expected = grey.repeat(7, 0).repeat(7, 1).reshape(35, 100, 35, 100).mean(axis=(1, 3))
     assert np.abs(downscale(np.dstack([grey] * 3), 35) - expected).max() <= 0.501
 

@@ -139,6 +139,19 @@ def test_the_sparse_form_is_chosen_from_the_data(single):
     assert isinstance(upload_frames(single, [noise]), DenseFrames)
 
 
+@pytest.mark.parametrize(("levels", "gap", "size"), [(200, 0, 2), (300, 0, 9), (5, np.nan, 9)])
+def test_sparse_frames_keep_every_value_however_far_apart(levels, gap, size):
+    backend, frames = CpuBackend(np.float64, 1), np.full((1000, 900), 0.5)
+    frames[:levels, 0] = frames[:levels, 255] = frames[-levels:, 899] = np.arange(levels)
+    frames[3, 700] = gap
+    sparse = upload_frames(backend, np.split(frames, 4))
+    window = sparse.window(1000, 1)
+    window.move(np.arange(1000), 0)
+    assert_allclose(window.dense(), frames, atol=0)
+    _, gaps, codes, values = sparse.entries
+    assert gaps.nbytes + (codes.nbytes or values.nbytes) == size * len(gaps)
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("columns", [5, 64, 150])
 @pytest.mark.parametrize("moments", [0, 2])
@@ -194,9 +207,8 @@ def test_optimisers_follow_their_formulas(exact, given):
     first, second = dict.fromkeys(weights, 0), dict.fromkeys(weights, 0)
     for step in range(6):
         sizes = np.array([4, 3])
-        exact.run(
-            updates.advance, 1, clock, optimiser.settings, optimiser.schedule(step // 2, sizes)
-        )
+        schedule, no_cases = optimiser.schedule(step // 2, sizes), np.zeros(0, np.int64)
+        exact.run(updates.advance, 1, clock, optimiser.settings, schedule, no_cases, no_cases, 0)
         for name, old in expected.items():
             total = random.normal(size=old.shape)
             weights[name].add_product(np.eye(len(old)), total)

@@ -20,6 +20,21 @@ def downscale(frame: np.ndarray, size: int) -> np.ndarray:
     Pillow's box filter would count pixels that straddle an edge wholly or not at all. All sums
     here are of whole numbers that fit their floats, so every machine gets the same bytes.
     """
-    grey = np.asarray(Image.fromarray(frame).convert("L"), np.float32)
-    rows = (_overlaps(grey.shape[0], size) @ grey).astype(float)
-    return np.asarray(np.rint(rows @ _overlaps(grey.shape[1], size).T / grey.size), np.uint8)
+    height, width, _ = frame.shape
+    background = _grey(frame[:1, :1])
+    differs = frame.reshape(height, -1) != np.tile(frame[0, 0], width)
+    rows = _span(differs.any(axis=1))  # most of a rendered frame is background
+    columns = _span(differs[rows].any(axis=0).reshape(width, -1).any(axis=1))
+    down, across = _overlaps(height, size)[:, rows], _overlaps(width, size)[:, columns]
+    sums = (down @ (_grey(frame[rows, columns]) - background)).astype(float) @ across.T
+    sums += background.item() * height * width
+    return np.asarray(np.rint(sums / (height * width)), np.uint8)
+
+
+def _grey(frame: np.ndarray) -> np.ndarray:
+    return np.asarray(Image.fromarray(frame).convert("L"), np.float32)
+
+
+def _span(flags: np.ndarray) -> slice:
+    """From the first flag to the last; everything if there is none."""
+    return slice(flags.argmax(), len(flags) - flags[::-1].argmax())

@@ -37,6 +37,9 @@ def swing(seed: int, split: str, count: int, trajectories: range, frames: int) -
 
     environment: Any = gymnasium.make("Pendulum-v1", render_mode="rgb_array").unwrapped
     environment.reset(seed=seed)
+    # The renderer's own screen holds its bytes in another order than a frame, which copies slowly.
+    side = environment.screen_dim
+    environment.screen = pygame.image.frombuffer(bytearray(3 * side**2), (side, side), "RGB")
     # The renderer decodes the arrow's file for every frame, a third of its time.
     with environment, mock.patch.object(pygame.image, "load", cache(pygame.image.load)):
         for trajectory in trajectories:

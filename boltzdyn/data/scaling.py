@@ -9,6 +9,13 @@ import numpy as np
 
 from boltzdyn.errors import InputError
 
+BLOCK_VALUES = 2**16  # so many stay in the cache while their moments are found
+
+
+def _blocks(piece: np.ndarray) -> list[np.ndarray]:
+    rows = max(BLOCK_VALUES // max(piece.shape[1], 1), 64)
+    return np.split(piece, range(rows, len(piece), rows))
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -27,7 +34,7 @@ class Moments:
         squares: Any = 0.0
         low: Any = np.nan
         high: Any = np.nan
-        for piece in pieces:
+        for piece in (block for whole in pieces for block in _blocks(whole)):
             missing = np.isnan(piece)
             added = len(piece) - missing.sum(axis=0)
             values = np.where(missing, 0, piece).astype(float)

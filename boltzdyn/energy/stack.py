@@ -79,24 +79,21 @@ class Stack(Machine):
         is_small = math.prod(layer.size for layer in self.layers) <= chains.MOST_WEIGHTS
         if not (count > 1 and is_small and self.is_replayable and self.is_binary):
             return super().sweeps(states, draws, count)
-        backend, cases, (visible, hidden), link = (
-            self.backend,
-            len(states),
-            self.layers,
-            self.links[0],
-        )
+        backend, cases = self.backend, len(states)
+        (visible, hidden), (link,) = self.layers, self.links
         assert isinstance(link, Dense)
-        out = elementwise.copy(backend, backend.empty(*states.shape), packed(states))
+        ends = elementwise.copy(backend, backend.empty(cases, padded(visible.size)), packed(states))
         widest = padded(max(visible.size, hidden.size))
         work = (
-            backend.empty(cases, hidden.size),
+            backend.empty(cases, padded(hidden.size)),
             backend.empty(cases, widest),
             chains.row_lists(backend, cases, widest),
         )
         model = *chains.pad_both_ways(backend, link.matrix), visible.bias, hidden.bias
         noise = draws.clock, draws.next_stream(2 * count)
-        backend.run(chains.gibbs_chain, cases, out, *work, *model, count, *noise)
-        return out
+        backend.run(chains.gibbs_chain, cases, ends, *work, *model, count, *noise)
+        out = backend.empty(*states.shape)
+        return elementwise.copy(backend, out, ends, columns=slice(visible.size))
 
     def anneal(self, states: Array, draws: Draws, old: float, new: float) -> tuple[Array, Array]:
         even = self.split(states)

@@ -52,13 +52,13 @@ def redraw(
     clock: Array,
     stream: int,
 ) -> None:
-    """Draw one layer of binary units from the other."""
+    """Draw one layer of binary units from the other. Drawing the padding too is faster than not."""
     own, logits = bias[min(case, bias.shape[0] - 1)], work[case]
-    for unit in across(weights.shape[1]):
-        logits[unit] = ZERO
+    for unit in across(states.shape[0]):
+        logits[unit] = own[unit] if unit < own.shape[0] else ZERO
     add_rows(work, case, others, weights, places[case])
     for unit in across(states.shape[0]):
-        logits[unit] = sigmoid(logits[unit] + own[unit])
+        logits[unit] = sigmoid(logits[unit])
     barrier()
     draw_row(states, logits, address(clock, stream, case))
     barrier()
@@ -79,7 +79,7 @@ def gibbs_chain(
     clock: Array,
     first_stream: int,
 ) -> None:
-    """Sweeps of a binary RBM, from and into `visible`. A bias may be a single row."""
+    """Sweeps of a binary RBM, from and into `visible`. Both layers are padded; a bias is not."""
     for stream in range(first_stream, first_stream + 2 * sweeps, 2):
         redraw(case, hidden[case], visible[case], up, hidden_bias, work, places, clock, stream)
         redraw(

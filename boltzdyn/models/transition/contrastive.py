@@ -118,7 +118,7 @@ class AlternatingCd(TwoLayerCd, replayable=True):
     def route(self, model: Any, state: TrainingState) -> list[int]:
         """Which layer comes first, in each Gibbs step."""
         order = host_random(self.options.seed, LAYER_ORDER, state.step)
-        return order.integers(2, size=self.options.k).tolist()  # type: ignore[no-any-return]
+        return order.integers(2, size=self.options.k).tolist()
 
     def run_chains(self, machine: ConditionalRbm, contrast: Contrast, state: TrainingState) -> None:
         sampler = Sampler(machine, state.clock, inner_steps=self.options.k - 1)

@@ -72,14 +72,14 @@ class CpuBackend(Backend):
         self.issue(compiled, self._team, threads, blocks, arguments)
 
     def bind(self, kernel: Function, *arguments: Any) -> Callable[[], None]:
-        """One block of a kernel on these very arrays, for calls that each microsecond matters to."""
+        """One block of a kernel on these very arrays, for calls where microseconds matter."""
         (compiled,) = compiled_for(kernel, arguments).overloads.values()  # type: ignore[attr-defined]
         return partial(compiled.entry_point, 0, 1, 1, arguments)
 
     def multiply(self, left: Array, right: Array, out: Array, accumulate: bool = False) -> None:
         if (len(left), right.shape[1]) != out.shape or left.shape[1] != len(right):
             raise ValueError(f"Cannot multiply {left.shape} by {right.shape} into {out.shape}.")
-        if out.size * len(right) <= TINY:
+        if len(left) == 1 or out.size * len(right) <= TINY:  # one row would not repay packing
             self.issue(_multiply_tiny, left, right, out, accumulate)
         elif self._own_products and small_products.suits(left, right):
             self._multiply_small(left, right, out, accumulate, small_products.FULL)

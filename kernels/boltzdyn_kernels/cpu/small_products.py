@@ -23,7 +23,7 @@ from boltzdyn_kernels.portable import ONE, ZERO, Array, Number
 
 FULL, UPPER, LOWER = range(3)  # where the right operand may differ from zero
 HEIGHT = 5  # rows whose sums are held at once: ten of the sixteen AVX2 registers
-TALLEST, DEEPEST, LARGEST = 512, 1024, 2**17  # the left operand's rows, columns and values
+TALLEST, DEEPEST, LARGEST = 1024, 1024, 2**17  # the left operand's rows, columns and values
 PANEL = DEEPEST + 1, NARROW  # its last row takes a tile that must be stored in part
 
 

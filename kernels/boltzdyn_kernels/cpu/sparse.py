@@ -10,6 +10,7 @@ import numpy as np
 
 from boltzdyn_kernels.cpu import sparse_kernels
 from boltzdyn_kernels.cpu.backend import CpuBackend
+from boltzdyn_kernels.cpu.entries import entries_of
 from boltzdyn_kernels.cpu.tiles import TILE
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import Frames, Rows, Window
@@ -41,19 +42,8 @@ class SparseFrames(Frames):
     def __init__(self, backend: CpuBackend, pieces: Sequence[Array], background: Array) -> None:
         self.backend, self.width = backend, len(background)
         self.background = background.astype(backend.dtype)
-        counts = np.concatenate([(piece != background).sum(axis=1) for piece in pieces])
-        self.most = int(counts.max())
-        # Unsigned indices spare the kernels Numba's test for negative ones.
-        self.starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.uint64)
-        self.pixels = np.empty(counts.sum(), np.uint32)
-        self.values = np.empty(counts.sum(), backend.dtype)
-        filled = 0
-        for piece in pieces:
-            frames, pixels = np.nonzero(piece != background)
-            entries = slice(filled, filled + len(pixels))
-            self.pixels[entries] = pixels
-            self.values[entries] = piece[frames, pixels] - self.background[pixels]
-            filled = entries.stop
+        self.entries = entries_of(backend, pieces, self.background)
+        self.most = int(np.diff(self.entries.starts).max())
 
     def window(self, cases: int, length: int) -> Window:
         return SparseWindow(self, cases, length)
@@ -64,7 +54,7 @@ class SparseWindow(Window):
         self.frames, self.backend, self.background = frames, frames.backend, frames.background
         self._singles: SparseWindow | None = None
         self.firsts = np.zeros(cases, np.int64)
-        self.by_frame = frames.starts, frames.pixels, frames.values
+        self.by_frame = frames.entries
         self._by_pixel = (
             np.zeros((length, frames.width), np.uint32),
             np.zeros((length, cases * frames.most), np.uint32),

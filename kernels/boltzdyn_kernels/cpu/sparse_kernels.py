@@ -1,7 +1,7 @@
 """Products with windows of frames that are a constant background plus a few other values.
 
-`starts`, `pixels` and `values` hold the differences from the background, frame by frame, as
-compressed sparse rows. A weight matrix has a row for each (lag, pixel), and at least TILE columns.
+`starts`, `gaps`, `codes` and `values` hold the differences from the background, as `Entries`
+describes. A weight matrix has a row for each (lag, pixel), and at least TILE columns.
 """
 
 import numpy as np
@@ -23,13 +23,18 @@ def tile_start(tile: int, columns: int) -> int:
     return min(tile * TILE, columns - TILE)
 
 
+def value_of(entry: int, pixel: Number, codes: Array, values: Array) -> Number:
+    return values[pixel, codes[entry]] if codes.shape[0] else values[0, entry]
+
+
 def expand(
     case: int,
     out: Array,
     firsts: Array,
     background: Array,
     starts: Array,
-    pixels: Array,
+    gaps: Array,
+    codes: Array,
     values: Array,
 ) -> None:
     """Write a window out in full."""
@@ -38,8 +43,10 @@ def expand(
         target, frame = out[case, lag * width :], firsts[case] + lag
         for pixel in range(width):
             target[pixel] = background[pixel]
+        place = np.uint64(0)
         for entry in range(starts[frame], starts[frame + 1]):
-            target[pixels[entry]] += values[entry]
+            place += gaps[entry]
+            target[place] += value_of(entry, place, codes, values)
 
 
 def project(
@@ -98,25 +105,28 @@ def transpose(
     amounts: Array,
     firsts: Array,
     starts: Array,
-    pixels: Array,
+    gaps: Array,
+    codes: Array,
     values: Array,
 ) -> None:
     """Sort one lag's entries by pixel, by counting; `ends[lag, pixel]` bounds each pixel's run."""
     cursor, own_cases, own_amounts = ends[lag], cases[lag], amounts[lag]
     cursor[:] = 0
     for case in range(firsts.shape[0]):
-        frame = firsts[case] + lag
+        frame, own = firsts[case] + lag, np.uint64(0)
         for entry in range(starts[frame], starts[frame + 1]):
-            cursor[pixels[entry]] += 1
+            own += gaps[entry]
+            cursor[own] += 1
     filled = 0
     for pixel in range(cursor.shape[0]):
         cursor[pixel], filled = filled, filled + cursor[pixel]
     for case in range(firsts.shape[0]):
-        frame = firsts[case] + lag
+        frame, own = firsts[case] + lag, np.uint64(0)
         for entry in range(starts[frame], starts[frame + 1]):
-            place = cursor[pixels[entry]]
-            own_cases[place], own_amounts[place] = case, values[entry]
-            cursor[pixels[entry]] = place + 1
+            own += gaps[entry]
+            place = cursor[own]
+            own_cases[place], own_amounts[place] = case, value_of(entry, own, codes, values)
+            cursor[own] = place + 1
 
 
 def ascend(
@@ -139,7 +149,8 @@ def ascend(
 ) -> None:
     """Form windowsᵀ · output_gradient band by band, and update while a band is in the cache."""
     (rows, columns), width, formed = stored.shape, background.shape[0], scratch[part]
-    for band in range(part, squares.shape[0], scratch.shape[0]):
+    first_band, last_band = share(squares.shape[0], part, scratch.shape[0])
+    for band in range(first_band, last_band):
         top = band * BAND
         height = min(BAND, rows - top)
         for tile in range(packed.shape[0]):
