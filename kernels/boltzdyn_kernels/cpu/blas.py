@@ -35,9 +35,10 @@ def call(typing: Any, address: Any, arguments: Any) -> Any:
         for kind, value in zip(arguments, cgutils.unpack_tuple(builder, values[1]), strict=True):
             if isinstance(kind, types.Array):
                 pointer = context.make_array(kind)(context, builder, value).data
-            elif isinstance(kind, types.Integer):  # also serves a character, being little-endian
-                narrow = context.cast(builder, value, kind, types.int32)
-                pointer = cgutils.alloca_once_value(builder, narrow)
+            elif isinstance(kind, types.Integer):
+                # Being little-endian, it serves a character and a BLAS of either width.
+                wide = context.cast(builder, value, kind, types.int64)
+                pointer = cgutils.alloca_once_value(builder, wide)
             else:
                 pointer = cgutils.alloca_once_value(builder, value)
             pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))

@@ -38,12 +38,18 @@ def lost_in_fork() -> bool:
 
 
 def usable_threads(wanted: int | None = None) -> int:
-    """As many threads as wanted, or as OMP_NUM_THREADS says, within the affinity mask."""
+    """As many threads as wanted, or as OMP_NUM_THREADS says, or as the process has cores for."""
     most = int(numba.config.NUMBA_NUM_THREADS)
     if hasattr(os, "sched_getaffinity"):
         most = min(most, len(os.sched_getaffinity(0)))
     setting = os.environ.get("OMP_NUM_THREADS", "")
-    return min(most, wanted or (int(setting) if setting.isdigit() else 0) or most)
+    return min(most, wanted or (int(setting) if setting.isdigit() else 0) or _quota())
+
+
+def _quota() -> int:
+    from joblib import cpu_count  # which knows of a container's share of the cores
+
+    return int(cpu_count())
 
 
 def thread_safe(launch: Function) -> Function:
