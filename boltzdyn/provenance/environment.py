@@ -11,6 +11,9 @@ from pathlib import Path
 from typing import Any
 
 SOURCE_ROOT = Path(__file__).parents[2]
+# The folder with the Snakefile: an installed package carries it, and a checkout has it at its root.
+_BUNDLED = Path(__file__).parents[1] / "_pipeline"
+PIPELINE_ROOT = _BUNDLED if _BUNDLED.is_dir() else SOURCE_ROOT
 
 # The packages that can change a result, by the module that shows that a job has used them.
 DISTRIBUTIONS = {
