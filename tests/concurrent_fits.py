@@ -48,10 +48,10 @@ def count_up(block, out):
 
 
 def launch(backend, kernel):
-    out = backend.zeros(4)
+    out = backend.zeros(2**14)  # a small array would not be shared out over threads
     with backend.active():
         backend.run(kernel, len(out), out)
-    return out.tolist()
+    return out[:4].tolist()
 
 
 def launch_anew():
@@ -150,10 +150,10 @@ def first_compilation_in_threads():
     first_inside, second_inside = threading.Event(), threading.Event()
 
     def enable_slowly(dispatcher):
-        if first_inside.is_set():
+        if threading.current_thread() is threading.main_thread():
             second_inside.set()
             first.result()
-        else:
+        elif not first_inside.is_set():
             first_inside.set()
             second_inside.wait(1)
         enable(dispatcher)

@@ -163,7 +163,7 @@ def test_an_inner_draw_of_the_action_gives_the_same_input_as_the_plain_one(predi
     assert_allclose(shortcut, Sampler(machine, new_clock(8)).visible(machine.action, hidden).input)
 
 
-def test_dependent_factors_fall_back_to_the_plain_chain(exact):
+def test_dependent_factors_stay_so_in_factor_space(exact):
     theta = random_frbm(4, states=12, state_factors=4)
     theta["state_weights"][:, 3] = theta["state_weights"][:, 0]
     machine = (
@@ -174,4 +174,5 @@ def test_dependent_factors_fall_back_to_the_plain_chain(exact):
     point = Sampler(machine, new_clock(6), inner_steps=9).visible(
         machine.state, np.ones((50, 3)), inner=True
     )
-    assert_allclose(point.factors, point.buffer @ theta["state_weights"])
+    assert point.factors.std(axis=0).min() > 1
+    assert_allclose(point.factors[:, 3], point.factors[:, 0], atol=1e-5)

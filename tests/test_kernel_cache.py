@@ -85,6 +85,8 @@ def test_threads_stay_within_the_request_and_the_affinity_mask(monkeypatch):
     assert CpuBackend().threads == 1  # OMP_NUM_THREADS, as Snakemake sets it
     monkeypatch.delenv("OMP_NUM_THREADS")
     assert CpuBackend(threads=10_000).threads == min(len(allowed), numba.config.NUMBA_NUM_THREADS)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)  # as under a container's quota
+    assert CpuBackend().threads == 1
     os.sched_setaffinity(0, {min(allowed)})
     try:
         with CpuBackend(threads=2).active():
