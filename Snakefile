@@ -2,10 +2,12 @@ from pathlib import Path
 
 from snakemake.utils import min_version
 
-min_version("9.0")
+min_version("9.27")
+
+ROOT = Path(str(workflow.current_basedir))  # also as a module of another workflow
 
 
-configfile: str(Path(workflow.basedir, "config.yaml"))
+configfile: str(ROOT / "config.yaml")
 
 
 report: "workflow/report/study.rst"

@@ -8,19 +8,29 @@ from .data.readers.read import read
 from .data.schema import Schema
 from .data.trajectories import Trajectories
 from .errors import BoltzdynError, DivergenceError
+from .registry import DatasetEntry, EvaluatorEntry, ExhibitEntry, ModelEntry, RuleEntry, register
+from .studies.results import StudyResults, open_study
 
 __all__ = [
     "BoltzdynError",
+    "DatasetEntry",
     "DivergenceError",
+    "EvaluatorEntry",
+    "ExhibitEntry",
     "Forecast",
     "Likelihood",
     "Model",
+    "ModelEntry",
+    "RuleEntry",
     "Schema",
     "StepForecast",
+    "StudyResults",
     "Tracker",
     "Trajectories",
     "adapt",
     "create",
     "load",
+    "open_study",
     "read",
+    "register",
 ]

@@ -24,6 +24,10 @@ class ReadingWarning(UserWarning):
     """A file was read, but on a decision that its owner should check."""
 
 
+class PluginWarning(UserWarning):
+    """A plugin could not be loaded, so its names are unknown."""
+
+
 class TrainingWarning(UserWarning):
     """Training or an estimate ran to its end, but its result is in doubt."""
 

@@ -4,13 +4,19 @@ An entry names its code as text, so listing and planning import no Numba, and a 
 only the modules that the job uses.
 """
 
-from collections.abc import Callable, Mapping
+import os
+import re
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache
-from importlib import import_module
+from functools import cache, partial
+from importlib import import_module, metadata
+from pkgutil import resolve_name
+from types import ModuleType
 from typing import Any, ClassVar, Literal, TypeVar
 
-from boltzdyn.errors import InputError, unknown
+from boltzdyn.errors import InputError, PluginWarning, unknown
 from boltzdyn.options import Options
 
 # Each has a list ENTRIES, which is registered as any other package's would be.
@@ -24,6 +30,7 @@ BUILT_IN = (
     "boltzdyn.evaluation.entries",
     "boltzdyn.figures.entries",
 )
+PLUGIN_GROUP, PLUGIN_VARIABLE = "boltzdyn.plugins", "BOLTZDYN_PLUGINS"
 Form = Literal["recordings", "static", "memories"]
 CLOSED_FORM = "a closed form"  # what a model offers if it needs no training loop
 MOTION_CALLS = "predict", "simulate", "track", "infer_actions", "log_likelihood"
@@ -31,19 +38,30 @@ MOTION_CALLS = "predict", "simulate", "track", "infer_actions", "log_likelihood"
 
 @dataclass(frozen=True)
 class Entry:
-    """`code` is `module:name`."""
+    """`code` is `module:name`. A class or function may be given instead, and is then named so."""
 
     noun: ClassVar[str] = "entry"  # as messages call its kind
     name: str
-    code: str
+    code: Any
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w[\w.-]*", str(self.name)):  # names go into file names and cells
+            raise InputError(f"Rename the {self.noun} {self.name!r}: use letters, digits and '-'.")
+        if callable(given := self.code):
+            object.__setattr__(self, "code", f"{given.__module__}:{given.__qualname__}")
+            _given[self.code] = given
+        if not re.fullmatch(r"[\w.]+:[\w.<>]+", str(self.code)):
+            raise InputError(
+                f"The code of {self.name!r} must be like 'module:name', not {given!r}."
+            )
 
     @property
     def module(self) -> str:
-        return self.code.partition(":")[0]
+        return str(self.code).partition(":")[0]
 
     @property
     def attribute(self) -> str:
-        return self.code.partition(":")[2]
+        return str(self.code).partition(":")[2]
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -51,13 +69,17 @@ class Entry:
         return (self.name,)
 
     def implementation(self) -> Any:
-        return getattr(import_module(self.module), self.attribute)
+        try:
+            return _given.get(self.code) or resolve_name(self.code)
+        except (ImportError, AttributeError) as error:
+            raise InputError(f"The {self.noun} {self.name!r} cannot be loaded: {error}.") from error
 
 
 @dataclass(frozen=True)
 class RuleEntry(Entry):
     """A rule such as CD has an entry for each thing that it `needs` of a model."""
 
+    noun = "rule"
     options: type[Options]
     needs: str
 
@@ -157,6 +179,7 @@ class EvaluatorEntry(Entry):
         when: any further condition.
         settings: the study's keys that it reads. They enter its job's key.
         reads_training: whether it needs the training split.
+        metrics: those that it may write.
     """
 
     noun = "evaluator"
@@ -166,6 +189,7 @@ class EvaluatorEntry(Entry):
     when: Callable[[RunTraits], bool] | None = None
     settings: tuple[str, ...] = ()
     reads_training: bool = False
+    metrics: tuple[str, ...] = ()
 
     def suits(self, run: RunTraits) -> bool:
         return (
@@ -176,25 +200,63 @@ class EvaluatorEntry(Entry):
 
 
 @dataclass(frozen=True)
+class RunOutline:
+    """What is known of a run before it is trained.
+
+    Attributes:
+        labels: its value, or None, in each of the outline's columns.
+        options: all of its model's and its rule's.
+    """
+
+    labels: Mapping[str, Any]
+    options: Mapping[str, Any]
+    traits: RunTraits
+    evaluators: frozenset[str]
+    metrics: frozenset[str]
+    splits: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A planned study. `columns` are those of metrics.csv that tell its runs apart."""
+
+    study: Mapping[str, Any]
+    runs: list[RunOutline]
+    columns: list[str]
+
+
+@dataclass(frozen=True)
 class ExhibitEntry(Entry):
-    """A function from a study's `Numbers` to a figure or a table."""
+    """A function from a study's `Numbers`, and any options, to a figure or a table.
+
+    Attributes:
+        examples: the arrays of examples.npz that it shows. A study keeps no others.
+        options: the keys that a study may give it.
+        check: refuses a study for which it cannot be drawn, and fills in the options' defaults.
+    """
 
     noun = "exhibit"
     suffixes: tuple[str, ...]
     caption: str
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        return tuple(f"{self.name}.{suffix}" for suffix in self.suffixes)
+    examples: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+    check: Callable[[Outline, dict[str, Any]], dict[str, Any]] | None = None
 
 
 AnyEntry = TypeVar("AnyEntry", bound=Entry)
 Table = dict[tuple[object, ...], Entry]
 
+_given: dict[str, Any] = {}  # classes and functions, which a script or a notebook may define
+_sought, _plugins_lock = threading.Event(), threading.RLock()
+
 
 def register(*new: Entry) -> None:
-    """Make entries known by their names. A name that is taken is refused."""
-    _add(_table(), *new)
+    """Make models, rules, data sets, evaluators or exhibits known by their names.
+
+    A name that is taken is refused. The commands and studies run in processes of their own, which
+    learn of entries from an entry point or from BOLTZDYN_PLUGINS; see docs/plugins.md.
+    """
+    _add(_built_in(), *new)
 
 
 def entries(kind: type[AnyEntry]) -> list[AnyEntry]:
@@ -258,7 +320,7 @@ def rule_options(name: str, model: str, given: Mapping[str, Any]) -> Options:
 
 
 @cache
-def _table() -> Table:
+def _built_in() -> Table:
     table: Table = {}
     _add(table, RuleEntry("closed-form", "boltzdyn.training.rule:Rule", Options, CLOSED_FORM))
     for module in BUILT_IN:
@@ -266,7 +328,40 @@ def _table() -> Table:
     return table
 
 
+def _table() -> Table:
+    """Plugins load at the first look-up and not in `register`, which they may call themselves."""
+    with _plugins_lock:
+        if not _sought.is_set():
+            _sought.set()
+            for name, load in _plugins():
+                try:
+                    register(*_entries_of(load()))
+                except Exception as error:  # which must not take the other models with it
+                    reason = f"{type(error).__name__}: {error}"
+                    warnings.warn(f"The plugin {name} is left out. {reason}", PluginWarning, 2)
+    return _built_in()
+
+
+def _plugins() -> Iterator[tuple[str, Callable[[], Any]]]:
+    for point in sorted(metadata.entry_points(group=PLUGIN_GROUP), key=lambda point: point.value):
+        yield point.value, point.load
+    for name in os.environ.get(PLUGIN_VARIABLE, "").replace(",", " ").split():
+        yield name, partial(resolve_name, name)
+
+
+def _entries_of(plugin: Any) -> list[Entry]:
+    """Of a module with ENTRIES, a function, a list or an entry. The first two may `register`."""
+    found = getattr(plugin, "ENTRIES", []) if isinstance(plugin, ModuleType) else plugin
+    found = found() if callable(found) else found
+    return [found] if isinstance(found, Entry) else list(found or ())
+
+
 def _add(table: Table, *new: Entry) -> None:
     for entry in new:
-        if (known := table.setdefault((type(entry), *entry.identity), entry)) != entry:
+        kind = next((kind for kind in Entry.__subclasses__() if isinstance(entry, kind)), None)
+        if kind is None:
+            raise InputError(
+                f"Only entries can be registered, such as a ModelEntry; not {entry!r}."
+            )
+        if (known := table.setdefault((kind, *entry.identity), entry)) != entry:
             raise InputError(f"The name {entry.name!r} is taken, by {known.code}. Choose another.")

@@ -14,7 +14,7 @@ from typing import Any
 
 from boltzdyn.errors import BoltzdynError, InputError
 
-VERSIONS = {"model": 2, "checkpoint": 2}  # of each kind of file; any other kind is at version 1
+VERSIONS = {"model": 2, "checkpoint": 2, "study": 2, "benchmarks": 2}  # any other kind is at 1
 MOST_BYTES = 2**34  # in the arrays of one file
 
 # What the readers of ZIP, NumPy, Parquet and JSON raise for bytes that have been altered.

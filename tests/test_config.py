@@ -113,7 +113,7 @@ def test_planning_imports_nothing_heavy():
     """The registry imports its entries by name, where import-linter cannot follow."""
     script = (
         "import sys; from pathlib import Path; from boltzdyn.studies.flow import Flow;"
-        f"Flow({{'study': 'diffusion'}}, Path({str(WORKFLOW.parent)!r}), str, conda=False);"
+        f"Flow({{'study': 'diffusion'}}, Path({str(WORKFLOW.parent)!r}), str);"
         "print(*sys.modules)"
     )
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -39,7 +39,7 @@ def test_every_option_model_rule_and_exhibit_is_documented():
     manual = "library", "static", "sequence", "diffusion"
     kinds = registry.DatasetEntry, registry.EvaluatorEntry, registry.ExhibitEntry
     of_studies = {name for kind in kinds for name in registry.named(kind)}
-    for pages, expected in ((manual, names), (["studies"], of_studies)):
+    for pages, expected in ((manual, names), (["studies", "exhibits"], of_studies)):
         text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
         assert expected - set(re.findall(r"`([\w-]+)`", text)) == set()
 

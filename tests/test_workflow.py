@@ -112,6 +112,11 @@ def add_unused_entries(checkout):
         checkout.edit(f"boltzdyn/{package}/entries.py", "ENTRIES = [", f"ENTRIES = [{entry},")
 
 
+def reword(checkout):
+    checkout.edit("boltzdyn/core/bands.py", '"""', '# A remark.\n\n"""Reworded. ')
+    checkout.edit("kernels/boltzdyn_kernels/gibbs.py", "Multiply factors", "Scale factors")
+
+
 def editing(name, old, new):
     return lambda checkout: checkout.edit(name, old, new)
 
@@ -127,6 +132,12 @@ def runs(count):
 CHANGES = {
     "touched files": (touch_everything, {}),
     "a rule's text": (editing("workflow/rules/common.smk", "2>&1 |", "2>&1  |"), {}),
+    "comments and docstrings": (reword, {}),
+    "the CUDA back end": (recoding("kernels/boltzdyn_kernels/cuda/backend.py"), {}),
+    "a package's own module": (
+        recoding("boltzdyn/evaluation/__init__.py"),
+        {"evaluate": 3, **REPORTS},
+    ),
     "a plot": (recoding("boltzdyn/figures/curves.py"), {"draw_figure2": 1}),
     "a metric": (recoding("boltzdyn/evaluation/metrics.py"), {"evaluate": 3, **REPORTS}),
     "an evaluator": (
@@ -164,8 +175,12 @@ CHANGES = {
 def test_a_change_reruns_exactly_what_depends_on_it(checkout, change, expected):
     change(checkout)
     assert checkout.pending() == expected
+
+
+def test_snakemakes_own_folder_plays_no_part(checkout):
     shutil.rmtree(checkout.root / ".snakemake")
-    assert checkout.pending() == expected
+    checkout.add_statement("boltzdyn/figures/curves.py")
+    assert checkout.pending() == {"draw_figure2": 1}
 
 
 def test_deleted_data_is_remade_but_retrains_nothing(checkout):
@@ -186,7 +201,6 @@ def test_going_back_to_earlier_settings_restores_their_results(checkout):
     before = table.read_text()
     checkout.edit("tiny.yaml", "- { model: ridge }", "# no ridge")
     checkout.edit("tiny.yaml", "[figure2, ", "[")
-    table.with_name(f".metrics.csv.{'0' * 32}.partial").write_text("left by a killed job")
     checkout.snakemake()
     assert table.read_text() != before
     checkout.boltzdyn("verify", "--strict", "results/tiny")
@@ -256,9 +270,12 @@ def test_a_killed_workflow_goes_on_and_keeps_what_was_finished(checkout, moment)
     checkout.snakemake("--report", "report.html")
 
 
-def test_a_job_refuses_damaged_input(checkout):
-    for path in checkout.stored("data.npz"):
-        os.truncate(path, 1000)
-    checkout.edit("tiny.yaml", "epochs: 3", "epochs: 4")
-    assert "data.npz is not what its record says" in checkout.snakemake(succeeds=False)
-    assert len(checkout.stored("model.npz")) == 3
+def test_what_is_damaged_is_made_again_and_retrains_nothing(checkout):
+    damaged = [checkout.stored("data.npz")[0], checkout.root / "results/tiny/metrics.csv"]
+    before = [path.read_bytes() for path in damaged]
+    os.truncate(damaged[0], 1000)
+    damaged[1].write_bytes(before[1].replace(b"ridge", b"ridgy"))
+    assert "train" not in checkout.pending()
+    checkout.snakemake()
+    assert [path.read_bytes() for path in damaged] == before
+    checkout.boltzdyn("verify", "--strict", "results/tiny")

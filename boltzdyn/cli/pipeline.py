@@ -33,8 +33,10 @@ def run(
     cores: Annotated[str, typer.Option(metavar="N", help="How many to use, or all.")] = "all",
 ) -> None:
     """Run a study, with its results under the working folder. Other options go to Snakemake."""
-    package = Path(__file__).parents[1]
-    root = package / "_pipeline" if (package / "_pipeline").is_dir() else package.parent
+    from boltzdyn import caches
+    from boltzdyn.provenance.environment import PIPELINE_ROOT
+
+    caches.make_writable(Path(".snakemake", "cache"))
     others = ["--config" if word == "-C" else word for word in context.args]
     # Snakemake heeds only the last --config, so the study joins the user's.
     if "--config" not in others:
@@ -45,5 +47,30 @@ def run(
         if {"-n", "--dry-run", "--quiet", "-q"} & {*others}
         else ["--quiet", "rules", "reason", "host"]
     )
-    words = ["-m", "snakemake", *quiet, "--snakefile", str(root / "Snakefile"), "--cores", cores]
+    words = [
+        "-m",
+        "snakemake",
+        *quiet,
+        "--snakefile",
+        str(PIPELINE_ROOT / "Snakefile"),
+        "--cores",
+        cores,
+    ]
     os.execv(sys.executable, [sys.executable, *words, *others])
+
+
+def clean(
+    results: Annotated[Path, typer.Option(help="The folder that holds the store.")] = Path(
+        "results"
+    ),
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
+) -> None:
+    """Remove the store's entries that no study in the results folder and no running job uses."""
+    from boltzdyn.studies.clean import clean as remove_unused
+
+    freed = remove_unused(results, dry_run)
+    for entry in freed if dry_run else ():
+        print(f"{entry.key} {entry.stage} {entry.size / 1e6:.1f} MB")
+    count = f"{len(freed)} {'entry' if len(freed) == 1 else 'entries'}"
+    megabytes = sum(entry.size for entry in freed) / 1e6
+    print(f"{'Would remove' if dry_run else 'Removed'} {count}, {megabytes:.1f} MB.")

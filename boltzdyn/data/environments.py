@@ -27,11 +27,15 @@ def episodes(
     import gymnasium
     from gymnasium import spaces
 
+    no_frames = InputError(f"{environment} draws no frames. Use `observe: vector`.")
     try:
-        world = gymnasium.make(
-            environment, **({"render_mode": "rgb_array"} if observe == "pixels" else {})
-        )
-    except (gymnasium.error.Error, ImportError) as error:
+        world = gymnasium.make(environment)
+        if observe == "pixels":
+            if "rgb_array" not in world.metadata.get("render_modes", ()):
+                raise no_frames
+            world.close()
+            world = gymnasium.make(environment, render_mode="rgb_array")
+    except (gymnasium.error.Error, ImportError, TypeError) as error:
         raise InputError(f"Gymnasium cannot make {environment!r}: {error}") from error
     if not isinstance(moves := world.action_space, spaces.Box | spaces.Discrete):
         raise InputError(f"{environment} has the actions {moves}; only Box and Discrete will do.")
@@ -39,7 +43,13 @@ def episodes(
     def state(observation: Any) -> Any:
         if observe != "pixels":
             return spaces.flatten(world.observation_space, observation)
-        frame = Image.fromarray(np.asarray(world.render())).convert("L")
+        try:
+            drawn = np.asarray(world.render())
+        except (gymnasium.error.Error, ImportError, NotImplementedError) as error:
+            raise InputError(f"{environment} cannot draw its frames: {error!r}.") from error
+        if drawn.ndim < 2:
+            raise no_frames
+        frame = Image.fromarray(drawn).convert("L")
         return np.asarray(frame.resize((size, size), Image.Resampling.BOX)).ravel() / 255
 
     def episode(number: int) -> tuple[np.ndarray, np.ndarray]:

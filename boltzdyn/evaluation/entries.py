@@ -9,12 +9,13 @@ from boltzdyn.registry import EvaluatorEntry, RunTraits
 
 
 def _evaluator(
-    package: str, name: str, module: str, *calls: str, **declared: Any
+    package: str, name: str, module: str, *calls: str, metrics: str = "", **declared: Any
 ) -> EvaluatorEntry:
     code = f"boltzdyn.evaluation.{package}.{module}:evaluate"
-    return EvaluatorEntry(name, code, calls=calls, **declared)
+    return EvaluatorEntry(name, code, calls=calls, metrics=tuple(metrics.split()), **declared)
 
 
+_COVERAGES = " ".join(f"coverage_{level}" for level in (*range(10, 100, 10), 95, 99))
 _frames = partial(_evaluator, "frames", form="recordings", rendered=True)
 _recordings = partial(_evaluator, "recordings", form="recordings")
 _static = partial(_evaluator, "static", form="static")
@@ -26,15 +27,31 @@ def _has_pseudo_likelihood(run: RunTraits) -> bool:
 
 
 ENTRIES = [
-    _frames("next-frame", "states", "predict", "log_likelihood"),
-    _frames("inferred-action", "actions", "infer_actions"),
     _frames(
-        "reconstruction", "reconstruction", "reconstruct", when=lambda run: run.rule.needs == GIBBS
+        "next-frame",
+        "states",
+        "predict",
+        "log_likelihood",
+        metrics="state_sse log_likelihood spread_spearman",
+    ),
+    _frames(
+        "inferred-action",
+        "actions",
+        "infer_actions",
+        metrics=f"action_sse interval_score {_COVERAGES}",
+    ),
+    _frames(
+        "reconstruction",
+        "reconstruction",
+        "reconstruct",
+        metrics="state_reconstruction_sse action_reconstruction_sse denoising_sse noise_sse",
+        when=lambda run: run.rule.needs == GIBBS,
     ),
     _frames(
         "frame-free-run",
         "free_run",
         "simulate",
+        metrics="free_run_sse free_run_variance",
         settings=("free_run_steps",),
         when=lambda run: run.settings["free_run_steps"] > 0,
     ),
@@ -42,22 +59,33 @@ ENTRIES = [
         "novelty",
         "novelty",
         "predict",
+        metrics="novelty_auroc",
         settings=("leave_out",),
         reads_training=True,
         when=lambda run: run.settings["leave_out"] is not None,
     ),
-    _recordings("one-step", "one_step", "predict", settings=("warmup", "scored_rows")),
+    _recordings(
+        "one-step",
+        "one_step",
+        "predict",
+        metrics="one_step_rmse coverage_90",
+        settings=("warmup", "scored_rows"),
+    ),
     _recordings(
         "step-likelihood",
         "likelihood",
         "log_likelihood",
+        metrics="log_likelihood scored_steps",
         settings=("warmup", "scored_rows", "annealing_steps"),
     ),
-    _recordings("free-run", "free_run", "simulate", settings=("warmup", "horizon")),
+    _recordings(
+        "free-run", "free_run", "simulate", metrics="free_run_rmse", settings=("warmup", "horizon")
+    ),
     _recordings(
         "long-run",
         "long_run",
         "sample",
+        metrics="late_motion late_rhythm",
         settings=("warmup",),
         when=lambda run: not run.actions and "drift" not in run.model.can,
     ),
@@ -69,18 +97,23 @@ ENTRIES = [
         reads_training=True,
         when=lambda run: not run.actions,
     ),
-    _static("classification", "classification", "classify"),
+    _static("classification", "classification", "classify", metrics="label_error_percent"),
     _static(
         "case-likelihood",
         "likelihood",
         "log_likelihood",
+        metrics="log_likelihood annealed_likelihood",
         settings=("exact", "annealing_steps", "annealing_chains"),
         when=lambda run: "classify" not in run.model.can,
     ),
     _static(
-        "pseudo-likelihood", "pseudo_likelihood", "log_likelihood", when=_has_pseudo_likelihood
+        "pseudo-likelihood",
+        "pseudo_likelihood",
+        "log_likelihood",
+        metrics="pseudo_likelihood",
+        when=_has_pseudo_likelihood,
     ),
-    _static("filling", "filling", "fill"),
+    _static("filling", "filling", "fill", metrics="fill_error"),
     _static("gallery", "gallery", "sample"),
-    _static("recall", "recall", "recall", form="memories"),
+    _static("recall", "recall", "recall", metrics="overlap load", form="memories"),
 ]

@@ -10,7 +10,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-import yaml
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -24,7 +23,9 @@ from pydantic import (
 from boltzdyn import registry
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.errors import InputError, unknown
+from boltzdyn.provenance.records import content_hash
 from boltzdyn.registry import DatasetEntry, ExhibitEntry
+from boltzdyn.studies.yaml_files import read_yaml
 
 Item = TypeVar("Item")
 Several = Annotated[
@@ -38,6 +39,7 @@ Angle = Annotated[float, Field(ge=-math.pi, le=math.pi)]
 
 PAPER_SYMBOLS = {"t_n": "history", "g": "gain"}
 RESERVED_NAMES = ("store", "published", "logs")
+RESERVED_STEMS = ("collect", "curves", "examples", "lineage", "metrics", "study", "trajectories")
 
 
 class Section(BaseModel):
@@ -171,12 +173,20 @@ def _by_source(given: Any) -> Any:
 Dataset = Annotated[Pendulum | Public | Logs | Environment, BeforeValidator(_by_source)]
 
 
+class Choose(Section):
+    """Scores a block's settings on validation data, and only the best on the test data."""
+
+    metric: str
+    best: Literal["lowest", "highest"] | None = Field(None, description="By default, as suits it.")
+    seeds: Several[Seed] | None = Field(None, description="By default, three after the block's.")
+
+
 class Runs(Section):
     """A block of the matrix: one run for every combination of the values."""
 
     model: Several[str]
     rule: Several[str] | None = Field(None, description="By default, the model's own.")
-    dataset: Several[str] | None = Field(None, description="By default, the first.")
+    dataset: Several[str] | None = Field(None, description="By default, all that suit the model.")
     history: Several[Count] | None = Field(None, description="t_N.")
     gain: Several[Annotated[float, Field(gt=0)]] | None = Field(None, description="g.")
     seed: Several[Seed] = [0]
@@ -184,6 +194,7 @@ class Runs(Section):
     options: dict[str, Several[Any]] = Field(
         {}, description="Other options of the model or the rule. They name the variant."
     )
+    choose: Choose | None = None
 
 
 class Evaluation(Section):
@@ -203,23 +214,39 @@ class Study(Section):
     options: dict[str, Any] = Field({}, description="For every run that has these options.")
     runs: list[Runs] = Field(min_length=1)
     evaluation: Evaluation = Evaluation()
-    exhibits: list[str] = ["summary"]
+    exhibits: list[str | dict[str, Any]] = Field(
+        ["summary"], description="Names, or mappings with a kind, a name and options."
+    )
 
     @model_validator(mode="after")
     def _check_as_a_whole(self) -> Self:
         for name in self.datasets:  # names go into file names, cells and commands
             if not re.fullmatch(r"\w[\w .-]*", name):
                 raise InputError(f"Rename the data set {name!r}: use letters, digits, '.' and '-'.")
-        for name in self.exhibits:
-            registry.find(ExhibitEntry, name)
+        self.exhibits = [x for i, x in enumerate(self.exhibits) if x not in self.exhibits[:i]]
+        _check_exhibits(self.exhibits)
+        if "test" not in self.evaluation.splits and any(runs.choose for runs in self.runs):
+            raise InputError("choose scores the best setting on test data. Add test to the splits.")
         self.evaluation.splits = sorted(set(self.evaluation.splits), reverse=True)  # test last
         rendered = (d.steps for d in self.datasets.values() if isinstance(d, Pendulum))
         steps = min(rendered, default=math.inf)
         if self.evaluation.free_run_steps > steps:
             raise InputError(f"free_run_steps is too long. The nearest valid value is {steps}.")
-        if not self.evaluation.free_run_steps and {"horizon", "free-run"} & set(self.exhibits):
-            raise InputError("The exhibits of free runs need evaluation.free_run_steps.")
         return self
+
+
+def _check_exhibits(exhibits: list[str | dict[str, Any]]) -> None:
+    taken = set(RESERVED_STEMS)
+    for given in exhibits:
+        own = {"kind": given} if isinstance(given, str) else given
+        if "kind" not in own:
+            raise InputError(f"The exhibit {own} needs a kind, such as sweep.")
+        stem = own.get("name", registry.find(ExhibitEntry, own["kind"]).name)
+        if not isinstance(stem, str) or not re.fullmatch(r"\w[\w.-]*", stem):
+            raise InputError(f"Rename the exhibit {stem!r}: use letters, digits, '.' and '-'.")
+        if (plain := re.sub(r"\W", "_", stem.lower())) in taken:  # as files and rules have it
+            raise InputError(f"The name {stem!r} is taken. Give the exhibit another `name`.")
+        taken.add(plain)
 
 
 AnySection = TypeVar("AnySection", bound=Section)
@@ -251,52 +278,53 @@ def _describe(problem: Mapping[str, Any]) -> str:
     return f"{place}: {text}" if place else text
 
 
-class _Loader(yaml.SafeLoader):  # type: ignore[misc]
-    """Reads 1e-4 as a number, which YAML 1.1 does not, and refuses a repeated key."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        keys = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if key.value in keys[:index]:
-                raise yaml.MarkedYAMLError(
-                    None, None, f"{key.value!r} is given twice", key.start_mark
-                )
-        return super().construct_mapping(node, deep)
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
-)
-
-
-def load_study(settings: Settings, studies: Path) -> dict[str, Any]:
-    """The study that the settings name, as plain data with every default filled in."""
-    path = Path(settings.study)
+def study_path(study: str, studies: Path) -> Path:
+    """The file that a setting names; `studies` is the folder of the shipped ones."""
+    path = Path(study).expanduser()
     if path.suffix.lower() not in (".yaml", ".yml"):
-        path = studies / f"{settings.study}.yaml"
+        path = studies / f"{study}.yaml"
         if not path.is_file():
-            raise unknown("study", settings.study, (p.stem for p in studies.glob("*.yaml")))
+            raise unknown("study", study, (p.stem for p in studies.glob("*.yaml")))
     if path.stem in RESERVED_NAMES or not re.fullmatch(r"\w[\w.-]*", path.stem):
         raise InputError(
             f"Rename {path.name}. A study's name is that of its results folder: letters, digits, "
             f"'.', '-' and '_', and none of {', '.join(RESERVED_NAMES)}."
         )
-    try:
-        with path.open("rb") as file:
-            content = yaml.load(file, _Loader)
-    except OSError as error:
-        raise InputError(f"Cannot read the study {path}: {error.strerror}.") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from error
-    study = validate(Study, content, path.name)
-    for dataset in study.datasets.values():
-        if isinstance(dataset, Logs):
-            dataset.paths = [
-                os.path.relpath(path.parent / Path(p).expanduser()) for p in dataset.paths
-            ]
-    for runs in study.runs if settings.seeds else ():
-        runs.seed = list(settings.seeds or ())
-    return {"name": path.stem, **study.model_dump()}
+    return path
+
+
+def load_study(settings: Settings, studies: Path) -> dict[str, Any]:
+    """The study that the settings name, as plain data with every default filled in.
+
+    Only its `locations` say where the user's files lie.
+    """
+    path = study_path(settings.study, studies)
+    checked = validate(Study, read_yaml(path), path.name)
+    for index, runs in enumerate(checked.runs):
+        runs.seed = list(settings.seeds or runs.seed)
+        if choose := runs.choose:
+            choose.seeds = choose.seeds or [max(runs.seed) + step for step in (1, 2, 3)]
+            if both := set(choose.seeds) & set(runs.seed):
+                raise InputError(
+                    f"{path.name}: runs.{index}: choose.seeds must be new, but {min(both)} is "
+                    "also a seed of the block."
+                )
+    study, locations = checked.model_dump(), {}
+    for dataset in study["datasets"].values():
+        if dataset["source"] == "files":
+            files = [path.parent / Path(typed).expanduser() for typed in dataset["paths"]]
+            dataset["paths"] = [_anonymous(typed, path.parent) for typed in dataset["paths"]]
+            dataset["hashes"] = [content_hash(file) for file in files]
+            locations |= dict(zip(dataset["hashes"], map(str, files), strict=True))
+    return {"name": path.stem, **study, "locations": locations}
+
+
+def _anonymous(typed: str, folder: Path) -> str:
+    """A path from the study's folder. Of an absolute one that leads elsewhere, only the name."""
+    if not (path := Path(typed).expanduser()).is_absolute():
+        return Path(os.path.normpath(path)).as_posix()
+    whole, base = path.parent.resolve() / path.name, folder.resolve()
+    return whole.relative_to(base).as_posix() if whole.is_relative_to(base) else path.name
 
 
 if __name__ == "__main__":  # writes the schemas, with which editors check these files

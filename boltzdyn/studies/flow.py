@@ -1,44 +1,87 @@
 """A study's plan, in the terms that Snakemake's rules ask for.
 
-Snakemake only schedules. What has to run follows from keys and records, never from the times of
-files or from `.snakemake/`.
+Snakemake only schedules. It is told which jobs are pending through the times of their inputs: all
+are `ancient` for a job that is current, and one is new for a job that must run again.
 """
 
+import json
 import os
 import shlex
 import sys
+import uuid
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from importlib.util import find_spec
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+from boltzdyn import caches, storage
 from boltzdyn.errors import BoltzdynError, InputError
 from boltzdyn.locks import try_lock
-from boltzdyn.provenance.code import PACKAGES, digest
-from boltzdyn.provenance.records import STATE, Record, locate
-from boltzdyn.studies import resources
-from boltzdyn.studies.config import Settings, load_study, validate
+from boltzdyn.provenance.environment import PIPELINE_ROOT
+from boltzdyn.provenance.records import STATE, locate
+from boltzdyn.studies import ownership, progress, resources, slurm
+from boltzdyn.studies.clean import PLAN, note_plan
+from boltzdyn.studies.config import Settings, load_study, study_path, validate
+from boltzdyn.studies.freshness import pending_jobs
+from boltzdyn.studies.interpreter import python_command, shortened
 from boltzdyn.studies.jobs import OUTPUTS, Job
 from boltzdyn.studies.plan import Plan
+from boltzdyn.studies.run import own_locations
+
+SCRATCH = Path(".snakemake", "boltzdyn")
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How Snakemake was started."""
+
+    conda: bool = False
+    cluster: bool = False
+    gpu_profile: bool = False
+    module: bool = False  # of another workflow
+    inside_job: bool = False  # on a cluster, each job reads the rules again
 
 
 class Flow:
     """`ancient` is Snakemake's mark for an input whose time is to be ignored."""
 
     def __init__(
-        self, config: Mapping[str, Any], root: Path, ancient: Callable[[str], Any], conda: bool
+        self,
+        config: Mapping[str, Any],
+        root: Path,
+        ancient: Callable[[str], Any],
+        execution: Execution | None = None,
     ) -> None:
-        self.settings = validate(Settings, dict(config), "configuration")
-        self.plan = Plan(load_study(self.settings, root / "workflow" / "studies"))
+        self.execution = how = execution or Execution()
+        own = {k: v for k, v in config.items() if k in Settings.model_fields or not how.module}
+        self.settings = validate(Settings, own, "configuration")
+        studies = (root if root.is_dir() else PIPELINE_ROOT) / "workflow" / "studies"
+        self.plan = Plan(load_study(self.settings, studies))
         self.name: str = self.plan.study["name"]
-        self.results, self.ancient = Path(self.settings.results), ancient
-        self.python = _conda_python() if conda else shlex.quote(_short(Path(sys.executable)))
-        # A conda environment is chosen before any job can look for a GPU.
-        self.device = "cpu" if conda and self.settings.device == "auto" else self.settings.device
-        self._records: dict[str, Record | None] = {}
-        self._current: dict[str, bool] = {}
-        self._lock: IO[str] | None = None
+        self.results, self.ancient = Path(self.settings.results).expanduser(), ancient
+        self.python = python_command(how.conda)
+        self.device = self.settings.device
+        # A conda environment or a cluster's node is chosen before any job can look for a GPU.
+        if self.device == "auto" and (how.conda or how.cluster):
+            self.device = "cuda" if how.gpu_profile else "cpu"
+        path = study_path(self.settings.study, studies)
+        is_shipped = path.parent.resolve() == studies.resolve()
+        self._marks = ownership.SHIPPED if is_shipped else ownership.marks_of(path, self.results)
+        self._running = ExitStack()
+        if not how.inside_job:
+            ownership.check_owner(self.results, self.name, self.plan.study, self._marks)
+            own_files = (name for job in self.plan.jobs if job.study for name in job.outputs)
+            ownership.check_unclaimed(self.results / self.name, own_files)
+
+    @cached_property
+    def pending(self) -> dict[str, Job]:
+        return pending_jobs(self.plan, self.results)
+
+    def print_estimate(self) -> None:
+        if self.pending:
+            print(progress.estimate(self.pending.values(), self.plan.stored), file=sys.stderr)
 
     def job(self, wildcards: Any) -> Job:
         if wildcards.key not in self.plan.stored:
@@ -51,100 +94,80 @@ class Flow:
         return [str(self.results / "store" / "{key}" / name) for name in names]
 
     def files(self, job: Job) -> list[str]:
-        """A job's outputs; then its record; then, in a study's folder, the marker of its key."""
-        marker = [f"{STATE}/{job.name}.{job.key}.key"] if job.study else []
-        return [str(self.results / job.folder / n) for n in (*job.outputs, job.record, *marker)]
+        """A job's outputs, and then its record."""
+        return [str(self.results / job.folder / name) for name in (*job.outputs, job.record)]
 
     def log(self, name: str) -> str:
         return str(self.results / "logs" / f"{name}.log")
 
     def targets(self) -> list[Any]:
-        jobs = *self.plan.stored.values(), self.plan.collect, *self.plan.exhibits.values()
-        return [self.ancient(path) for job in jobs for path in self.files(job)]
+        return [path for job in self.plan.jobs for path in self.files(job)]
 
     def inputs(self, job: Job) -> list[Any]:
-        """A job's inputs. The time of one counts only if it will not be what the job read."""
         names = [name for role in job.inputs.values() for name in role]
         paths = [locate(name, self.results / job.folder, self.results) for name in names]
-        record = self._record(job)
-        if record is None:
-            # The marker makes a drawing wait for numbers that are there, but about to change.
-            waits = self.files(self.plan.collect)[-1:] if job.stage == "draw" else []
-            return [*map(str, paths), *waits]
-        if job.stage == "train" and self._is_current(job):  # remade data retrains nothing
+        if self.execution.inside_job:
+            return [*map(str, paths)]
+        if job.key not in self.pending:
             return [self.ancient(str(path)) for path in paths if path.exists()]
-        seen = record.input_hashes
-        return [
-            self.ancient(str(path)) if self._will_be(name, seen.get(name)) else str(path)
-            for name, path in zip(names, paths, strict=True)
-        ]
-
-    def stored_inputs(self, wildcards: Any) -> list[Any]:
-        return self.inputs(self.job(wildcards))
+        has_files = any(map(os.path.exists, self.files(job)))
+        return [*map(str, paths), *([self._new_file] if has_files else [])]
 
     def command(self, job: Job) -> str:
         """The job's command, but for its threads."""
         device = resources.device_for(job, self.device)
-        options = ["--results", str(self.results), "--device", device]
+        options = ["--results", shortened(self.results), "--device", device]
+        if own := own_locations(job, self.plan.locations):
+            ways = {sha: shortened(Path(path)) for sha, path in own.items()}
+            options += ["--locations", json.dumps(ways)]
         return f"{self.python} -m boltzdyn.studies.run {shlex.join(options)} {job.arguments()}"
 
-    def claim_results(self) -> None:
-        """Hold the results folder until this process ends; a killed run leaves no stale lock."""
-        self._lock = try_lock(self.results / STATE / "workflow.lock")
-        if self._lock is None:
-            raise BoltzdynError(
-                f"Another run is using {self.results}. Wait for it to end, or choose another "
-                "folder with --config results=FOLDER."
-            )
+    def start(self, cores: int) -> None:
+        """Do what must precede the first job, on the machine from which the study is started."""
+        if not self.execution.module:  # which may be read twice, and has Snakemake's own lock
+            if (lock := try_lock(self.results / STATE / "workflow.lock")) is None:
+                raise BoltzdynError(
+                    f"Another run is using {self.results}. Wait for it to end, or choose another "
+                    "folder with --config results=FOLDER."
+                )
+            self._running.enter_context(lock)
+        caches.make_writable(self.results / STATE / "cache")
+        if self.execution.cluster:
+            slurm.prepare(SCRATCH)
+        if "pending" not in vars(self):  # the targets need nothing of the study
+            return
+        jobs = [*self.pending.values()]
+        ownership.claim(self.results, self.name, self._marks)
+        note_plan(self.results / self.name, self.plan.stored)
+        _fetch_files(jobs)
+        if jobs and not self.execution.module:
+            self.print_estimate()
+            stop = progress.watch(self.name, jobs, self.plan.stored, self._is_made, cores)
+            self._running.callback(stop)
 
-    def farewell(self) -> None:
-        if (folder := self.results / self.name).is_dir():  # redrawing alone makes none
+    def finish(self, succeeded: bool) -> None:
+        self._running.close()
+        if succeeded and (folder := self.results / self.name).is_dir():  # redrawing makes none
             print(f"\nThe results of the study {self.name!r} are in {folder}", file=sys.stderr)
 
-    def _record(self, job: Job) -> Record | None:
-        """The job's record, if there is one with its key."""
-        if job.key not in self._records:
-            record = None
-            with suppress(InputError):
-                record = Record.read(self.results / job.folder / job.record)
-            self._records[job.key] = record if record and record.key == job.key else None
-        return self._records[job.key]
+    def _is_made(self, job: Job) -> bool:
+        """Since the start, by the clock of the file system."""
+        record, plan = self.results / job.folder / job.record, self.results / self.name / PLAN
+        with suppress(OSError):
+            return record.stat().st_mtime >= plan.stat().st_mtime
+        return False
 
-    def _is_current(self, job: Job) -> bool:
-        """Whether a job will not run: it has all its files, made from inputs that will stay."""
-        if job.key not in self._current:
-            record = self._record(job)
-            read = record.input_hashes if record and job.stage != "train" else {}
-            self._current[job.key] = (
-                record is not None
-                and all(Path(path).exists() for path in self.files(job))
-                and all(self._will_be(name, sha) for name, sha in read.items())
-            )
-        return self._current[job.key]
-
-    def _will_be(self, name: str, sha: str | None) -> bool:
-        """Whether an input has this hash, going by its record, and is not about to be remade."""
-        *folder, file = name.split("/")
-        maker = self.plan.stored[folder[-1]] if folder else self.plan.collect
-        record = self._record(maker)
-        return record is not None and record.outputs[file] == sha and self._is_current(maker)
+    @cached_property
+    def _new_file(self) -> str:
+        """Newer than every result, and with other content than Snakemake has seen."""
+        storage.write_text(path := SCRATCH / f"{self.name}.planned", uuid.uuid4().hex)
+        return str(path)
 
 
-def _short(path: Path) -> str:
-    """Relative if it lies in the working folder, as commands show in reports that are passed on."""
-    return f"./{path.relative_to(Path.cwd())}" if path.is_relative_to(Path.cwd()) else str(path)
+def _fetch_files(jobs: list[Job]) -> None:
+    """A compute node may have no network."""
+    for job in jobs:
+        for name, source in job.parameters.get("files", {}).items():
+            from boltzdyn.data.public.fetch import fetch
 
-
-def _conda_python() -> str:
-    """A conda environment's Python, with this very source, from which the keys were made."""
-    specs = filter(None, map(find_spec, PACKAGES))
-    packages = [Path(str(spec.origin)).parent for spec in specs]
-    folders = [package.parent for package in packages]
-    if len(set(folders)) == 1:  # installed, among libraries that must not hide the environment's
-        links = Path(".snakemake", "source", digest(str(folders[0])))
-        links.mkdir(parents=True, exist_ok=True)
-        for path in (*packages, *folders[0].glob("boltzdyn-*.dist-info")):
-            with suppress(FileExistsError):
-                (links / path.name).symlink_to(path)
-        folders = [links]
-    return f"PYTHONPATH={shlex.quote(os.pathsep.join(map(_short, folders)))} python -s"
+            fetch(name, **source)

@@ -2,14 +2,14 @@
 
 import json
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from boltzdyn import registry
 from boltzdyn.provenance.code import code_hash
 from boltzdyn.provenance.records import LINEAGE, STORE, SUFFIX, job_key
-from boltzdyn.registry import Entry, EvaluatorEntry, ExhibitEntry
+from boltzdyn.registry import EvaluatorEntry, ExhibitEntry
 
 NUMBERS = (
     "metrics.csv",
@@ -28,6 +28,7 @@ OUTPUTS = {
     "prepare": ("train.npz", "validation.npz", "test.npz"),
     "train": ("model.npz", "training.json"),
     "evaluate": ("evaluation.npz",),
+    "choose": ("choice.json",),
     "collect": (*NUMBERS, LINEAGE),
 }
 
@@ -37,6 +38,7 @@ class Job:
     """`inputs` holds, for each role, paths as records write them.
 
     A job with a `study` writes in that study's folder, and any other in the store, under its key.
+    One with the input `choice` has `candidates` for parameters, and runs the chosen one's.
     """
 
     stage: str
@@ -48,23 +50,31 @@ class Job:
     def name(self) -> str:
         return str(self.parameters["exhibit"]) if self.stage == "draw" else self.stage
 
+    def alternatives(self) -> list["Job"]:
+        """The plain jobs of which it will be one."""
+        if "candidates" not in self.parameters:
+            return [self]
+        return [replace(self, parameters=own) for own in self.parameters["candidates"]]
+
     @property
     def modules(self) -> tuple[str, ...]:
         """The modules that it runs; they import the rest."""
-        loader = [self.parameters["module"]] if self.stage == "prepare" else []
-        named = (entry.module for entry in self._entries())
-        return f"boltzdyn.studies.stages.{self.stage}", *loader, *named
+        named = (module for job in self.alternatives() for module in job.named_modules())
+        return tuple(dict.fromkeys([f"boltzdyn.studies.stages.{self.stage}", *named]))
 
-    def _entries(self) -> list[Entry]:
+    def named_modules(self) -> list[str]:
+        """Those that its stage finds through the registry."""
         given = self.parameters
+        if self.stage == "prepare":
+            return [given["module"]]
         if self.stage == "draw":
-            return [registry.find(ExhibitEntry, self.name)]
+            return [registry.find(ExhibitEntry, given["kind"]).module]
         if self.stage == "train":
             rule = registry.find_rule(given["rule"], given["model"])
-            return [registry.find_model(given["model"]), rule]
+            return [registry.find_model(given["model"]).module, rule.module]
         if self.stage == "evaluate":
             evaluators = (registry.find(EvaluatorEntry, name) for name in given["evaluators"])
-            return [registry.find_model(given["model"]), *evaluators]
+            return [entry.module for entry in (registry.find_model(given["model"]), *evaluators)]
         return []
 
     @cached_property
@@ -79,7 +89,8 @@ class Job:
     @property
     def outputs(self) -> tuple[str, ...]:
         if self.stage == "draw":
-            return registry.find(ExhibitEntry, self.name).files
+            suffixes = registry.find(ExhibitEntry, self.parameters["kind"]).suffixes
+            return tuple(f"{self.name}.{suffix}" for suffix in suffixes)
         return OUTPUTS[self.stage]
 
     @property
@@ -90,9 +101,13 @@ class Job:
         """One of its outputs, as the input of another job."""
         return f"{self.folder}/{self.outputs[index]}"
 
-    def arguments(self) -> str:
-        """What follows `python -m boltzdyn.studies.run` in its command."""
-        spec = {"parameters": self.parameters, "inputs": self.inputs, "study": self.study}
+    def spec(self) -> dict[str, Any]:
+        """All that `python -m boltzdyn.studies.run` needs to know of it."""
         if self.stage == "collect":  # thousands of runs would overflow a command line
-            spec = {"parameters": {"study": self.parameters["study"]}}
-        return shlex.join([self.stage, "--key", self.key, json.dumps(spec, separators=(",", ":"))])
+            return {"parameters": {"study": self.parameters["study"]}}
+        return {"parameters": self.parameters, "inputs": self.inputs, "study": self.study}
+
+    def arguments(self) -> str:
+        """What follows that in its command."""
+        spec = json.dumps(self.spec(), separators=(",", ":"))
+        return shlex.join([self.stage, "--key", self.key, spec])

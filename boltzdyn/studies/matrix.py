@@ -1,17 +1,19 @@
 """From a study's blocks to its runs, each with every option resolved."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import product
 from typing import Any
 
 from boltzdyn import registry
 from boltzdyn.errors import InputError, unknown
-from boltzdyn.registry import DatasetEntry, ModelEntry, RunTraits
+from boltzdyn.registry import DatasetEntry, EvaluatorEntry, ModelEntry, RunTraits
 
 AXES = ("history", "gain", "seed", "epochs")  # options that a block sets by keys of their own
 # Studies once ran narx under the name mlp, and such files are still about.
 WRITE_NARX = "For the perceptron that takes this, write 'narx' in place of 'mlp'."
+COSTS = "parameters", "train_seconds"  # metrics of every run
+HIGHER_IS_BETTER = ("likelihood", "overlap", "auroc", "spearman")  # the ends of metrics' names
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,11 @@ class Run:
     variant: str
     model_options: dict[str, Any]
     rule_options: dict[str, Any]
+    splits: tuple[str, ...]  # those that are scored
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_options | self.rule_options
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -43,19 +50,46 @@ class Run:
             registry.find_rule(self.rule, self.model),
             rendered=dataset["source"] == "pendulum",
             actions=_has_actions(dataset),
-            settings={**dataset, **study["evaluation"]},
+            settings={**dataset, **study["evaluation"], "splits": list(self.splits)},
         )
+
+    def evaluators(self, study: Mapping[str, Any]) -> list[EvaluatorEntry]:
+        traits = self.traits(study)
+        return [entry for entry in registry.entries(EvaluatorEntry) if entry.suits(traits)]
+
+    def metrics(self, study: Mapping[str, Any]) -> frozenset[str]:
+        """Those that it may get."""
+        timed = ["step_seconds"] * ("simulate" in registry.find_model(self.model).can)
+        counted = ["epochs"] * ("epochs" in self.rule_options)
+        scored = (name for entry in self.evaluators(study) for name in entry.metrics)
+        return frozenset([*COSTS, *timed, *counted, *scored])
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Among a block's settings of one model on one data set.
+
+    Attributes:
+        trials: for each setting, its runs on the validation data.
+        finals: for each new seed, every setting's run. Only the best is made.
+    """
+
+    metric: str
+    best: str
+    trials: list[list[Run]]
+    finals: list[list[Run]]
 
 
 def expand(study: Mapping[str, Any]) -> list[Run]:
+    """All runs but those that wait for a choice."""
     runs: dict[tuple[Any, ...], Run] = {}
     for index, block in enumerate(study["runs"]):
         try:
             for run in _block_runs(block, study):
                 if runs.setdefault(tuple(run.labels.values()), run) != run:
                     raise InputError(
-                        f"An earlier block runs {run.labels} for other epochs. Move epochs under "
-                        "options in one of them, which makes it a variant."
+                        f"An earlier block runs {run.labels} for other epochs, or only one of "
+                        "them chooses. Move epochs under options in one, which makes it a variant."
                     )
         except InputError as error:
             raise InputError(f"{study['name']}.yaml: runs.{index}: {error}") from None
@@ -68,6 +102,37 @@ def expand(study: Mapping[str, Any]) -> list[Run]:
     return list(runs.values())
 
 
+def choices(study: Mapping[str, Any]) -> Iterator[Choice]:
+    made: set[tuple[str, str]] = set()
+    for index, block in enumerate(study["runs"]):
+        if not (choose := block["choose"]):
+            continue
+        groups: dict[tuple[str, str], dict[tuple[Any, ...], list[Run]]] = {}
+        for run in _block_runs(block, study):
+            setting = tuple((run.labels | {"seed": None}).values())
+            groups.setdefault((run.dataset, run.model), {}).setdefault(setting, []).append(run)
+        if twice := made & groups.keys():
+            raise InputError(
+                f"{study['name']}.yaml: runs.{index}: An earlier block chooses for {min(twice)} "
+                "too. Put all its settings in one block, or give the data set a second name."
+            )
+        made |= groups.keys()
+        best = "highest" if choose["metric"].endswith(HIGHER_IS_BETTER) else "lowest"
+        splits = tuple(study["evaluation"]["splits"])
+        for settings in groups.values():
+            firsts = [runs[0] for runs in settings.values()]
+            is_random = any("seed" in run.rule_options for run in firsts)
+            seeds = choose["seeds"] if is_random else choose["seeds"][:1]
+            finals = [[_final(run, seed, splits) for run in firsts] for seed in seeds]
+            yield Choice(choose["metric"], choose["best"] or best, [*settings.values()], finals)
+
+
+def _final(run: Run, seed: int, splits: tuple[str, ...]) -> Run:
+    options = run.rule_options | ({"seed": seed} if "seed" in run.rule_options else {})
+    variant = f"{run.variant} (chosen)".strip()
+    return replace(run, variant=variant, rule_options=options, splits=splits)
+
+
 def _options_of(model: str) -> list[str]:
     entry = registry.find_model(model)
     return entry.options.names() + registry.find_rule(entry.default_rule, model).options.names()
@@ -75,9 +140,14 @@ def _options_of(model: str) -> list[str]:
 
 def _block_runs(block: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[Run]:
     datasets = study["datasets"]
-    for dataset, model in product(block["dataset"] or list(datasets)[:1], block["model"]):
+    for dataset, model in product(block["dataset"] or datasets, block["model"]):
         if dataset not in datasets:
             raise unknown("dataset", dataset, datasets)
+        flaws = {n: _unsuitable(registry.find_model(model), n, d) for n, d in datasets.items()}
+        if flaws[dataset] and (block["dataset"] or all(flaws.values())):
+            raise InputError(flaws[dataset])
+        if flaws[dataset]:
+            continue
         try:
             yield from _model_runs(model, dataset, block, study)
         except InputError as error:
@@ -110,11 +180,12 @@ def _model_runs(
             model_options = asdict(entry.options(**given))
             rule_options = asdict(registry.rule_options(rule, model, for_rule))
             resolved = model_options | rule_options
-            _check_kind(entry, resolved, name, dataset)
+            _check_warmup(entry, resolved, name, dataset)
             if rendered:
                 _check_fit(resolved, name, dataset)
-            variant = " ".join(f"{n}={_shown(resolved[n])}" for n in sorted(block["options"]))
-            yield Run(name, model, rule, variant, model_options, rule_options)
+            variant = " ".join(f"{n}={shown(resolved[n])}" for n in sorted(block["options"]))
+            splits = ["validation"] if block["choose"] else study["evaluation"]["splits"]
+            yield Run(name, model, rule, variant, model_options, rule_options, tuple(splits))
 
 
 def _axes(
@@ -131,7 +202,7 @@ def _axes(
     return {name: values for name, values in (axes | block["options"]).items() if name in known}
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
     return "-".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
 
@@ -141,22 +212,27 @@ def _has_actions(dataset: Mapping[str, Any]) -> bool:
     return dataset["source"] != "files" or bool(dataset["actions"])
 
 
-def _check_kind(
-    entry: ModelEntry, options: Mapping[str, Any], name: str, dataset: Mapping[str, Any]
-) -> None:
-    """Whether a data set has what a model learns from."""
+def _unsuitable(entry: ModelEntry, name: str, dataset: Mapping[str, Any]) -> str:
+    """Why a model cannot learn from a data set; empty if it can."""
     model, source = entry.name, dataset["source"]
     public = registry.named(DatasetEntry).get(source)
     if entry.form != "recordings":
         suits = source != "pendulum"
     elif source == "pendulum":
-        suits = "history" in options
+        suits = "history" in entry.options.names()
     else:
         suits = not (public and public.independent)
     if not suits:
-        raise InputError(f"{model!r} cannot learn from {name!r}: it takes another kind of data.")
+        return f"{model!r} cannot learn from {name!r}: it takes another kind of data."
     if entry.form == "static" and entry.labels and not (public and public.labels):
-        raise InputError(f"{model!r} needs labels, and {name!r} has none.")
+        return f"{model!r} needs labels, and {name!r} has none."
+    return ""
+
+
+def _check_warmup(
+    entry: ModelEntry, options: Mapping[str, Any], name: str, dataset: Mapping[str, Any]
+) -> None:
+    model = entry.name
     history = options.get("history", 0)
     has_actions = entry.actions and _has_actions(dataset) and "history" in options
     moves = options.get("input_history", max(history, 1)) - 1 + options.get("input_delay", 0)

@@ -2,63 +2,129 @@
 
 import argparse
 import json
+import shutil
 import sys
 import time
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from boltzdyn import caches, storage
 from boltzdyn.errors import BoltzdynError, InputError
 from boltzdyn.locks import try_lock
 from boltzdyn.provenance import environment
 from boltzdyn.provenance.code import code_hash, module_hashes
-from boltzdyn.provenance.records import STATE, Record, file_hash, locate, record_of
+from boltzdyn.provenance.locations import recalled, remember
+from boltzdyn.provenance.records import (
+    STATE,
+    SUFFIX,
+    Record,
+    file_hash,
+    locate,
+    readable_records,
+    record_of,
+)
+from boltzdyn.provenance.study_file import exhibits_of
 from boltzdyn.studies.jobs import OUTPUTS, Job
 from boltzdyn.studies.plan import Plan
 from boltzdyn.studies.stages.task import Task
 
+READS = "reads"  # in a running job's `.state`: its inputs, which `boltzdyn clean` must keep
+Hashes = dict[str, dict[str, str]]  # role → path → hash
+
 
 def run(
-    job: Job, results: Path, device: str = "cpu", threads: int = 1, again: bool = False
+    job: Job,
+    results: Path,
+    device: str = "cpu",
+    threads: int = 1,
+    again: bool = False,
+    locations: Mapping[str, str | Path] | None = None,
 ) -> None:
     """Make a job's outputs, unless they are there and sound. One process does so at a time."""
     folder = results / job.folder
-    lock_file = folder / STATE / f"{job.name}.lock"
+    lock_file, reads = (folder / STATE / f"{job.name}.{kind}" for kind in ("lock", READS))
     if (lock := try_lock(lock_file)) is None:
         print(f"Waiting for another process that is running this job in {folder}", file=sys.stderr)
         lock = try_lock(lock_file, wait=True)
     assert lock is not None
     with lock:
+        if own := own_locations(job, locations or {}):
+            remember(folder, own)
+        if not job.study:
+            storage.write_json(reads, READS, {"inputs": job.inputs})
         inputs = checked_inputs(job, folder, results)
         if again or not _is_done(job, folder, inputs):
-            (folder / job.record).unlink(missing_ok=True)
-            perform(job, inputs, folder, results, device, threads)
-        if job.study:
-            # Snakemake knows a study's files by name alone; this tells it which key they have.
-            for marker in lock_file.parent.glob(f"{job.name}.*.key"):
-                marker.unlink()
-            (lock_file.parent / f"{job.name}.{job.key}.key").touch()
+            (_replace if job.study else _make)(job, inputs, results, device, threads)
+        reads.unlink(missing_ok=True)
 
 
-def checked_inputs(job: Job, folder: Path, results: Path) -> dict[str, dict[str, str]]:
+def own_locations(job: Job, locations: Mapping[str, str | Path]) -> dict[str, str]:
+    """Of the user's files that a job reads."""
+    hashes = (sha for _, sha in job.parameters.get("user_files", ()))
+    return {sha: str(locations[sha]) for sha in hashes if sha in locations}
+
+
+def _make(job: Job, inputs: Hashes, results: Path, device: str, threads: int) -> None:
+    folder = results / job.folder
+    (folder / job.record).unlink(missing_ok=True)
+    for path in folder.glob(".*.partial"):  # left by a killed process
+        path.unlink()
+    perform(job, inputs, folder, results, device, threads)
+
+
+def _replace(job: Job, inputs: Hashes, results: Path, device: str, threads: int) -> None:
+    """In a study's folder, the earlier files stay until all the new ones are written."""
+    folder = results / job.folder
+    shutil.rmtree(draft := folder / STATE / f"{job.name}.draft", ignore_errors=True)
+    try:
+        perform(job, inputs, draft, results, device, threads)
+        for record in readable_records(folder):
+            if record.name == job.name or _is_dropped(record, job):
+                _remove(record, folder, kept=job.outputs if record.name == job.name else None)
+        for name in (*job.outputs, job.record):
+            (draft / name).replace(folder / name)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _is_dropped(record: Record, job: Job) -> bool:
+    """Whether it is of an exhibit that the study no longer has."""
+    is_exhibit = job.stage == "collect" and record.stage == "draw"
+    return is_exhibit and record.name not in exhibits_of(job.parameters["study"])
+
+
+def _remove(record: Record, folder: Path, kept: tuple[str, ...] | None) -> None:
+    """A job's files but the `kept` ones, and any that the user has changed."""
+    for name in record.outputs.keys() - set(kept or ()):
+        with suppress(InputError):
+            if file_hash(folder / name) == record.outputs[name]:
+                (folder / name).unlink()
+    if kept is None:
+        (folder / f"{record.name}{SUFFIX}").unlink()
+
+
+def checked_inputs(job: Job, folder: Path, results: Path) -> Hashes:
     """The inputs' hashes, which must be the ones that their own records give."""
-    hashes: dict[str, dict[str, str]] = {role: {} for role in job.inputs}
+    hashes: Hashes = {role: {} for role in job.inputs}
     for role, names in job.inputs.items():
         for name in names:
             path = locate(name, folder, results)
             hashes[role][name], record = file_hash(path), record_of(path)
             if record is None or record.outputs[path.name] != hashes[role][name]:
                 raise InputError(
-                    f"{path} is not what its record says. Delete it to have it remade."
+                    f"{path} is not what its record says. Run its study again to remake it."
                 )
     return hashes
 
 
 def perform(
     job: Job,
-    inputs: dict[str, dict[str, str]],
+    inputs: Hashes,
     folder: Path,
     results: Path,
     device: str,
@@ -66,12 +132,12 @@ def perform(
 ) -> Record:
     """Run a job's stage with its outputs in `folder`. The record comes last, and marks it done."""
     started, began, git = datetime.now(UTC), time.perf_counter(), environment.git_state()
-    for name in (*job.outputs, job.record) if job.study else ("*",):
-        for path in folder.glob(f".{name}.*.partial"):  # left by a killed process
-            path.unlink()
     own = results / job.folder
     paths = {role: [locate(name, own, results) for name in job.inputs[role]] for role in job.inputs}
-    task = Task(job.parameters, paths, folder, results, device, threads)
+    chosen = job
+    if "candidates" in job.parameters:
+        chosen = job.alternatives()[storage.read_json(paths["choice"][0], "choice")["index"]]
+    task = Task(chosen.parameters, paths, folder, results, device, threads, recalled(own))
     stage = import_module(job.modules[0])
     with threadpool_limits(threads, "blas"):  # sums differ in their last bits with the threads
         stage.run(task)
@@ -83,7 +149,7 @@ def perform(
         key=job.key,
         command=f"python -m boltzdyn.studies.run {options} {job.arguments()}",
         parameters=job.parameters,
-        seed=job.parameters.get("rule_options", job.parameters).get("seed"),
+        seed=task.parameters.get("rule_options", task.parameters).get("seed"),
         inputs=inputs,
         outputs={name: file_hash(folder / name) for name in job.outputs},
         code={
@@ -107,7 +173,7 @@ def perform(
     return record
 
 
-def _is_done(job: Job, folder: Path, inputs: dict[str, dict[str, str]]) -> bool:
+def _is_done(job: Job, folder: Path, inputs: Hashes) -> bool:
     try:
         record = Record.read(folder / job.record)
         outputs = {name: file_hash(folder / name) for name in job.outputs}
@@ -125,8 +191,11 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=Path("results"))
     parser.add_argument("--device", default="auto")
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--locations", type=json.loads, help="of the user's files, by their hashes")
     given = parser.parse_args()
     try:
+        if given.stage != "prepare":  # which must find what the login node has fetched
+            caches.make_writable(given.results / STATE / "cache")
         if given.stage == "collect":
             job = Plan(given.spec["parameters"]["study"]).collect
         else:
@@ -136,8 +205,8 @@ def main() -> None:
                 f"This job was planned with other source code: its key was {given.key} and would "
                 f"now be {job.key}. Start the study again, or drop --key."
             )
-        run(job, given.results, given.device, given.threads)
-    except BoltzdynError as error:
+        run(job, given.results, given.device, given.threads, locations=given.locations)
+    except (BoltzdynError, OSError) as error:
         sys.exit(f"Error: {error}")
 
 

@@ -4,3 +4,4 @@ rerun-triggers: [mtime] # code and parameters are in the keys, which name the fi
 ignore-incomplete: true # outputs are whole or absent, so a job that outlived Snakemake is finished
 rerun-incomplete: true # which that overrides in runs; --report heeds only this one
 nolock: true # the workflow has its own lock, which a killed run does not leave behind
+keep-incomplete: true # a job that fails, or its group, loses no outputs

@@ -1,3 +1,5 @@
+import sys
+from functools import cache
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
@@ -5,14 +7,32 @@ from snakemake.settings.types import DeploymentMethod
 
 from boltzdyn import registry
 from boltzdyn.errors import BoltzdynError
+from boltzdyn.studies import overview
 from boltzdyn.studies import resources as sizing
-from boltzdyn.studies.flow import Flow
+from boltzdyn.studies.flow import Execution, Flow
+
+
+# A profile sets this to 1 to ask for GPUs. Its `config` would give way to the user's.
+scattergather:
+    gpu=0,
+
+
+def plainly(function, *arguments):
+    """A mistake of the user's gets its message, and no traceback."""
+    try:
+        return function(*arguments)
+    except BoltzdynError as error:
+        raise WorkflowError(str(error)) from None
+
 
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-try:
-    flow = Flow(config, Path(workflow.basedir), ancient, IN_CONDA)
-except BoltzdynError as error:
-    raise WorkflowError(str(error)) from None
+ON_CLUSTER = bool(workflow.nodes or workflow.remote_exec)
+WANTS_GPUS = bool(scatter.gpu("{scatteritem}"))
+AS_MODULE = ROOT != Path(workflow.basedir)
+EXECUTION = Execution(IN_CONDA, ON_CLUSTER, WANTS_GPUS, AS_MODULE, not workflow.is_main_process)
+flow = plainly(Flow, config, ROOT, ancient, EXECUTION)
+if not EXECUTION.module and any(word.startswith("--report") for word in sys.argv):
+    config["overview"] = overview.describe(flow.plan.study, flow.results / flow.name)
 
 # These limits are local: they hold on one machine, or within one job of a cluster.
 workflow.global_resources.setdefault("gpu", 1)
@@ -37,14 +57,40 @@ wildcard_constraints:
 
 onstart:
     lift_default_rate_limit()
-    try:
-        flow.claim_results()
-    except BoltzdynError as error:
-        raise WorkflowError(str(error)) from None
+    plainly(flow.start, workflow.cores)
 
 
 onsuccess:
-    flow.farewell()
+    flow.finish(True)
+
+
+onerror:
+    flow.finish(False)
+
+
+@cache
+def announce():
+    """Once the jobs are sought, it is known whether they will run. A module gets no `onstart`."""
+    if EXECUTION.inside_job or not flow.pending:
+        return
+    if workflow.dryrun:
+        flow.print_estimate()
+    elif EXECUTION.module:
+        flow.start(1)
+
+
+def inputs(job):
+    plainly(announce)
+    return plainly(flow.inputs, job)
+
+
+def stored(stage):
+    """A parent workflow may rerun jobs for reasons of its own, so there their outputs are kept."""
+    return [update(path) if EXECUTION.module else path for path in flow.pattern(stage)]
+
+
+def stored_inputs(wildcards):
+    return inputs(flow.job(wildcards))
 
 
 def lift_default_rate_limit():
@@ -93,13 +139,15 @@ def targets(wildcards):
 
 
 def caption_of(exhibit):
-    return registry.find(registry.ExhibitEntry, exhibit).caption
+    given = flow.plan.exhibits[exhibit].parameters
+    return registry.find(registry.ExhibitEntry, given["kind"]).caption
 
 
 def shown(path, exhibit):
     """An output, with its place in the report if it is the form that a browser shows."""
     kind = {".png": "figure", ".gif": "figure", ".csv": "table"}.get(Path(path).suffix)
     if kind is None:
-        return path
-    labels = {"exhibit": caption_of(exhibit)}
-    return report(path, caption=f"../report/{kind}.rst", category=f"{kind.title()}s", labels=labels)
+        return update(path)
+    labels = {"name": exhibit, "exhibit": caption_of(exhibit)}
+    place = {"category": f"{kind.title()}s", "labels": labels}
+    return update(report(path, caption=f"../report/{kind}.rst", **place))

@@ -1,9 +1,9 @@
 rule generate:
     """Simulate and render a shard of trajectories."""
     input:
-        flow.stored_inputs,
+        stored_inputs,
     output:
-        flow.pattern("generate"),
+        stored("generate"),
     log:
         flow.log("generate/{key}"),
     group:
@@ -23,9 +23,9 @@ rule generate:
 rule downscale:
     """Make its frames small and grey."""
     input:
-        flow.stored_inputs,
+        stored_inputs,
     output:
-        flow.pattern("downscale"),
+        stored("downscale"),
     log:
         flow.log("downscale/{key}"),
     group:
@@ -45,9 +45,9 @@ rule downscale:
 rule statistics:
     """Find the mean frame and the pixels' deviation, from training frames alone."""
     input:
-        flow.stored_inputs,
+        stored_inputs,
     output:
-        flow.pattern("statistics"),
+        stored("statistics"),
     log:
         flow.log("statistics/{key}"),
     group:
@@ -67,9 +67,9 @@ rule statistics:
 rule standardise:
     """Standardise a shard."""
     input:
-        flow.stored_inputs,
+        stored_inputs,
     output:
-        flow.pattern("standardise"),
+        stored("standardise"),
     log:
         flow.log("standardise/{key}"),
     group:
@@ -89,9 +89,9 @@ rule standardise:
 rule prepare:
     """Fetch a data set and cut it into splits."""
     input:
-        flow.stored_inputs,
+        stored_inputs,
     output:
-        flow.pattern("prepare"),
+        stored("prepare"),
     log:
         flow.log("prepare/{key}"),
     conda:

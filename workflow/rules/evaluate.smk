@@ -1,9 +1,9 @@
 rule evaluate:
     """Score one run."""
     input:
-        flow.stored_inputs,
+        stored_inputs,
     output:
-        flow.pattern("evaluate"),
+        stored("evaluate"),
     log:
         flow.log("evaluate/{key}"),
     group:
@@ -16,6 +16,23 @@ rule evaluate:
         runtime=minutes,
         lane=lane,
         gpu=gpus,
+    params:
+        command=command,
+    shell:
+        RUN
+
+
+rule choose:
+    """Find the setting that did best on the validation data."""
+    input:
+        stored_inputs,
+    output:
+        stored("choose"),
+    log:
+        flow.log("choose/{key}"),
+    localrule: True
+    conda:
+        ENVIRONMENT
     params:
         command=command,
     shell:

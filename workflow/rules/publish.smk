@@ -1,14 +1,10 @@
-localrules:
-    publish,
-    redraw,
-
-
 rule publish:
     """Copy the study's results to published/, where git keeps them."""
     input:
         targets,
     log:
         flow.log(f"{flow.name}/publish"),
+    localrule: True
     conda:
         ENVIRONMENT
     params:
@@ -24,6 +20,7 @@ rule redraw:
     """Draw all published figures and tables again from their numbers."""
     log:
         flow.log("redraw"),
+    localrule: True
     conda:
         ENVIRONMENT
     params:

@@ -5,9 +5,9 @@ COLLECT_NEEDS = sizing.needs(COLLECT, flow.plan.stored)
 rule collect:
     """Gather the study's numbers."""
     input:
-        lambda wildcards: flow.inputs(COLLECT),
+        lambda wildcards: inputs(COLLECT),
     output:
-        flow.files(COLLECT),
+        [update(path) for path in flow.files(COLLECT)],
     log:
         flow.log(f"{flow.name}/collect"),
     conda:
@@ -25,9 +25,9 @@ for exhibit, job in flow.plan.exhibits.items():
 
     rule:
         name:
-            f"draw_{exhibit.replace('-', '_')}"
+            f"draw_{exhibit.replace('-', '_').replace('.', '_')}"
         input:
-            lambda wildcards, job=job: flow.inputs(job),
+            lambda wildcards, job=job: inputs(job),
         output:
             [shown(path, exhibit) for path in flow.files(job)],
         log:

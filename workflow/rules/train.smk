@@ -1,9 +1,9 @@
 rule train:
     """Train one cell of the matrix. Its checkpoint is no output, so that it outlives a failure."""
     input:
-        flow.stored_inputs,
+        stored_inputs,
     output:
-        flow.pattern("train"),
+        stored("train"),
     log:
         flow.log("train/{key}"),
     conda:

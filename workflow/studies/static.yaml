@@ -17,11 +17,12 @@ runs:
   - { model: logistic, dataset: mnist-grey, options: { visible: binary } }
 
   - model: rbm
+    dataset: mnist
     epochs: 15
     options: { hidden: 16, k: 5, learning_rate: 0.03, weight_cost: 0, centring: [true, false] }
-  - { model: rbm, options: { hidden: 500, epochs: [3, 20] } }
-  - { model: dbn, epochs: 20, options: { hidden: [[500, 784]] } }
-  - { model: dbm, epochs: 20, options: { hidden: [[500, 100]], k: 2 } }
+  - { model: rbm, dataset: mnist, options: { hidden: 500, epochs: [3, 20] } }
+  - { model: dbn, dataset: mnist, epochs: 20, options: { hidden: [[500, 784]] } }
+  - { model: dbm, dataset: mnist, epochs: 20, options: { hidden: [[500, 100]], k: 2 } }
   - { model: drbm, dataset: mnist-grey, epochs: 15, options: { hidden: 500, visible: binary } }
   - model: hdrbm
     dataset: mnist-grey

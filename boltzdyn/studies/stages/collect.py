@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from boltzdyn import storage
-from boltzdyn.provenance.records import LINEAGE, SUFFIX, readable_records, records_in
+from boltzdyn.provenance.records import LINEAGE, records_in
 from boltzdyn.studies.stages.task import Task
 
 LABELS = ["run", "dataset", "model", "variant", "rule", "history", "gain", "seed"]
@@ -24,10 +24,16 @@ def run(task: Task) -> None:
     # Data sets that differ only in their scoring share a training, but not its evaluation.
     files = {path.parent.name: path for paths in task.inputs.values() for path in paths}
     seen: set[str] = set()
+    shown = {f"examples/{name}" for name in task.parameters["examples"]}
     for labels in task.parameters["runs"]:
-        key = labels["run"]
+        key, splits = labels["run"], _splits(files[labels["evaluation"]])
+        if "choice" in labels:
+            index = storage.read_json(files[labels["choice"]], "choice")["index"]
+            labels = labels | labels["candidates"][index]
         training = storage.read_json(files[key], "training")
         metadata, arrays = storage.read_arrays(files[labels["evaluation"]], "evaluation")
+        # Examples hold rows of the user's data.
+        arrays = {n: a for n, a in arrays.items() if n in shown or n.startswith("trajectories/")}
         own = [*metadata["rows"], {"metric": "train_seconds", "value": training["seconds"]}]
         if "step_seconds" in training:
             own.append({"metric": "step_seconds", "value": training["step_seconds"]})
@@ -39,7 +45,7 @@ def run(task: Task) -> None:
             missed = ["state_sse", "action_sse"] if rendered else ["log_likelihood"]
             own += [
                 {"split": split, "horizon": 1, "metric": metric}
-                for split in study["evaluation"]["splits"]
+                for split in splits
                 for metric in missed
             ]
         if training.get("warnings"):
@@ -47,8 +53,7 @@ def run(task: Task) -> None:
         rows += [{**labels, **row, "status": training["status"]} for row in own]
         if key in seen:
             prefix = f"{key}/{labels['dataset']}"
-            shown = (name for name in arrays if name.startswith("examples/"))
-            examples |= {f"{prefix}/{name.split('/')[1]}": arrays[name] for name in shown}
+            examples |= {f"{prefix}/{n.split('/')[1]}": a for n, a in arrays.items() if n in shown}
             continue
         seen.add(key)
         curves += [
@@ -67,6 +72,9 @@ def run(task: Task) -> None:
     metrics = pd.DataFrame(rows, columns=METRICS).astype(
         {"history": "Int64", "gain": float, "seed": "Int64", "horizon": "Int64"}
     )
+    for name in task.parameters["columns"]:
+        if name not in METRICS:
+            metrics[name] = _column([row[name] for row in rows])
     metrics[["split", "method"]] = metrics[["split", "method"]].fillna("")
     tables = {
         "metrics": metrics,
@@ -87,9 +95,18 @@ def run(task: Task) -> None:
     storage.write_json(
         task.folder / LINEAGE, "lineage", _lineage(task.inputs["evaluation"], task.results)
     )
-    for record in readable_records(task.folder):  # exhibits that the study no longer has
-        if record.stage == "draw" and record.name not in study["exhibits"]:
-            task.leftovers += [task.folder / n for n in (*record.outputs, record.name + SUFFIX)]
+
+
+def _splits(evaluation: Path) -> list[str]:
+    (record,) = records_in(evaluation.parent)
+    return [name for name in ("validation", "test") if name in record.inputs]
+
+
+def _column(values: list[Any]) -> Any:
+    """Of an option. It is a number in some models, and in others text, such as `500-100`."""
+    if any(isinstance(value, str) for value in values):
+        values = [value if value is None else str(value) for value in values]
+    return pd.array(values)
 
 
 def _lineage(files: Iterable[Path], results: Path) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from boltzdyn.studies.stages.task import Task
 
 
 def run(task: Task) -> None:
-    name = task.parameters["exhibit"]
-    make = registry.find(registry.ExhibitEntry, name).implementation()
-    numbers = Numbers.read(task.inputs["numbers"][0].parent)
-    task.cells = make(numbers).save(task.folder / name, numbers.notice)
+    given, numbers = task.parameters, Numbers.read(task.inputs["numbers"][0].parent)
+    make = registry.find(registry.ExhibitEntry, given["kind"]).implementation()
+    exhibit = make(numbers, **given["options"])
+    task.cells = exhibit.save(task.folder / given["exhibit"], numbers.notice)

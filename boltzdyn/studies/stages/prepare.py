@@ -1,16 +1,33 @@
-"""Fetch a data set's files, and write its splits."""
+"""Find a data set's files, and write its splits."""
 
-from importlib import import_module
-from pathlib import PurePath
+from pathlib import Path, PurePath
+from pkgutil import resolve_name
 
 from boltzdyn.data.public.fetch import fetch
-from boltzdyn.data.split import SPLITS
+from boltzdyn.data.split import SPLITS, Split
+from boltzdyn.data.trajectories import Trajectories
+from boltzdyn.errors import InputError
+from boltzdyn.provenance.records import content_hash
 from boltzdyn.studies.stages.task import Task
 
 
 def run(task: Task) -> None:
     given = task.parameters
-    files = {PurePath(n).name: fetch(n, **source) for n, source in given["files"].items()}
-    load = getattr(import_module(given["module"]), given["function"])
-    for name, split in zip(SPLITS, load(files, **given["arguments"]), strict=True):
+    load = resolve_name(code := f"{given['module']}:{given['function']}")
+    if "user_files" in given:
+        found = load([_checked(task, *file) for file in given["user_files"]], **given["arguments"])
+    else:
+        files = {PurePath(n).name: fetch(n, **source) for n, source in given["files"].items()}
+        found = load(files, **given["arguments"])
+    splits = [Split(own) if isinstance(own, Trajectories) else own for own in found]
+    if [type(own) for own in splits] != [Split] * len(SPLITS):
+        raise InputError(f"{code} must give three Trajectories or Splits: {', '.join(SPLITS)}.")
+    for name, split in zip(SPLITS, splits, strict=True):
         split.thinned(given["every"], given["limit"]).write(task.folder / f"{name}.npz")
+
+
+def _checked(task: Task, name: str, sha256: str) -> Path:
+    path = task.locations.get(sha256, Path(name))
+    if content_hash(path) != sha256:
+        raise InputError(f"{path} has changed since the study was started. Start it again.")
+    return path

@@ -13,6 +13,7 @@ class Task:
     results: Path
     device: str  # as asked for
     threads: int
+    locations: dict[str, Path] = field(default_factory=dict)  # of users' files, by their hashes
     used_device: str = "cpu"
     cells: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     leftovers: list[Path] = field(default_factory=list)  # to delete once the record is written

@@ -1,0 +1,99 @@
+"""A study's numbers, models and data, for one's own analysis."""
+
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from boltzdyn import storage
+from boltzdyn.core.loading import load
+from boltzdyn.core.model import Model
+from boltzdyn.data.shards import Shards
+from boltzdyn.data.split import SPLITS, Split
+from boltzdyn.errors import InputError, unknown
+from boltzdyn.provenance.archive import Archive, key_in
+from boltzdyn.provenance.records import STORE, Record, file_hash
+from boltzdyn.provenance.study_file import STUDY_FILE, read_study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def open_study(folder: str | PathLike[str]) -> "StudyResults":
+    """The results in a study's folder, such as `results/quick` or `results/published/paper`."""
+    return StudyResults(Path(folder).expanduser())
+
+
+class StudyResults:
+    """A `run` is a value of the column of that name in `metrics`.
+
+    Attributes:
+        study: its file, with every default filled in.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        if not (folder / STUDY_FILE).is_file():
+            raise InputError(f"{folder} holds no study's results: it has no {STUDY_FILE}.")
+        self.folder, self.study, self._archive = folder, read_study(folder), Archive(folder)
+
+    @cached_property
+    def metrics(self) -> "pd.DataFrame":
+        """The rows of metrics.csv, unrounded."""
+        return storage.read_table(self.folder / "metrics.parquet", "metrics").to_pandas()
+
+    @cached_property
+    def curves(self) -> "pd.DataFrame":
+        """The columns run, epoch, metric and value."""
+        return storage.read_table(self.folder / "curves.parquet", "curves").to_pandas()
+
+    def model(self, run: str, *, device: str = "auto", threads: int | None = None) -> Model:
+        """The very model that was scored."""
+        sha = self._training(run).outputs["model.npz"]
+        return load(self._file(f"{STORE}/{run}/model.npz", sha), device=device, threads=threads)
+
+    def data(self, run: str, split: str = "test") -> Any:
+        """`train`, `validation` or `test`, as the run's model takes it.
+
+        That is `Trajectories`, or for a static model on independent cases an array.
+        """
+        training, paths = self._training(run), self._paths(run, split)
+        given = self._parameters(training)
+        if "lead_in" in given:
+            shards = Shards.read(paths, given["lead_in"], given["model_options"])
+            return shards.trajectories(given["leave_out"] if split == "train" else None)
+        found = Split.read(*paths)
+        return found.data if self.model(run).entry.form == "recordings" else found.static_form
+
+    def labels(self, run: str, split: str = "test") -> Any:
+        """The class of each case of `data`; None if the data set has no labels."""
+        is_rendered = "lead_in" in self._parameters(self._training(run))
+        return None if is_rendered else Split.read(*self._paths(run, split)).labels
+
+    def _training(self, run: str) -> Record:
+        if run not in (runs := set(self.metrics["run"])):
+            raise unknown("run", run, runs)
+        return self._archive.lineage[run]
+
+    def _parameters(self, training: Record) -> Any:
+        if "candidates" not in training.parameters:
+            return training.parameters
+        (choice,) = (self._file(*item) for item in training.inputs["choice"].items())
+        return training.parameters["candidates"][storage.read_json(choice, "choice")["index"]]
+
+    def _paths(self, run: str, split: str) -> list[Path]:
+        if split not in SPLITS:
+            raise unknown("split", split, SPLITS)
+        training, records = self._training(run), self._archive.lineage.values()
+        scorings = (r for r in records if run in map(key_in, r.inputs.get("model", ())))
+        for record in (training, *scorings):
+            if split in record.inputs:
+                return [self._file(*item) for item in record.inputs[split].items()]
+        raise InputError(f"The run {run} never saw the {split} data.")
+
+    def _file(self, name: str, sha: str) -> Path:
+        if not (path := self._archive.results / name).is_file() or file_hash(path) != sha:
+            raise InputError(
+                f"{path} is missing, or is not what these results were made from. A published "
+                "study comes without its models and data; run the study to make them."
+            )
+        return path

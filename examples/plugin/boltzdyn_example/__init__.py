@@ -1,0 +1,1 @@
+"""A plugin for boltzdyn, with a learning rule and a model."""

@@ -1,0 +1,79 @@
+"""Kill a tiny study at random moments, and compare what it ends with to an undisturbed one.
+
+python tests/killing.py 200
+"""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+
+from boltzdyn.provenance.verify import verify
+
+STUDY = """
+title: Killed
+datasets:
+  well: { source: double-well, limit: 100, horizon: 3 }
+runs:
+  - { model: crbm, rule: prediction-error, options: { hidden: 2, updates: 50 } }
+exhibits: [{ kind: pivot, metric: one_step_rmse, rows: model, columns: dataset }]
+"""
+COMMAND = [sys.executable, "-m", "boltzdyn", "run", "killed.yaml", "--cores", "1"]
+
+
+def start(folder):
+    folder.mkdir(exist_ok=True)
+    (folder / "killed.yaml").write_text(STUDY)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    return subprocess.Popen(COMMAND, cwd=folder, start_new_session=True, **quiet)
+
+
+def finish(folder):
+    """The bytes of all results, but for those that hold times."""
+    said = (process := start(folder)).communicate()[1]
+    assert process.returncode == 0, said.decode()
+    results, findings = folder / "results", verify(folder / "results/killed")
+    assert not (findings.problems or findings.unrecorded), findings
+    files = [*results.glob("store/*/*.npz"), *results.glob("killed/pivot.[cmt]*")]
+    metrics = pd.read_csv(results / "killed/metrics.csv")
+    untimed = metrics[~metrics["metric"].str.endswith("_seconds")].to_csv()
+    return {path.relative_to(results): path.read_bytes() for path in files} | {"metrics": untimed}
+
+
+def kill_once(folder, delay):
+    """Whether it was still running, so long after it had begun its jobs."""
+    plan = folder / "results/killed/.state/plan.json"
+    before = plan.exists() and plan.stat().st_mtime_ns
+    with start(folder) as process:
+        while process.poll() is None and before == (plan.exists() and plan.stat().st_mtime_ns):
+            time.sleep(0.01)
+        try:
+            said = process.communicate(timeout=delay)[1]
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            return True
+    assert process.returncode == 0, said.decode()
+    return False
+
+
+def survive(folder, kills, seed, longest_delay=2.5):
+    """A study that reaches its end is compared, and another takes the remaining kills."""
+    expected, delays, studies = finish(folder / "undisturbed"), random.Random(seed), 0
+    while kills:
+        studies += 1
+        while kills and kill_once(folder / str(studies), delays.uniform(0, longest_delay)):
+            kills -= 1
+        assert finish(folder / str(studies)) == expected
+    return studies
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        count = survive(Path(scratch), int(sys.argv[1]), seed=int((sys.argv[2:] or [1])[0]))
+    print(f"After {sys.argv[1]} kills, {count} studies ended with the undisturbed one's bytes.")
