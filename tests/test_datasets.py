@@ -7,12 +7,13 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import PurePath
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import boltzdyn as bd
-from boltzdyn import registry
+from boltzdyn import caches, registry
 from boltzdyn.data.environments import episodes
 from boltzdyn.data.public import balls
 from boltzdyn.data.public.fetch import fetch
@@ -28,7 +29,8 @@ FOLDER = os.environ.get("BOLTZDYN_DATA")
 def server(tmp_path, monkeypatch):
     monkeypatch.delenv("BOLTZDYN_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path / "cache")
+    monkeypatch.setenv("BOLTZDYN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv(caches.READ_ONLY, "")
     (tmp_path / "plain").write_bytes(b"content")
     (tmp_path / "packed.gz").write_bytes(gzip.compress(b"content"))
     with ThreadingHTTPServer(
@@ -48,6 +50,36 @@ def test_a_file_is_downloaded_once_and_checked(server, tmp_path, name):
     assert fetch(name, f"{server}/{name}", SHA) == b"content"
     with pytest.raises(bd.BoltzdynError, match="set BOLTZDYN_DATA"):
         fetch(f"other-{name}", f"{server}/{name}", SHA)
+
+
+def test_a_node_reads_the_cache_without_a_network_or_the_right_to_write(server, tmp_path):
+    fetch("set/plain", f"{server}/plain", SHA)
+    assert (tmp_path / "cache/data/set/plain").read_bytes() == b"content"
+    (tmp_path / "plain").unlink()
+
+    def refuse(*_, dir, **__):  # root can write anywhere
+        raise PermissionError(dir)
+
+    with (
+        mock.patch.dict(os.environ),
+        mock.patch.multiple("tempfile", TemporaryFile=refuse, NamedTemporaryFile=refuse),
+    ):
+        assert fetch("set/plain", f"{server}/plain", SHA) == b"content"
+        caches.make_writable(tmp_path / "fallback")
+        assert caches.folder().is_relative_to(tmp_path / "fallback")
+        assert fetch("set/plain", f"{server}/plain", SHA) == b"content"
+
+
+def test_a_damaged_download_is_replaced(server, tmp_path):
+    fetch("packed.gz", f"{server}/packed.gz", SHA)
+    (tmp_path / "cache/data/packed.gz").write_bytes(b"cut short")
+    assert fetch("packed.gz", f"{server}/packed.gz", SHA) == b"content"
+
+
+def test_a_cache_that_cannot_be_written_is_named(server, tmp_path):
+    (tmp_path / "cache").touch()
+    with pytest.raises(bd.BoltzdynError, match=r"Cannot keep plain in .* Set BOLTZDYN_CACHE"):
+        fetch("plain", f"{server}/plain", SHA)
 
 
 def test_a_local_folder_takes_the_place_of_the_network(server, tmp_path, monkeypatch):

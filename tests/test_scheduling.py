@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from boltzdyn.studies import resources
+from boltzdyn.studies import costs, resources, sizes
 from boltzdyn.studies.flow import Flow
 from pipeline import ROOT, Checkout
 
@@ -19,9 +19,13 @@ def fresh(tmp_path):
 
 
 @pytest.mark.parametrize(("profile", "gpus"), [("slurm", [0, 0, 0]), ("slurm-gpu", [0, 1, 1])])
-def test_only_jobs_that_gain_from_a_gpu_ask_for_one(fresh, profile, gpus):
-    options = "--profile", f"workflow/profiles/{profile}", "--config", "study=tiny.yaml"
-    said = fresh.python("-m", "snakemake", "--dry-run", *options)
+def test_only_jobs_that_gain_from_a_gpu_ask_for_one(fresh, monkeypatch, profile, gpus):
+    """Also with the user's own configuration, and with a home that cannot be written."""
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("HOME", str(fresh.root / "tiny.yaml" / "home"))
+    (fresh.root / "mine.yaml").write_text("study: tiny.yaml")
+    options = "--profile", f"workflow/profiles/{profile}", "--configfile", "mine.yaml"
+    said = fresh.python("-m", "snakemake", "--dry-run", *options, "--config", "threads=1")
     asked = re.findall(r"rule (\w+):\n(?:.+\n)*? +resources: .*?(?:gpu=(\d).*)?\n", said)
     for stage in ("train", "evaluate"):  # of two fRBMs and the ridge baseline
         assert sorted(int(count) for rule, count in asked if rule == stage) == gpus
@@ -42,7 +46,7 @@ def test_jobs_on_one_machine_take_turns_on_its_gpu(checkout):
 
 
 def test_training_and_long_evaluations_join_no_group():
-    jobs = Flow({"study": "quick"}, ROOT, str, conda=False).plan.stored
+    jobs = Flow({"study": "quick"}, ROOT, str).plan.stored
     groups = {
         (job.stage, job.parameters["model"]): resources.group(job, jobs, "cuda")
         for job in jobs.values()
@@ -54,6 +58,38 @@ def test_training_and_long_evaluations_join_no_group():
     job = next(job for job in jobs.values() if job.stage == "evaluate")
     job.parameters["free_run_steps"] = 1000
     assert resources.group(job, jobs, "cuda") is None
+
+
+def planned(folder, rows, **block):
+    (folder / "log.csv").write_text("x,u\n" + "0.5,1.5\n" * rows)
+    data = {"source": "files", "paths": ["log.csv"], "states": ["x"], "actions": ["u"]}
+    study = {"title": "A study", "datasets": {"log": data}, "runs": [block], "exhibits": []}
+    (folder / "study.yaml").write_text(yaml.safe_dump(study))
+    return Flow({"study": str(folder / "study.yaml")}, ROOT, str).plan
+
+
+def test_a_chosen_run_asks_for_what_its_largest_candidate_needs(tmp_path):
+    choose = {"metric": "free_run_rmse", "best": "lowest", "seeds": [7]}
+    plan = planned(tmp_path, 100, model="crbm", options={"hidden": [8, 800]}, choose=choose)
+    *trials, final = plan.runs
+    jobs = plan.stored
+    for stage in ("train", "evaluate"):
+        job, tried = getattr(final, stage), [getattr(run, stage) for run in trials]
+        assert resources.needs(job, jobs) == resources.needs(tried[-1], jobs)
+        assert resources.gpus(job, "cuda") == 1
+    small, large = (costs.cost(run.train, jobs).seconds for run in trials)
+    assert small < costs.cost(final.train, jobs).seconds < large
+    assert resources.gpus(final.choice, "cuda") == 0
+    assert resources.needs(final.choice, jobs).minutes(1) <= 2
+
+
+def test_a_larger_file_asks_for_more_memory(tmp_path):
+    def memory(rows):
+        plan = planned(tmp_path, rows, model="arx")
+        sizes.measure(plan.locations)
+        return resources.needs(plan.runs[0].train, plan.stored).memory(1)
+
+    assert memory(1_000_000) > memory(100) + 50
 
 
 @pytest.mark.parametrize(("name", "lock"), [("cpu", "cpu"), ("cuda", "cuda13")])
@@ -69,8 +105,8 @@ def test_under_conda_an_installed_boltzdyn_brings_no_other_library(tmp_path):
         shutil.copytree(package, site / package.name)
     (site / "neighbour.py").touch()
     plan = (
-        "from pathlib import Path; from boltzdyn.studies.flow import Flow;"
-        f"print(Flow({{}}, Path({str(ROOT)!r}), str, conda=True).python)"
+        "from pathlib import Path; from boltzdyn.studies.flow import Execution, Flow;"
+        f"print(Flow({{}}, Path({str(ROOT)!r}), str, Execution(conda=True)).python)"
     )
     python = subprocess.check_output(
         [sys.executable, "-c", plan], cwd=tmp_path, env={"PYTHONPATH": str(site)}, text=True

@@ -1,6 +1,6 @@
 """The time and the disk that a job is likely to take. `resources` asks a scheduler for more.
 
-A training or an evaluation is counted in three kinds of work, each of which has a measured rate.
+A training or an evaluation is counted in four kinds of work, each of which has a measured rate.
 `python -m benchmarks.estimates` fits those rates to the published studies' records.
 """
 
@@ -14,20 +14,21 @@ from boltzdyn.studies.jobs import Job
 from boltzdyn.studies.sizes import Jobs, Shape
 
 Given = Mapping[str, Any]
-Work = tuple[float, float, float]  # calls of kernels, updates of a unit, multiplications
+# Calls of kernels, updates of a unit, and multiplications outside and inside Gibbs sampling.
+Work = tuple[float, float, float, float]
 
-# Seconds on one core: to begin with, and for each of the three kinds of work.
+# Seconds on one core: to begin with, and for each of the four kinds of work.
 RATES = {
-    ("train", "closed-form"): (1.0, 0, 1e-8, 1e-11),
-    ("train", "diffusion"): (2.0, 0, 1e-8, 0),
-    ("train", "sequence"): (1.0, 1e-4, 1e-8, 3e-11),
-    ("train", "static"): (1.0, 1e-4, 1e-8, 3e-11),
-    ("train", "transition"): (1.0, 1e-4, 1e-8, 3e-11),
-    ("evaluate", "closed-form"): (1.0, 0, 1e-8, 1e-11),
-    ("evaluate", "diffusion"): (2.0, 0, 1e-8, 0),
-    ("evaluate", "sequence"): (1.0, 1e-4, 1e-8, 3e-11),
-    ("evaluate", "static"): (1.0, 1e-4, 1e-8, 3e-11),
-    ("evaluate", "transition"): (1.0, 1e-4, 1e-8, 3e-11),
+    ("evaluate", "closed-form"): (2.5, 2.3e-05, 0, 4.2e-12, 0),
+    ("evaluate", "diffusion"): (2.2, 0, 6.8e-08, 0, 0),
+    ("evaluate", "sequence"): (2.5, 0.00024, 1.9e-08, 4.9e-10, 0),
+    ("evaluate", "static"): (4.3, 0, 1.3e-08, 0, 6.3e-11),
+    ("evaluate", "transition"): (4.4, 0, 1.5e-08, 0, 0),
+    ("train", "closed-form"): (0.86, 0, 1.2e-07, 3.8e-11, 0),
+    ("train", "diffusion"): (3.6, 0, 7.1e-07, 0, 0),
+    ("train", "sequence"): (2.7, 0.00022, 1.9e-09, 3.1e-10, 0),
+    ("train", "static"): (4.2, 0, 4.3e-09, 1.1e-10, 1.8e-11),
+    ("train", "transition"): (14, 0.0026, 6.6e-09, 2e-11, 2.9e-11),
 }
 START_SECONDS = 0.5  # Python's own, which no record holds
 FRAME_SECONDS = {"generate": 4e-3, "downscale": 1.2e-3, "standardise": 8e-5}
@@ -49,8 +50,9 @@ def cost(job: Job, jobs: Jobs) -> Cost:
         seconds = data.rows * FRAME_SECONDS[job.stage]
         disk = data.rows * (FRAME_BYTES[job.stage] or 4.0 * data.columns)
     elif job.stage == "prepare":
-        values = sizes.prepared(job).values
-        seconds, disk = 0.4 + 5e-8 * values, values * (0.3 if values > 1e6 else 4)  # images pack
+        data = sizes.prepared(job)
+        # Wide data is mostly bits or images, which compress well. Measurements hardly do.
+        seconds, disk = 0.4 + 5e-8 * data.values, data.values * (0.1 if data.columns > 80 else 7.5)
     elif job.stage in ("train", "evaluate"):
         each = [_run_cost(job, given, jobs) for given in sizes.settings(job, jobs)]
         seconds, disk = fmean(own.seconds for own in each), fmean(own.disk for own in each)
@@ -85,30 +87,29 @@ def kind(given: Given) -> str:
 
 
 def work(stage: str, given: Given, data: Shape) -> Work:
-    units = data.columns * given.get("window", 1) + _hidden(given, data.columns)
-    weights = _weights(given, data.columns)
+    visible, hidden = data.columns * given.get("window", 1), _hidden(given, data.columns)
+    units, weights = visible + hidden, _weights(given, data.columns)
+    # A step of sampling leaves out the weights from the past, which are applied once.
+    gibbs = weights if kind(given) == "static" else visible * given.get("state_factors", hidden)
     if stage == "evaluate":
-        calls, cases = _scoring(given, data, units)
-        # Annealing passes between the visible and hidden units alone.
-        annealed = kind(given) == "sequence" and cases > 100 * data.rows
-        return calls, cases * units, cases * (units**2 / 4 if annealed else weights)
+        calls, cases, annealed = _scoring(given, data)
+        return calls, (cases + annealed) * units, cases * weights, annealed * gibbs
     if kind(given) == "closed-form":
         inputs = weights / data.columns
-        return 0, data.values, (data.rows + inputs / 3) * inputs**2
+        return 0, data.values, (data.rows + inputs / 3) * inputs**2, 0
     sweeps = given.get("k", 1) * (1 + given.get("rungs", 0) / 3) + given.get("flips", 0)
     if kind(given) == "sequence":
         updates, steps, cases = _segments(given, data.rows)
-        gibbs = sweeps * data.columns * _hidden(given, data.columns) * ("k" in given)
-        return updates * sweeps + steps, cases * sweeps * units, cases * (weights + gibbs)
+        sampled = cases * given.get("k", 0) * gibbs
+        return updates * sweeps + steps, cases * sweeps * units, cases * weights, sampled
     cases = data.rows * (_count(given, "epochs") + _count(given, "pretraining_epochs"))
     cases *= _count(given, "horizon") or 1
     if kind(given) == "diffusion":
-        return 0, cases * units * given["substeps"], 0
+        return 0, cases * units * given["substeps"], 0, 0
     updates = cases / (given.get("batch_size") or 100)
-    if kind(given) == "transition":  # the past is multiplied once, and is mostly blank
-        gibbs = data.columns * given.get("state_factors", 0) * given.get("k", 0)
-        return cases * gibbs, cases * units, cases * weights
-    return updates * (1 + sweeps), cases * (1 + sweeps) * units, cases * (1 + sweeps) * weights
+    if kind(given) == "transition":
+        return updates, cases * units, cases * weights, cases * given.get("k", 0) * gibbs
+    return updates * sweeps, cases * (1 + sweeps) * units, cases * weights, cases * sweeps * gibbs
 
 
 def _count(given: Given, name: str) -> int:
@@ -155,16 +156,15 @@ def _segments(given: Given, rows: int) -> tuple[float, float, float]:
     )
 
 
-def _scoring(given: Given, data: Shape, units: float) -> tuple[float, float]:
-    """The steps that an evaluation takes in turn, and the cases that pass through the model."""
+def _scoring(given: Given, data: Shape) -> tuple[float, float, float]:
+    """The steps that an evaluation takes in turn, its cases, and its steps of annealing."""
     if "lead_in" in given:
-        return 0, data.rows * (5 + given.get("free_run_steps", 0) / 2)
+        return 0, data.rows * (5 + given.get("free_run_steps", 0) / 2), 0
     steps = 0 if given.get("exact") else given.get("annealing_steps", 0)
     if "annealing_chains" in given:
-        return steps, 5 * data.rows + steps * given["annealing_chains"]
-    hidden = units - data.columns
-    # With few hidden units the likelihood is exact, and a sampler is annealed only if it samples.
-    annealed = kind(given) == "sequence" and hidden > 16 and given["model"] != "narx"
+        return steps, 5 * data.rows, steps * given["annealing_chains"]
+    # Each row has a partition function of its own, which is exact if there are few units.
+    anneals = "k" in given and min(data.columns, _count(given, "hidden")) > 16
     scored = min(data.rows, 2 * (given.get("scored_rows") or data.rows))
     horizon = given.get("horizon", 0)
-    return data.rows * (not horizon), data.rows * (5 + horizon) + annealed * steps * scored
+    return data.rows * (not horizon), data.rows * (5 + horizon), anneals * steps * scored

@@ -36,7 +36,7 @@ class Progress:
     ) -> None:
         self._left = {job.key: job for job in pending}
         self._seconds = {key: cost(job, jobs).seconds for key, job in self._left.items()}
-        self._is_done, self._cores = is_done, max(1, cores)
+        self._is_done, self._cores = is_done, max(1, min(cores, len(self._left)))
         self._after = {key: self._upstream(job) for key, job in self._left.items()}
         self._done_seconds = self._last_end = 0.0
 
@@ -64,11 +64,12 @@ class Progress:
     def seconds_left(self, elapsed: float) -> float | None:
         """The estimate at the pace so far, or None once that time has passed."""
         left = [self._seconds[key] for key in self._left]
-        expected = max(sum(left) / self._cores, max(left, default=0))
         # Until a twentieth of the work is done, the estimate counts for more than the clock.
         prior = sum(self._seconds.values()) / 20 / self._cores
         pace = (self._last_end + prior) / (self._done_seconds / self._cores + prior)
-        remaining = pace * expected - (elapsed - self._last_end)
+        # The pace also reflects idle cores and queues, which do not slow the longest job.
+        expected = max(pace * sum(left) / self._cores, min(pace, 1) * max(left, default=0))
+        remaining = expected - (elapsed - self._last_end)
         return remaining if remaining > 0 else None
 
     def line(self, elapsed: float) -> str:

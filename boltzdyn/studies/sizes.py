@@ -1,7 +1,9 @@
 """How much data a planned job handles, worked out without reading any."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from boltzdyn import registry
@@ -9,8 +11,11 @@ from boltzdyn.studies.jobs import Job
 
 Jobs = Mapping[str, Job]  # a plan's stored jobs, by key
 
-FILE_COLUMNS, FILE_ROWS = 8, 10_000  # a guess, where nothing is known of a user's files
+FILE_COLUMNS, ROW_BYTES = 8, 16  # a guess at a user's file: a packed value takes about two bytes
+UNMEASURED_BYTES = 160_000
 SHARES = {"train": 0.7, "validation": 0.15, "test": 0.15}  # typical of a prepared data set
+
+_bytes: dict[str, int] = {}  # of users' files, by the hashes of their content
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,14 @@ class Shape:
     @property
     def values(self) -> int:
         return self.rows * self.columns
+
+
+def measure(locations: Mapping[str, str | Path]) -> None:
+    """Note how large the user's files are, as jobs know them only by their hashes."""
+    for sha256, path in locations.items():
+        with suppress(OSError):  # the job that reads it says what is wrong
+            files = Path(path), *Path(path).rglob("*")
+            _bytes[sha256] = sum(file.stat().st_size for file in files if file.is_file())
 
 
 def makers(job: Job, jobs: Jobs, *roles: str) -> list[Job]:
@@ -38,14 +51,15 @@ def shard(job: Job, jobs: Jobs) -> Shape:
 
 def prepared(job: Job) -> Shape:
     """All three splits of a `prepare` job."""
-    given, arguments = job.parameters, job.parameters["arguments"]
+    given, arguments = job.parameters, job.parameters.get("arguments", {})
     if entry := registry.named(registry.DatasetEntry).get(given["source"]):
         rows, columns = entry.rows, entry.columns
     elif "counts" in arguments:
         rows = sum(arguments["counts"].values()) * arguments["steps"]
         columns = arguments["size"] ** 2 if arguments["observe"] == "pixels" else 16
     else:
-        rows, columns = FILE_ROWS, FILE_COLUMNS
+        size = sum(_bytes.get(sha, UNMEASURED_BYTES) for _, sha in given.get("user_files", ()))
+        rows, columns = size // ROW_BYTES, FILE_COLUMNS
     return Shape(max(1, min(rows // given["every"], 3 * (given["limit"] or rows))), columns)
 
 

@@ -1,5 +1,6 @@
-"""A study on a real SLURM, with one job ended by its time limit. `make test-cluster` runs it."""
+"""A study on a real SLURM that ends its jobs in four ways. `make test-cluster` runs it."""
 
+import json
 import os
 import re
 import shutil
@@ -8,17 +9,17 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from boltzdyn import storage
-from boltzdyn.training.loop import Supervision
 from pipeline import Checkout
 
-PATIENCE_SECONDS = 900
+HERE = Path(__file__).parent
+PATIENCE_SECONDS = 1200
 SLURM = [
     *("--profile", "workflow/profiles/slurm", "--latency-wait", "5"),
     *("--slurm-status-command", "squeue", "--slurm-no-account"),  # there is no accounting
@@ -29,9 +30,10 @@ SLURM = [
 @dataclass
 class Outcome:
     checkout: Checkout
-    key: str  # of the run that met its time limit
-    minutes: int  # what its first attempt asked for
-    saved_epoch: int  # of its checkpoint before that
+    keys: dict[str, str]  # of the training jobs, by model
+    minutes: list[int] = field(default_factory=list)  # that each start of the fRBM's asked for
+    saved: list[int] = field(default_factory=list)  # its checkpoint's epoch after each signal
+    resumed: list[int] = field(default_factory=list)  # the epoch after which it then went on
 
 
 def queue():
@@ -46,51 +48,89 @@ def attempts(key):
     return [job for job in queue() if job["comment"] == f"rule_train_wildcards_{key}"]
 
 
-def minutes(job):
-    return int(job["limit"].removesuffix(":00"))
+def update(job, *changes):
+    subprocess.run(["scontrol", "update", f"JobId={job['id']}", *changes], check=True)
 
 
-def in_training_loop():
-    """The process and key of the run that is there now. Only the loop catches SIGTERM."""
+def preempt():
+    urgent = "--partition=urgent", "--exclusive", "--mem=100", "--output=/dev/null"
+    subprocess.run(["sbatch", *urgent, "--comment=urgent", "--wrap=true"], check=True)
+
+
+def in_training_loop(key):
+    """The process of this run, once it is there. Only the loop catches SIGTERM."""
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
             words = (process / "cmdline").read_text().split("\0")
-            if "boltzdyn.studies.run" in words and "train" in words and "frbm" in "".join(words):
+            if "boltzdyn.studies.run" in words and "train" in words and key in words:
                 caught = re.search(r"SigCgt:\s*(\w+)", (process / "status").read_text())[1]
                 if int(caught, 16) >> (signal.SIGTERM - 1) & 1:
-                    return int(process.name), words[words.index("--key") + 1]
+                    return process
     return None
 
 
-def interrupt(checkout, wait_for):
-    """Hold the run still, so that its time passes without work, until SLURM ends it."""
-    process, key = wait_for(in_training_loop)
-    checkpoint = checkout.root / "results/store" / key / "checkpoint.npz"
-    os.kill(process, signal.SIGSTOP)
-    time.sleep(Supervision.checkpoint_seconds)
-    os.kill(process, signal.SIGCONT)
-    wait_for(checkpoint.exists)
-    os.kill(process, signal.SIGSTOP)
-    epoch = storage.read_arrays(checkpoint, "checkpoint")[0]["progress"]["epoch"]
-    (job,) = attempts(key)
-    subprocess.run(["scontrol", "update", f"JobId={job['id']}", "TimeLimit=1"], check=True)
-    return Outcome(checkout, key, minutes(job), epoch)
+def disturb(outcome, wait_for):
+    """Hold the fRBM's training still, three times, until SLURM ends it."""
+    key, results = outcome.keys["frbm"], outcome.checkout.root / "results"
+
+    def resumed():
+        log = (results / f"logs/train/{key}.log").read_text()
+        return [int(epoch) for epoch in re.findall(r"resuming after epoch (\d+)", log)]
+
+    def alone():
+        time.sleep(0.5)
+        return "COMPLETED" in [job["state"] for job in attempts(outcome.keys["ridge"])]
+
+    for ending in ("requeue", "cancel", "time limit"):
+        process = wait_for(lambda: in_training_loop(key))
+        os.kill(int(process.name), signal.SIGSTOP)
+        job = attempts(key)[-1]
+        outcome.minutes.append(int(job["limit"].removesuffix(":00")))
+        if ending != "requeue":
+            outcome.resumed += wait_for(resumed)
+        if ending == "time limit":
+            update(job, "EndTime=now+2")
+        else:
+            update(job, "TimeLimit=30", f"Requeue={int(ending == 'requeue')}")
+            wait_for(alone)
+            preempt()
+        wait_for(lambda process=process: not process.exists())
+        saved = storage.read_arrays(results / "store" / key / "checkpoint.npz", "checkpoint")[0]
+        outcome.saved.append(saved["progress"]["epoch"])
+    wait_for(lambda: (results / "store" / key / "model.npz").exists())
+    outcome.resumed += resumed()
 
 
 @pytest.fixture(scope="module")
 def outcome(tmp_path_factory):
     checkout = Checkout.create(tmp_path_factory.mktemp("cluster"))
-    shutil.copy(Path(__file__).with_name("resumed.yaml"), checkout.root)
-    study = "--config", "study=resumed.yaml"
-    local = "--profile", "workflow/profiles/local"
-    checkout.python("-m", "snakemake", *local, *study, "device=cpu", "results=local")
+    root = checkout.root
+    shutil.copy(HERE / "resumed.yaml", root)
+    no_home = root / "resumed.yaml" / "home"  # beneath a file, where not even root can write
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR"):
+            patch.delenv(name, raising=False)
+        patch.setenv("BOLTZDYN_CACHE", str(root / "cache"))  # so that kernels are compiled once
+        patch.setenv("HOME", str(no_home))
+        local = "--profile", "workflow/profiles/local", "--config", "device=cpu", "results=local"
+        (root / "local.txt").write_text(checkout.boltzdyn("run", "resumed.yaml", *local))
+        environment = checkout.environment
 
-    said, deadline = checkout.root / "said.txt", time.monotonic() + PATIENCE_SECONDS
+    records = map(json.loads, map(Path.read_text, root.glob("local/store/*/train.record.json")))
+    outcome = Outcome(checkout, {own["parameters"]["model"]: own["key"] for own in records})
+    environment |= {
+        "HOME": str(tmp_path_factory.mktemp("home")),
+        "NODES_HOME": str(no_home),
+        "STARVED": f"rule_train_wildcards_{outcome.keys['ridge']}",
+        "REAL_SBATCH": shutil.which("sbatch"),
+        "PATH": f"{HERE}{os.pathsep}{environment['PATH']}",
+    }
+    said, deadline = root / "said.txt", time.monotonic() + PATIENCE_SECONDS
     with said.open("w") as file:
         workflow = subprocess.Popen(
-            [sys.executable, "-m", "snakemake", *SLURM, *study],
-            cwd=checkout.root,
-            env=checkout.environment,
+            [sys.executable, "-m", "snakemake", *SLURM, "--config", "study=resumed.yaml"],
+            cwd=root,
+            env=environment,
             stdout=file,
             stderr=file,
         )
@@ -103,29 +143,51 @@ def outcome(tmp_path_factory):
         return found
 
     try:
-        outcome = interrupt(checkout, wait_for)
+        disturb(outcome, wait_for)
         assert workflow.wait(deadline - time.monotonic()) == 0, said.read_text()
     finally:
         workflow.kill()
     return outcome
 
 
-def test_the_retry_asks_for_more_time_and_memory(outcome):
-    first, second = attempts(outcome.key)
-    assert (first["state"], second["state"]) == ("TIMEOUT", "COMPLETED")
-    assert minutes(second) == 2 * outcome.minutes
-    assert int(second["memory"].removesuffix("M")) > int(first["memory"].removesuffix("M"))
+def test_a_cancelled_job_is_submitted_again_and_a_requeued_one_is_not(outcome):
+    jobs = attempts(outcome.keys["frbm"])
+    assert [job["state"] for job in jobs] == ["PREEMPTED", "TIMEOUT", "COMPLETED"]
+    first = subprocess.check_output(["scontrol", "show", "job", jobs[0]["id"]], text=True)
+    assert "Restarts=1" in first
 
 
-def test_the_retry_resumes_from_what_was_saved_at_the_time_limit(outcome):
-    log = (outcome.checkout.root / f"results/logs/train/{outcome.key}.log").read_text()
-    assert outcome.saved_epoch < int(re.search(r"resuming after epoch (\d+)", log)[1]) < 400
+def test_each_retry_asks_for_more_time_and_memory(outcome):
+    jobs = attempts(outcome.keys["frbm"])
+    first, _, second = outcome.minutes
+    assert (second, jobs[2]["limit"]) == (2 * first, f"{4 * first}:00")
+    memory = [int(job["memory"].removesuffix("M")) for job in jobs]
+    assert memory[0] < memory[1] < memory[2]
+
+
+def test_each_start_resumes_from_what_was_saved_at_the_signal(outcome):
+    assert outcome.resumed == outcome.saved
+    assert 0 < outcome.saved[0] < outcome.saved[1] < outcome.saved[2] < 1000
+
+
+def test_a_job_that_runs_out_of_memory_is_tried_again(outcome):
+    first, second = attempts(outcome.keys["ridge"])
+    logs = outcome.checkout.root / ".snakemake" / "slurm_logs"
+    assert "exceeded memory limit" in next(logs.rglob(f"{first['id']}.log")).read_text().lower()
+    assert second["state"] == "COMPLETED"
 
 
 @pytest.mark.usefixtures("outcome")
 def test_short_jobs_share_cluster_jobs_and_none_fails():
-    others = [job for job in queue() if not job["comment"].startswith("rule_train")]
+    others = [job for job in queue() if not job["comment"].startswith(("rule_train", "urgent"))]
     assert [job["state"] for job in others] == ["COMPLETED"] * 5  # for 15 of the study's jobs
+
+
+def test_no_job_misses_its_home_or_leaves_a_claim(outcome):
+    root = outcome.checkout.root
+    for log in (root / "local.txt", *root.glob("results/logs/**/*.log")):
+        assert "resumed.yaml/home" not in log.read_text()
+    assert [*root.rglob("*.claim")] == []
 
 
 def test_the_results_are_those_of_a_local_run(outcome):
@@ -135,6 +197,6 @@ def test_the_results_are_those_of_a_local_run(outcome):
         metrics = pd.read_csv(folder / "resumed/metrics.csv").query("metric != 'train_seconds'")
         return models, metrics.to_csv()
 
-    assert outcome.key in made_in("results")[0]
+    assert outcome.keys["frbm"] in made_in("results")[0]
     assert made_in("results") == made_in("local")
     outcome.checkout.boltzdyn("verify", "--strict", "results/resumed")

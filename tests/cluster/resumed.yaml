@@ -5,7 +5,7 @@ datasets:
   pendulum: { source: pendulum, train: 6, validation: 2, test: 2, steps: 12, lead_in: 1, size: 12 }
 
 runs:
-  - { model: frbm, rule: smccd, history: 1, gain: 1, epochs: 400 }
+  - { model: frbm, rule: smccd, history: 1, gain: 1, epochs: 1000 }
   - { model: ridge }
 
 evaluation: { monitor: 1 }
