@@ -1,6 +1,7 @@
 """Metrics, verdicts, and every figure and table."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,13 @@ from boltzdyn.data.shards import Shards
 from boltzdyn.evaluation import metrics
 from boltzdyn.figures import claims, grids
 from boltzdyn.figures.numbers import Numbers
+from boltzdyn.provenance.study_file import exhibits_of
 from boltzdyn.provenance.verify import verify
 from boltzdyn.studies.config import Settings, load_study
 from boltzdyn.studies.plan import Plan
 from boltzdyn.studies.run import run
+
+PUBLISHED = Path(__file__).parents[1] / "results" / "published"
 
 
 def test_metrics_on_cases_worked_by_hand():
@@ -99,7 +103,8 @@ def test_a_table_averages_seeds_and_owns_up_to_diverged_ones(tmp_path):
 
 
 def test_every_exhibit_is_drawn(tmp_path):
-    """But for those that test_family_studies.py draws."""
+    """But for those that test_family_studies.py and test_general_exhibits.py draw."""
+    ready = [entry.name for entry in registry.entries(registry.ExhibitEntry) if not entry.options]
     others = yaml.safe_load((Path(__file__).parent / "studies" / "families.yaml").read_text())
     pendulum = {
         "source": "pendulum",
@@ -113,13 +118,13 @@ def test_every_exhibit_is_drawn(tmp_path):
         "title": "Everything",
         "datasets": {"whole": pendulum, "gap": pendulum | {"leave_out": [1.0, 2.5]}},
         "runs": [
-            {"model": "frbm", "rule": ["smccd", "cd"], "epochs": 2},
-            {"model": "frbm", "history": 5, "gain": [1, 1e12], "epochs": 1},
+            {"model": "frbm", "dataset": "whole", "rule": ["smccd", "cd"], "epochs": 2},
+            {"model": "frbm", "dataset": "whole", "history": 5, "gain": [1, 1e12], "epochs": 1},
             {"model": "latent-frbm", "dataset": "gap", "epochs": 2},
-            {"model": ["ridge", "mean"]},
+            {"model": ["ridge", "mean"], "dataset": "whole"},
         ],
         "evaluation": {"free_run_steps": 3, "monitor": 1},
-        "exhibits": sorted(registry.named(registry.ExhibitEntry).keys() - others["exhibits"]),
+        "exhibits": [name for name in ready if name not in others["exhibits"]],
     }
     (tmp_path / "all.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
     plan = Plan(load_study(Settings(study=str(tmp_path / "all.yaml")), tmp_path))
@@ -136,3 +141,42 @@ def test_every_exhibit_is_drawn(tmp_path):
     assert re.search(
         r"history helps \| (holds|fails|inconclusive)", (folder / "claims.md").read_text()
     )
+
+
+@pytest.mark.parametrize("study", ["quick", "choices", "beyond"])
+def test_published_tables_are_drawn_again_as_they_were(study, tmp_path):
+    numbers = Numbers.read(PUBLISHED / study)
+    for stem, (kind, options) in exhibits_of(numbers.study).items():
+        if "csv" in (entry := registry.find(registry.ExhibitEntry, kind)).suffixes:
+            entry.implementation()(numbers, **options).save(tmp_path / stem, numbers.notice)
+    assert (drawn := list(tmp_path.iterdir()))
+    assert [
+        p.name for p in drawn if p.read_text() != (PUBLISHED / study / p.name).read_text()
+    ] == []
+
+
+class Watched(dict):
+    """Examples that remember which of them were found."""
+
+    def __init__(self, arrays):
+        super().__init__(arrays)
+        self.found = set()
+
+    def get(self, name, default=None):
+        self.found |= {name.rpartition("/")[2]} if name in self else set()
+        return super().get(name, default)
+
+
+@pytest.mark.parametrize(
+    ("study", "kinds"),
+    [
+        ("paper", "figure4 figure5 denoising"),
+        ("beyond", "novelty free-run"),
+        ("diffusion", "equations samples"),
+    ],
+)
+def test_an_exhibit_declares_the_examples_that_it_shows(study, kinds):
+    numbers = Numbers.read(PUBLISHED / study)
+    for entry in (registry.find(registry.ExhibitEntry, kind) for kind in kinds.split()):
+        entry.implementation()(replace(numbers, examples=(watched := Watched(numbers.examples))))
+        assert watched.found == set(entry.examples), entry.name

@@ -1,1 +1,4 @@
-"""Tables of numbers in, pictures and typeset tables out."""
+"""Tables of numbers in, pictures and typeset tables out.
+
+An exhibit is a function from `numbers.Numbers` to a `pictures.Picture` or a `tables.Table`.
+"""

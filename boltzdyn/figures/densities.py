@@ -45,7 +45,7 @@ def chosen(numbers: Numbers) -> list[Cell]:
     groups: dict[tuple[str, str], list[Cell]] = {}
     for cell in numbers.cells_of("static"):
         groups.setdefault((cell["dataset"], cell["model"]), []).append(cell)
-    return [max(cells, key=merit) for cells in groups.values()]
+    return [max(cells, key=lambda cell: (merit(cell), cell.is_chosen)) for cells in groups.values()]
 
 
 def table(numbers: Numbers) -> Table:

@@ -44,7 +44,8 @@ def denoising(numbers: Numbers) -> Picture:
     for cell in numbers.cells():
         scored = np.isfinite(cell.mean("denoising_sse")) and not cell["variant"]
         if scored and (cell["history"], cell["gain"]) in settings:
-            name = f"{paper.RULES[cell['rule']]}, t_N = {cell['history']}, g = {cell['gain']:g}"
+            rule = paper.RULES.get(cell["rule"], cell["rule"])
+            name = f"{rule}, t_N = {cell['history']}, g = {cell['gain']:g}"
             rows[f"{name}\nSSE {cell.mean('denoising_sse'):.0f}"] = cell.example("denoised_frames")
             noise = cell.mean("noise_sse")
     if len(rows) > 1:

@@ -3,17 +3,18 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from boltzdyn.errors import InputError
-from boltzdyn.figures.numbers import Cell, Numbers
-from boltzdyn.figures.pictures import Film, Picture
+from boltzdyn.figures.numbers import Numbers
+from boltzdyn.figures.pictures import NOTHING, Film, Picture, panels
 
 SIDE, MARGIN, HEADING = 175, 6, 34  # pixels of the film
 
 
 def horizon(numbers: Numbers) -> Picture:
+    if not (cells := numbers.one_of_each_model("free_run_sse")):
+        return panels(0, 4, 2, 1)
     picture = Picture((8.4, 4.2))
     (axes,) = picture.axes
-    for cell in _cells(numbers):
+    for cell in cells:
         errors = cell.select("free_run_sse").groupby("horizon")["value"]
         steps = errors.mean().index.to_numpy(int)
         style = "--" if cell["rule"] == "closed-form" else "-"
@@ -31,10 +32,14 @@ def horizon(numbers: Numbers) -> Picture:
 
 def film(numbers: Numbers) -> Film:
     still = "mean", "last-frame", "persistence"
-    cells = [cell for cell in _cells(numbers) if cell["model"] not in still]
-    strips = {cell.title: np.asarray(cell.example("free_run_frames")) for cell in cells}
-    strips = {"truth": np.asarray(_cells(numbers)[0].example("true_frames")), **strips}
     font, frames = ImageFont.load_default(11), []
+    if not (scored := numbers.one_of_each_model("free_run_sse")):
+        frame = Image.new("L", (2 * SIDE, HEADING), "white")
+        ImageDraw.Draw(frame).text((3, 3), f"{NOTHING}\n{numbers.notice}", "black", font)
+        return Film([frame], milliseconds=250)
+    cells = [cell for cell in scored if cell["model"] not in still]
+    strips = {cell.title: np.asarray(cell.example("free_run_frames")) for cell in cells}
+    strips = {"truth": np.asarray(scored[0].example("true_frames")), **strips}
     for step in range(min(map(len, strips.values()))):
         frame = Image.new("L", (len(strips) * (SIDE + MARGIN), HEADING + SIDE + 20), "white")
         pen = ImageDraw.Draw(frame)
@@ -51,12 +56,3 @@ def film(numbers: Numbers) -> Film:
         pen.text((3, HEADING + SIDE + 4), f"Step {step + 1}. {numbers.notice}", "black", font)
         frames.append(frame)
     return Film(frames, milliseconds=250)
-
-
-def _cells(numbers: Numbers) -> list[Cell]:
-    cells = numbers.one_of_each_model("free_run_sse")
-    if not cells:
-        raise InputError(
-            "No run has a free run to draw. Set evaluation.free_run_steps in the study."
-        )
-    return cells

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from boltzdyn.figures.densities import chosen
 from boltzdyn.figures.numbers import Numbers
-from boltzdyn.figures.pictures import BLUE, Picture, typeset
+from boltzdyn.figures.pictures import BLUE, Picture, say_nothing_came, typeset
 
 Strips = dict[str, np.ndarray]  # by title; each is (examples, the shape of one)
 
@@ -41,6 +41,8 @@ def _gallery(strips: Strips, colours: str) -> Picture:
     for axes, (title, examples) in zip(down_the_columns, strips.items(), strict=False):
         axes.set_title(typeset(title), fontsize=8, pad=2)
         _strip(axes, examples, colours)
+    if not strips:
+        say_nothing_came(picture.axes[0])
     return picture
 
 

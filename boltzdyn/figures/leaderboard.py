@@ -27,7 +27,8 @@ def merit(cell: Cell, split: str | None = "validation") -> float:
 def ranked(numbers: Numbers, every_setting: bool = False) -> dict[str, list[Cell]]:
     """For each data set, each model's best setting on validation data, the best first."""
     best: dict[str, dict[str, Cell]] = {name: {} for name in numbers.study["datasets"]}
-    for cell in sorted(numbers.cells_of("recordings"), key=merit, reverse=True):
+    cells = numbers.cells_of("recordings")
+    for cell in sorted(cells, key=lambda cell: (merit(cell), cell.is_chosen), reverse=True):
         best[cell["dataset"]].setdefault(cell.title if every_setting else cell["model"], cell)
     return {name: list(cells.values()) for name, cells in best.items() if cells}
 
@@ -61,7 +62,13 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
         not cell.select("adapted_coverage_90").empty for cells in groups.values() for cell in cells
     )
     note = (
-        "Each model's setting, and the order of the rows, are chosen on validation data. Errors "
+        "Each model's setting, and the order of the rows, are chosen on validation data. "
+        if any(cell.rows["split"].eq("validation").any() for own in groups.values() for cell in own)
+        else "These runs have no validation scores, so the rows are not ranked, and a model's "
+        "setting is the one that the study chose, or else its first. "
+    )
+    note += (
+        "Errors "
         "are in the data's units, and likelihoods in nats a step, ± the standard error. Coverage "
         "is of the next state, but on the pendulum's images of the action"
         + "; adapted, its spreads follow the recent errors"

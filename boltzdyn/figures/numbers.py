@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,8 +10,12 @@ import numpy as np
 import pandas as pd
 
 from boltzdyn import registry, storage
+from boltzdyn.errors import InputError
+from boltzdyn.figures.names import CHOSEN
+from boltzdyn.provenance.study_file import read_study
 
-SETTING = ["dataset", "model", "rule", "variant", "history", "gain"]  # all labels but the seed
+# The columns of metrics.csv that are no setting. The others are labels, and the options that vary.
+NO_SETTING = "run", "seed", "split", "horizon", "metric", "method", "value", "stderr", "status"
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,22 @@ class Cell:
 
     @property
     def is_baseline(self) -> bool:
-        return registry.find_model(self["model"]).family == "baseline"
+        entry = registry.models().get(self["model"])
+        return entry is not None and entry.family == "baseline"
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether it won a choice on validation data, and these are its new seeds."""
+        return str(self["variant"]).endswith(CHOSEN)
+
+    @property
+    def form(self) -> str:
+        """Its model's. Where that is a plugin's which is not installed, the metrics tell it."""
+        if entry := registry.models().get(self["model"]):
+            return entry.form
+        if self.rows["metric"].isin(["one_step_rmse", "free_run_rmse", "state_sse"]).any():
+            return "recordings"
+        return "memories" if self.rows["metric"].eq("overlap").any() else "static"
 
     @property
     def title(self) -> str:
@@ -49,17 +69,42 @@ class Cell:
         return ", ".join([self["model"], *filter(None, details)])
 
     def select(
-        self, metric: str, method: str | None = None, split: str | None = None
+        self,
+        metric: str,
+        method: str | None = None,
+        split: str | None = None,
+        horizon: int | None = None,
     ) -> pd.DataFrame:
         """A metric's rows from the runs that finished, by default on the reported split."""
         rows = self.rows
         chosen = (rows["metric"] == metric) & rows["split"].isin(["", split or self.numbers.split])
         chosen &= (rows["status"] == "ok") & (True if method is None else rows["method"] == method)
-        return rows[chosen]
+        return rows[chosen if horizon is None else chosen & rows["horizon"].isin([horizon])]
 
-    def mean(self, metric: str, method: str | None = None, split: str | None = None) -> float:
+    def values(
+        self,
+        metric: str,
+        method: str | None = None,
+        split: str | None = None,
+        horizon: int | None = None,
+    ) -> pd.Series:
+        """One for each seed that finished. Several methods or horizons are refused."""
+        rows = self.select(metric, method, split, horizon)
+        if not rows["run"].is_unique:
+            raise InputError(
+                f"{self.title} has several values of {metric}. Give a method or a horizon."
+            )
+        return rows["value"]
+
+    def mean(
+        self,
+        metric: str,
+        method: str | None = None,
+        split: str | None = None,
+        horizon: int | None = None,
+    ) -> float:
         """Over seeds; NaN if no run has the metric."""
-        return float(self.select(metric, method, split)["value"].mean())
+        return float(self.values(metric, method, split, horizon).mean())
 
     def by_trajectory(self, metric: str) -> np.ndarray:
         """(seeds, trajectories)."""
@@ -84,6 +129,16 @@ class Cell:
 
 @dataclass(frozen=True)
 class Numbers:
+    """What an exhibit is drawn from.
+
+    Attributes:
+        study: the study's file, with every default filled in.
+        metrics: the rows of metrics.csv.
+        curves: the `run`, `epoch`, `metric` and `value` of all that was kept during training.
+        trajectories: on the pendulum, the errors of each trajectory.
+        examples: the arrays that the study's exhibits declare; see `Cell.example`.
+    """
+
     study: dict[str, Any]
     metrics: pd.DataFrame
     curves: pd.DataFrame
@@ -97,7 +152,12 @@ class Numbers:
             for name in ("metrics", "curves", "trajectories")
         }
         _, examples = storage.read_arrays(folder / "examples.npz", "examples")
-        return cls(storage.read_json(folder / "study.json", "study"), **tables, examples=examples)
+        return cls(read_study(folder), **tables, examples=examples)
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the metrics that tell runs apart."""
+        return [name for name in self.metrics if name not in NO_SETTING or name == "seed"]
 
     @property
     def split(self) -> str:
@@ -107,7 +167,11 @@ class Numbers:
     @property
     def notice(self) -> str:
         """The line that every figure and table carries."""
-        text = f"Study {self.study['name']}, {self.split} data"
+        return self.notice_of(self.split)
+
+    def notice_of(self, split: str) -> str:
+        """The same for another split, or for none."""
+        text = f"Study {self.study['name']}" + f", {split} data" * bool(split)
         return (
             f"{text}. Shortened: not the paper's full training."
             if self.study["shortened"]
@@ -116,7 +180,7 @@ class Numbers:
 
     def cell(self, **labels: Any) -> Cell:
         """One setting; by default of the first data set, and the plain variant."""
-        rows = self.metrics
+        rows = self._reported
         for name, value in {
             "dataset": next(iter(self.study["datasets"])),
             "variant": "",
@@ -126,13 +190,13 @@ class Numbers:
         return next(self._split_up(rows), Cell(self, rows))
 
     def cells(self, every_dataset: bool = False) -> list[Cell]:
-        """All settings, in the study's order; by default those of the first data set."""
+        """The settings on the reported split, in order; by default those of the first data set."""
         first = next(iter(self.study["datasets"]))
-        return [c for c in self._split_up(self.metrics) if every_dataset or c["dataset"] == first]
+        return [c for c in self._split_up(self._reported) if every_dataset or c["dataset"] == first]
 
     def cells_of(self, form: str) -> list[Cell]:
         """On all data sets, the settings of the models that are scored in one way."""
-        return [c for c in self.cells(True) if registry.find_model(c["model"]).form == form]
+        return [cell for cell in self.cells(True) if cell.form == form]
 
     def paper_cell(self, history: int, gain: float, rule: str = "smccd", variant: str = "") -> Cell:
         return self.cell(model="frbm", rule=rule, history=history, gain=gain, variant=variant)
@@ -141,9 +205,19 @@ class Numbers:
         """For each model, rule and variant, the study's first setting that has the metric."""
         first: dict[tuple[str, ...], Cell] = {}
         for cell in self.cells():
-            if np.isfinite(cell.mean(metric)):
+            if np.isfinite(cell.select(metric)["value"].mean()):
                 first.setdefault((cell["model"], cell["rule"], cell["variant"]), cell)
         return list(first.values())
 
+    @cached_property
+    def _reported(self) -> pd.DataFrame:
+        """Without the runs that were scored on another split only, as a choice's candidates are."""
+        rows = self.metrics
+        splits = pd.DataFrame({"own": rows["split"] == self.split, "any": rows["split"] != ""})
+        runs = [rows[name] for name in ("run", "dataset", "variant")]
+        scored = splits.groupby(runs).transform("any")
+        return rows[scored["own"] | ~scored["any"]]
+
     def _split_up(self, rows: pd.DataFrame) -> Iterator[Cell]:
-        return (Cell(self, group) for _, group in rows.groupby(SETTING, sort=False, dropna=False))
+        setting = [name for name in self.columns if name != "seed"]
+        return (Cell(self, group) for _, group in rows.groupby(setting, sort=False, dropna=False))

@@ -1,5 +1,7 @@
 """What all figures share: their style, and files whose bytes repeat."""
 
+import re
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +23,9 @@ BLACK, ORANGE, SKY, GREEN, BLUE, RED, PINK, GREY = (
 COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, BLACK, GREY)
 ASTRAY = 3  # interquartile ranges, besides the size of a usual value
 
+NOTHING = "No run gave anything to draw here."
+NOTE_LETTERS, TITLE_LETTERS = 16, 11  # in an inch
+
 mpl.rcdefaults()  # a user's matplotlibrc would change results without changing their keys
 mpl.rcParams.update(
     {
@@ -35,11 +40,25 @@ mpl.rcParams.update(
 )
 
 
+def literal(text: str) -> str:
+    """A text in which Matplotlib finds no formula."""
+    return text.replace("$", r"\$")
+
+
 def typeset(text: str) -> str:
-    return text.replace("$", r"\$").replace("t_N", "$t_N$")
+    """The same, but for the paper's symbol for the history."""
+    return re.sub(r"(?<![\w\\])t_N(?= =)", "$t_N$", literal(text))
 
 
 class Picture:
+    """A Matplotlib figure of a size in inches, which is saved as PNG and PDF.
+
+    Attributes:
+        axes: row by row.
+        note: stands at its foot, before the notice.
+        notice: replaces the study's, if the picture shows another split than the reported one.
+    """
+
     def __init__(
         self, size: tuple[float, float], rows: int = 1, columns: int = 1, **sharing: Any
     ) -> None:
@@ -47,6 +66,19 @@ class Picture:
         self.axes: list[Axes] = list(
             self.figure.subplots(rows, columns, squeeze=False, **sharing).flat
         )
+        self.note = self.notice = ""
+
+    def entitle(self, title: str | None) -> None:
+        """Above all axes, as plain text."""
+        if title:
+            self.figure.suptitle(self._wrapped(title, TITLE_LETTERS), fontsize=10)
+
+    def _wrapped(self, text: str, letters: int) -> str:
+        """The figure grows by the further lines, so that the axes keep their room."""
+        width, height = self.figure.get_size_inches()
+        lines = textwrap.wrap(text, round(letters * width), break_on_hyphens=False)
+        self.figure.set_size_inches(width, height + max(len(lines) - 1, 0) * 2 / letters)
+        return literal("\n".join(lines))
 
     def legend(self, index: int = 0) -> None:
         """One legend, of the lines in one of the axes."""
@@ -54,9 +86,10 @@ class Picture:
         self.figure.legend(handles, map(typeset, labels), loc="outside right center")
 
     def save(self, stem: Path, notice: str) -> dict[str, Any]:
-        self.figure.supxlabel(typeset(notice), x=0.005, ha="left", fontsize=7.5, color="#555555")
+        foot = self._wrapped(f"{self.note} {self.notice or notice}".strip(), NOTE_LETTERS)
+        self.figure.supxlabel(foot, x=0.005, ha="left", fontsize=7.5, color="#555555")
         for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
-            with storage.atomic(stem.with_suffix(f".{kind}")) as partial:
+            with storage.atomic(Path(f"{stem}.{kind}")) as partial:
                 self.figure.savefig(partial, format=kind, dpi=140, metadata=metadata)
         return {}
 
@@ -68,7 +101,14 @@ def panels(count: int, width: float, height: float, columns: int) -> Picture:
     picture = Picture((width * columns + 0.3, height * rows + 0.4), rows, columns)
     for axes in picture.axes[count:]:
         axes.set_axis_off()
+    if not count:
+        say_nothing_came(picture.axes[0])
     return picture
+
+
+def say_nothing_came(axes: Axes) -> None:
+    """Planning cannot foresee a divergence, or data that has no such score."""
+    axes.text(0.5, 0.5, NOTHING, ha="center", va="center", transform=axes.transAxes)
 
 
 def mark_costs(axes: Axes, points: Iterable[tuple[str, float, float]]) -> None:
@@ -100,7 +140,7 @@ class Film:
 
     def save(self, stem: Path, notice: str) -> dict[str, Any]:
         first, *rest = self.frames
-        with storage.atomic(stem.with_suffix(".gif")) as partial:
+        with storage.atomic(Path(f"{stem}.gif")) as partial:
             timing = {"duration": self.milliseconds, "loop": 0, "comment": notice}
             first.save(partial, "GIF", save_all=True, append_images=rest, **timing)
         return {}

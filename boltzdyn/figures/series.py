@@ -28,7 +28,7 @@ def draw_series(
         axes.set_ylabel(name, parse_math=False)
     rows = sum(map(len, parts[0]))
     picture.axes[0].set_title(
-        title + (f" (the first {MOST_ROWS:,} steps)" if rows > MOST_ROWS else "")
+        title + (f" (the first {MOST_ROWS:,} steps)" if rows > MOST_ROWS else ""), parse_math=False
     )
     picture.axes[-1].set_xlabel("step")
     picture.legend()

@@ -3,27 +3,38 @@
 import csv
 import io
 import math
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from boltzdyn import storage
+from boltzdyn.data.readers.writer import FORMULA, SIGNED_NUMBER
 from boltzdyn.figures.numbers import Cell
 
 NOT_RUN = "not run"
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"±": r"$\pm$", "≤": r"$\le$", "<": "$<$", ">": "$>$", "×": r"$\times$"}
+    | {"±": r"$\pm$", "≤": r"$\le$", "<": "$<$", ">": "$>$", "×": r"$\times$", "|": r"\textbar{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # the end of a row would read them
 )
+# An underscore within a word, and a sign before a space, mean nothing in Markdown.
+MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|[<&](?=\S)")
 
 
 @dataclass(frozen=True)
 class TableEntry:
-    """What stands in one place of a table: a plain value for CSV, and a text for people."""
+    """What stands in one place of a table: a plain value for CSV, and a text for people.
+
+    Attributes:
+        runs: those that it comes from, which `explain` and `reproduce` follow.
+        std: a standard deviation, for a column of its own in CSV.
+    """
 
     value: str
     text: str
     runs: tuple[str, ...] = ()
+    std: str = ""
 
 
 def plain(value: object, *cells: Cell) -> TableEntry:
@@ -31,13 +42,15 @@ def plain(value: object, *cells: Cell) -> TableEntry:
     return TableEntry(str(value), str(value), tuple(run for cell in cells for run in cell.runs))
 
 
-def measured(cell: Cell, metric: str, digits: int, method: str | None = None) -> TableEntry:
+def measured(
+    cell: Cell, metric: str, digits: int, method: str | None = None, horizon: int | None = None
+) -> TableEntry:
     """The mean over seeds, with their standard deviation if there are several."""
     if not cell:
         return plain(NOT_RUN)
     if not cell.finished:
         return plain("diverged", cell)
-    values = cell.select(metric, method)["value"]
+    values = cell.values(metric, method, horizon=horizon)
     if values.empty or not math.isfinite(values.mean()):
         return plain("", cell)
     value = text = f"{values.mean():.{digits}f}"
@@ -51,13 +64,19 @@ def measured(cell: Cell, metric: str, digits: int, method: str | None = None) ->
 
 @dataclass
 class Table:
-    """The first `keys` columns name the rows."""
+    """A table, which is saved as CSV, Markdown and LaTeX. All its texts are plain.
+
+    Attributes:
+        keys: how many columns, from the left, name the rows.
+        notice: replaces the study's, if the table shows another split than the reported one.
+    """
 
     title: str
     columns: list[str]
     keys: int = 1
     rows: list[list[TableEntry]] = field(default_factory=list)
     note: str = ""
+    notice: str = ""
 
     def without_empty_columns(self) -> "Table":
         places = range(len(self.columns))
@@ -67,46 +86,56 @@ class Table:
 
     def save(self, stem: Path, notice: str) -> dict[str, dict[str, list[str]]]:
         """Write the three files, and return the runs behind each entry."""
+        notice = self.notice or notice
         remark = f"{self.note} {notice}".strip()
-        storage.write_text(stem.with_suffix(".csv"), self._csv(notice))
-        storage.write_text(stem.with_suffix(".md"), self._markdown(remark))
-        storage.write_text(stem.with_suffix(".tex"), self._latex(remark))
+        wide = self._with_deviations()
+        storage.write_text(Path(f"{stem}.csv"), wide._csv(notice))
+        storage.write_text(Path(f"{stem}.md"), self._markdown(remark))
+        storage.write_text(Path(f"{stem}.tex"), self._latex(remark))
         return {
             " ".join(filter(None, (entry.value for entry in row[: self.keys]))): {
                 column: list(entry.runs)
-                for column, entry in zip(self.columns[self.keys :], row[self.keys :], strict=True)
+                for column, entry in zip(wide.columns[self.keys :], row[self.keys :], strict=True)
             }
-            for row in self.rows
+            for row in wide.rows
         }
+
+    def _with_deviations(self) -> "Table":
+        varied = [i for i in range(len(self.columns)) if any(row[i].std for row in self.rows)]
+        columns = self.columns + [f"std of {self.columns[i]}" for i in varied]
+        rows = [row + [replace(row[i], value=row[i].std) for i in varied] for row in self.rows]
+        return replace(self, columns=columns, rows=rows)
 
     def _csv(self, notice: str) -> str:
         text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow([*self.columns, "source"])
-        writer.writerows([*(entry.value for entry in row), notice] for row in self.rows)
+        lines = [[*self.columns, "source"]]
+        lines += [[*(entry.value for entry in row), notice] for row in self.rows]
+        csv.writer(text, lineterminator="\n").writerows(map(_inert, line) for line in lines)
         return text.getvalue()
 
     def _texts(self) -> list[list[str]]:
         return [self.columns, *([entry.text for entry in row] for row in self.rows)]
 
     def _markdown(self, remark: str) -> str:
-        lines = [
-            "| " + " | ".join(t.replace("|", r"\|") for t in row) + " |" for row in self._texts()
-        ]
+        def escaped(text: str) -> str:
+            return MARKUP.sub(r"\\\g<0>", _one_line(text))
+
+        lines = ["| " + " | ".join(map(escaped, row)) + " |" for row in self._texts()]
         lines.insert(1, "|" + "---|" * len(self.columns))
-        return "\n".join([f"**{self.title}**", "", *lines, "", remark, ""])
+        return "\n".join([f"**{escaped(self.title)}**", "", *lines, "", escaped(remark), ""])
 
     def _latex(self, remark: str) -> str:
         def escaped(text: str) -> str:
-            return text.translate(LATEX).replace(r"t\_N", "$t_N$")
+            return re.sub(r"(?<![\w.-])t\\_N\b", "$t_N$", _one_line(text).translate(LATEX))
 
         header, *body = (" & ".join(map(escaped, row)) + r" \\" for row in self._texts())
         alignment = "l" * self.keys + "r" * (len(self.columns) - self.keys)
+        stop = "" if self.title.endswith((".", "?", "!")) else "."
         return "\n".join(
             [
                 r"\begin{table*}",
                 r"\centering",
-                rf"\caption{{{escaped(f'{self.title}. {remark}')}}}",
+                rf"\caption{{{escaped(f'{self.title}{stop} {remark}')}}}",
                 rf"\begin{{tabular}}{{{alignment}}}",
                 *(r"\hline", header, r"\hline", *body, r"\hline"),
                 r"\end{tabular}",
@@ -114,3 +143,12 @@ class Table:
                 "",
             ]
         )
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _inert(text: str) -> str:
+    """With an apostrophe before what a spreadsheet would evaluate."""
+    return f"'{text}" if re.search(FORMULA, text) and not re.search(SIGNED_NUMBER, text) else text

@@ -1,0 +1,1 @@
+"""The exhibits that a study file configures: any metric, against any parameter."""

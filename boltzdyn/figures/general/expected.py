@@ -1,0 +1,71 @@
+"""What a run will write, as far as that is known before it is trained."""
+
+from boltzdyn import registry
+from boltzdyn.figures.names import COVERAGE, is_built_in
+from boltzdyn.registry import DatasetEntry, RunOutline
+
+ANNEALED = [name + bound for name in ("reverse-ais", "ais") for bound in ("", "-bound")]
+STEPPED = "free_run_sse", "free_run_variance", "annealed_likelihood"  # a value for each horizon
+MOST_ENUMERATED = 23  # units in a layer, for a likelihood after every epoch
+
+
+def horizons(run: RunOutline, metric: str) -> list[int | None]:
+    settings = run.traits.settings
+    if metric == "annealed_likelihood":
+        return [*{max(settings["annealing_steps"] // fewer, 1) for fewer in (100, 10, 1)}]
+    if metric in STEPPED:
+        return [*range(1, settings["free_run_steps"] + 1)]
+    return [settings["horizon"] or None] if metric == "free_run_rmse" else [None]
+
+
+def methods(run: RunOutline, metric: str) -> list[str] | None:
+    """Those that may score a metric; None if a plugin decides."""
+    model = run.traits.model
+    if not is_built_in(metric) or ("likelihood" in metric and not _family(run)):
+        return None
+    if COVERAGE.fullmatch(metric):
+        return ["action" if run.traits.rendered else "state"]
+    if metric != "log_likelihood":
+        others = {"novelty_auroc": ["spread", "nearest-neighbour"], "annealed_likelihood": ANNEALED}
+        return others.get(metric, [])
+    if _family(run) == "diffusion":
+        return ["exact", "particle filter"]
+    if model.form == "static":
+        return ["exact"] if model.family == "baseline" else ["exact", "exact-bound", *ANNEALED]
+    if run.traits.rendered or _family(run) == "transition" or model.family == "baseline":
+        return ["forecast"]
+    return ["forecast", "exact", "exact-bound", *ANNEALED]
+
+
+def curves(run: RunOutline) -> set[str] | None:
+    """The numbers that are kept after every epoch; None if a plugin decides."""
+    if "epochs" not in run.options:
+        return set()
+    if not (family := _family(run)):
+        return None
+    if family == "diffusion":
+        return {"log_likelihood", "validation_log_likelihood", "collapsed"}
+    found = {"validation_score"} if run.options.get("patience") else set()
+    if family == "static":
+        return found | _static_curves(run)
+    if run.traits.rendered:
+        monitored = ["state_sse", "state_reconstruction_sse", "action_reconstruction_sse"]
+        found |= run.metrics.intersection(monitored + ["action_sse"] * (family == "transition"))
+    return found
+
+
+def _static_curves(run: RunOutline) -> set[str]:
+    model, hidden = run.traits.model, run.options.get("hidden")
+    if model.labels:
+        return {"label_error", "label_loss"}
+    public = registry.named(DatasetEntry).get(run.traits.settings["source"])
+    is_large = public and isinstance(hidden, int) and min(hidden, public.columns) > MOST_ENUMERATED
+    if is_large or model.name == "dbn" or "log_likelihood" not in model.can:
+        return {"reconstruction_error"}
+    return {"reconstruction_error", "log_likelihood", "likelihood_bound"}
+
+
+def _family(run: RunOutline) -> str:
+    """The folder of one of our models, or nothing."""
+    package, _, rest = run.traits.model.module.partition(".models.")
+    return rest.partition(".")[0] if package == "boltzdyn" else ""

@@ -1,0 +1,48 @@
+"""What exhibits call the metrics and the curves."""
+
+import re
+
+CHOSEN = "(chosen)"  # ends the variant of the runs that follow a choice on validation data
+COSTS = "epochs", "parameters", "train_seconds", "step_seconds"  # of a run, and not of a split
+
+METRICS = {
+    "state_sse": "state SSE",
+    "action_sse": "action SSE",
+    "state_reconstruction_sse": "state reconstruction SSE",
+    "action_reconstruction_sse": "action reconstruction SSE",
+    "denoising_sse": "SSE after denoising",
+    "noise_sse": "SSE before denoising",
+    "free_run_sse": "free-run SSE",
+    "free_run_variance": "free-run variance",
+    "interval_score": "interval score",
+    "spread_spearman": "Spearman of variance and error",
+    "novelty_auroc": "novelty AUROC",
+    "one_step_rmse": "one-step RMSE",
+    "free_run_rmse": "free-run RMSE",
+    "log_likelihood": "log-likelihood",
+    "annealed_likelihood": "annealed log-likelihood",
+    "pseudo_likelihood": "pseudo-likelihood",
+    "scored_steps": "steps scored",
+    "label_error_percent": "label error %",
+    "fill_error": "fill error",
+    "late_motion": "late motion",
+    "late_rhythm": "late rhythm",
+    "overlap": "overlap",
+    "load": "load",
+    "epochs": "epochs",
+    "parameters": "weights",
+    "train_seconds": "training seconds",
+    "step_seconds": "seconds a step",
+}
+CURVES = {"validation_log_likelihood": "validation log-likelihood"}
+COVERAGE = re.compile(r"coverage_(\d+)")
+
+
+def metric_name(metric: str) -> str:
+    if level := COVERAGE.fullmatch(metric):
+        return f"{level[1]} % coverage"
+    return (METRICS | CURVES).get(metric, metric.replace("_", " "))
+
+
+def is_built_in(metric: str) -> bool:
+    return metric in METRICS or COVERAGE.fullmatch(metric) is not None
