@@ -7,13 +7,19 @@ import re
 import shlex
 import shutil
 import socket
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
+from boltzdyn.cli.main import app
+from boltzdyn.provenance import environment
 from boltzdyn.provenance.records import file_hash, record_of
 from boltzdyn.provenance.verify import verify
 from boltzdyn.studies.recompute import recompute
+from stored.questions import VERSION1
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +47,7 @@ def test_records_say_how_and_never_who_or_where(finished, runs):
 
     for path in (finished.root / "results").rglob("*.json"):
         text = path.read_text()
-        assert json.loads(text)["version"] == 1
+        assert json.loads(text)["version"] >= 1
         assert not re.search(r"""["' =]/\w""", text), path
         assert not {getpass.getuser(), socket.gethostname()} & set(re.findall(r"[\w.-]+", text))
 
@@ -69,6 +75,15 @@ def test_each_fault_is_named(finished, results, runs):
             for name in ("model.npz", "training.json", "train.record.json")
         ),
     }
+
+
+def test_a_users_notes_are_no_problem_of_the_results(results):
+    (results / "tiny/notes.txt").touch()
+    findings = verify(results / "tiny")
+    assert (findings.problems, findings.unrecorded) == (
+        [],
+        [f"unrecorded: {results}/tiny/notes.txt"],
+    )
 
 
 def test_results_that_vanish_with_their_record_or_whose_record_is_edited_are_noticed(results, runs):
@@ -199,3 +214,56 @@ def test_a_published_study_stands_without_the_store(checkout, runs):
     said = checkout.boltzdyn("verify", "results/published", succeeds=False)
     assert "changed: results/published/tiny/metrics.csv" in said
     assert "made from other inputs: results/published/tiny/table1.md" in said
+
+
+def install(site, name, record="", origin=None):
+    folder = site / f"{name}-1.2.dist-info"
+    folder.mkdir(parents=True)
+    (folder / "METADATA").write_text(f"Metadata-Version: 2.4\nName: {name}\nVersion: 1.2\n")
+    (folder / "RECORD").write_text(record)
+    if origin:
+        (folder / "direct_url.json").write_text(json.dumps(origin))
+
+
+def test_a_record_names_the_packages_that_were_imported_and_no_others(tmp_path):
+    """An editable project holds the environment, and two packages share a namespace."""
+    project = tmp_path / "my project"
+    site = project / ".venv/site-packages"
+    for name in ("used", "unused"):
+        install(site, f"Space_{name}", f"space/{name}.py,,\n")
+        (site / "space").mkdir(exist_ok=True)
+        (site / f"space/{name}.py").touch()
+    install(site, "plugin", origin={"url": project.as_uri(), "dir_info": {"editable": True}})
+    (project / "my_plugin.py").touch()
+    script = f"""import sys; sys.path += [{str(site)!r}, {str(project)!r}]
+from boltzdyn.provenance.environment import package_versions
+import space.used; print(*package_versions())
+import my_plugin; print(package_versions()["plugin"])"""
+    said = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    names, version = said.stdout.splitlines()
+    assert {"python", "boltzdyn", "space-used"} <= set(names.split())
+    assert not {"space-unused", "plugin", "numpy"} & set(names.split())
+    assert version == "1.2"
+
+
+def test_an_installed_package_knows_its_commit_and_keeps_its_address_to_itself(
+    tmp_path, monkeypatch
+):
+    commit = "0123456789" * 4
+    origin = {"url": "file:///home/someone/fork", "vcs_info": {"vcs": "git", "commit_id": commit}}
+    install(tmp_path / "git", "boltzdyn", origin=origin)
+    install(tmp_path / "wheel", "boltzdyn")
+    monkeypatch.setattr(environment, "SOURCE_ROOT", tmp_path / "git")
+    assert environment.git_state() == {"commit": commit, "dirty": False}
+    assert re.fullmatch(
+        rf"boltzdyn \d\S+, commit {commit}\n", CliRunner().invoke(app, "--version").stdout
+    )
+    monkeypatch.setattr(environment, "SOURCE_ROOT", tmp_path / "wheel")
+    assert environment.git_state() == {"commit": None, "dirty": None}
+
+
+def test_a_table_of_version_1_is_drawn_again(tmp_path):
+    published = shutil.copytree(VERSION1 / "published", tmp_path / "published")
+    assert "came out" in recompute(published / "tiny/leaderboard.csv")[1]

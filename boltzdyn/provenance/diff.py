@@ -10,10 +10,9 @@ from boltzdyn.errors import InputError
 from boltzdyn.provenance.archive import Archive, key_in, study_folders
 from boltzdyn.provenance.explain import flatten
 from boltzdyn.provenance.records import STORE, Record, records_in
+from boltzdyn.provenance.selection import METRIC_LABELS, RUN_LABELS
+from boltzdyn.provenance.study_file import STUDY_FILE, exhibits_of, read_study
 from boltzdyn.provenance.verify import describe_commit
-
-RUN_LABELS = ("dataset", "model", "variant", "rule", "history", "gain", "seed")
-METRIC_LABELS = ("split", "horizon", "metric", "method")
 
 Facts = dict[str, dict[str, Any]]  # section → name → value
 
@@ -31,10 +30,12 @@ def diff(one: str, other: str, results: Path) -> Iterator[str]:
 
 def _facts(name: str, results: Path) -> Facts:
     path = Path(name).parent if Path(name).is_file() else Path(name)
-    if (path / "study.json").is_file():
+    if (path / STUDY_FILE).is_file():
         records = list(Archive(path).upstream(records_in(path)))
-        study = storage.read_json(path / "study.json", "study")
-        study["runs"] = dict(enumerate(study["runs"]))
+        study = read_study(path)
+        study["exhibits"] = {
+            stem: {"kind": kind, **options} for stem, (kind, options) in exhibits_of(study).items()
+        }
         return _gather(flatten(study), records, _metrics([path], None))
     if path.is_dir():
         name, results = path.resolve().name, Archive(path).results

@@ -5,17 +5,18 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from boltzdyn import storage
 from boltzdyn.errors import InputError
 from boltzdyn.provenance.archive import Archive, key_in
-from boltzdyn.provenance.code import code_hash
+from boltzdyn.provenance.code import MissingCodeError, code_hash
 from boltzdyn.provenance.records import LINEAGE, STATE, STORE, SUFFIX, Record, file_hash, locate
+from boltzdyn.provenance.study_file import exhibits_of, read_study
 
 
 @dataclass
 class Findings:
     checked: int = 0
     problems: list[str] = field(default_factory=list)
+    unrecorded: list[str] = field(default_factory=list)  # such as a user's notes; no result is hurt
     stale: list[str] = field(default_factory=list)
     absent: str | None = None  # what was not there to be checked, and need not be
 
@@ -33,7 +34,7 @@ class _Check:
 
     def run(self) -> Findings:
         own = self._check_folder(self.archive.folder)
-        if not own and not self.findings.problems:
+        if not (own or self.findings.problems or self.findings.unrecorded):
             raise InputError(f"{self.archive.folder} holds no results and no records.")
         self._check_exhibits(own)
         try:
@@ -56,11 +57,13 @@ class _Check:
             self._check_lineage(lineage, visited)
         self._find_stale()
         self.findings.problems.sort()
+        self.findings.unrecorded.sort()
         return self.findings
 
     def _add(self, kind: str, path: Path, detail: str = "") -> None:
         shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-        self.findings.problems.append(f"{kind}: {shown}" + (f" ({detail})" if detail else ""))
+        lines = self.findings.unrecorded if kind == "unrecorded" else self.findings.problems
+        lines.append(f"{kind}: {shown}" + (f" ({detail})" if detail else ""))
 
     def _check_folder(self, folder: Path) -> list[Record]:
         records, accounted = [], set()
@@ -83,7 +86,7 @@ class _Check:
         if folder.parent.name == STORE:  # no result, though a killed job may leave one behind
             accounted.update(folder.glob("checkpoint*.npz"))
         for path in folder.rglob("*"):
-            if path.is_file() and path not in accounted and path.parent.name != STATE:
+            if path.is_file() and path not in accounted and not path.is_relative_to(folder / STATE):
                 self._add("unrecorded", path)
         return records
 
@@ -112,8 +115,13 @@ class _Check:
         if not any(record.stage in ("collect", "draw") for record in records):
             return
         try:
-            wanted = storage.read_json(folder / "study.json", "study")["exhibits"]
-        except InputError:  # reported as a file that is missing or changed
+            wanted = list(exhibits_of(read_study(folder)))
+        except (
+            InputError,
+            KeyError,
+            TypeError,
+            ValueError,
+        ):  # reported as a file that is missing or changed
             wanted = []
         for name in ("collect", *wanted):
             if not (folder / (name + SUFFIX)).exists():
@@ -138,12 +146,19 @@ class _Check:
         stale = Counter(
             (record.name, describe_commit(record))
             for record in self.records.values()
-            if code_hash(tuple(record.code["roots"])) != record.code["hash"]
+            if _todays_hash(tuple(record.code["roots"])) != record.code["hash"]
         )
         self.findings.stale = [
             f"stale: {count} × {name}, made by other code than today's, at {commit}"
             for (name, commit), count in sorted(stale.items())
         ]
+
+
+def _todays_hash(roots: tuple[str, ...]) -> str | None:
+    try:
+        return code_hash(roots)
+    except MissingCodeError:
+        return None
 
 
 def _upstream_keys(records: list[Record]) -> set[str]:

@@ -12,16 +12,19 @@ from boltzdyn import storage
 from boltzdyn.errors import InputError
 from boltzdyn.provenance.archive import Archive
 from boltzdyn.provenance.code import source_file
-from boltzdyn.provenance.explain import recorded
 from boltzdyn.provenance.records import Record, file_hash
+from boltzdyn.provenance.selection import recorded
 from boltzdyn.provenance.verify import describe_commit
 from boltzdyn.studies.jobs import Job
+from boltzdyn.studies.plan import drawing
 from boltzdyn.studies.run import checked_inputs, perform
 
 # Where bytes may differ. Training amplifies rounding, so only its errors are compared.
 TRAINING_TOLERANCE = 0.1  # relative, on the mean errors of the last tenth of the epochs
 NUMBER_TOLERANCE = 1e-2  # relative to an array's largest value, or to a metric
 GREY_TOLERANCE = 2.0  # levels of 255, in the mean over a picture
+
+PICTURES = ".png", ".pdf", ".gif"
 
 
 def recompute(path: Path, threads: int | None = None) -> tuple[bool, str]:
@@ -31,17 +34,10 @@ def recompute(path: Path, threads: int | None = None) -> tuple[bool, str]:
         return False, f"{path} has changed since it was recorded."
     if not archive.has_store and any("/" in name for name in record.input_hashes):
         raise InputError(
-            f"{path} was made from files in a store that is not here. Run the study again, and "
-            "compare the two folders with `boltzdyn diff`."
+            f"{path} was made from files in a store that is not here. `boltzdyn reproduce` "
+            "computes it again from the raw data."
         )
-    inputs = {role: list(names) for role, names in record.inputs.items()}
-    job = Job(
-        record.stage,
-        record.parameters,
-        inputs,
-        str(path.parent.resolve().relative_to(archive.results)),
-    )
-    _check_runnable(job, record, path)
+    job = recorded_job(record, path, str(path.parent.resolve().relative_to(archive.results)))
     hashes = checked_inputs(job, path.parent, archive.results)
     if hashes != record.inputs:
         return False, f"{path} was made from other inputs than those present."
@@ -50,7 +46,7 @@ def recompute(path: Path, threads: int | None = None) -> tuple[bool, str]:
         again = perform(
             job, hashes, Path(scratch), archive.results, device, threads or record.threads
         )
-        copy, reasons = Path(scratch) / path.name, list(_differences(record, again))
+        copy, reasons = Path(scratch) / path.name, list(differences(record, again))
         if file_hash(copy) == file_hash(path):
             return True, f"{path} came out with the same bytes."
         if path.name == "training.json":
@@ -63,22 +59,29 @@ def recompute(path: Path, threads: int | None = None) -> tuple[bool, str]:
     return close, f"{path} came out {verdict} the tolerance for other {' and '.join(reasons)}."
 
 
-def _check_runnable(job: Job, record: Record, path: Path) -> None:
+def recorded_job(record: Record, path: Path, folder: str) -> Job:
     """Other code may do a job again, but only if its stage is there and takes those parameters."""
-    stage, *_ = record.code["roots"]
+    given = record.parameters
     try:
-        runnable = job.modules[0] == stage and all(map(source_file, job.modules))
+        if record.stage == "draw":  # before exhibits had options, each was named after its kind
+            kind, options = given.get("kind", record.name), given.get("options", {})
+            job = drawing(record.name, kind, options, folder, given["numbers"])
+        else:
+            inputs = {role: list(names) for role, names in record.inputs.items()}
+            job = Job(record.stage, given, inputs, folder)
+        is_same_stage = job.modules[0] == record.code["roots"][0]
+        has_paths = "paths" in given.get("arguments", ())  # users' files are now known by hash
+        if is_same_stage and not has_paths and all(map(source_file, job.modules)):
+            return job
     except (InputError, KeyError):  # an entry that has gone, or a parameter that came later
-        runnable = False
-    if not runnable:
-        raise InputError(
-            f"{path} was made by code that this version no longer has. Recompute it at "
-            f"{describe_commit(record)}, or run the study again and compare the two folders with "
-            "`boltzdyn diff`."
-        )
+        pass
+    raise InputError(
+        f"{path} was made by code that this version no longer has. Recompute it at "
+        f"{describe_commit(record)}, or give one of its study's results to `boltzdyn reproduce`."
+    )
 
 
-def _differences(old: Record, new: Record) -> Iterator[str]:
+def differences(old: Record, new: Record) -> Iterator[str]:
     if old.code["hash"] != new.code["hash"]:
         yield "code"
     if any(new.packages.get(name, version) != version for name, version in old.packages.items()):
@@ -90,18 +93,25 @@ def _outcome(path: Path) -> object:
     return storage.read_json(path, "training")["status"]
 
 
-def _is_close(old: Path, new: Path, stage: str) -> bool:
+def grey_distance(old: Path, new: Path) -> float:
+    """The mean difference of two pictures. A PDF is judged by its PNG."""
     if old.suffix == ".pdf":
         old, new = old.with_suffix(".png"), new.with_suffix(".png")
-    if old.suffix in (".png", ".gif"):
-        one, other = (np.asarray(Image.open(path).convert("L"), float) for path in (old, new))
-        return one.shape == other.shape and bool(np.abs(one - other).mean() <= GREY_TOLERANCE)
+    with storage.reading(old, "figure"), Image.open(old) as first, Image.open(new) as second:
+        one, other = (np.asarray(image.convert("L"), float) for image in (first, second))
+    return float(np.abs(one - other).mean()) if one.shape == other.shape else np.inf
+
+
+def _is_close(old: Path, new: Path, stage: str) -> bool:
+    if old.suffix in PICTURES:
+        return grey_distance(old, new) <= GREY_TOLERANCE
     if old.suffix not in (".npz", ".parquet"):
         return False  # text only rounds and copies numbers
     before, after = _numbers(old, stage), _numbers(new, stage)
     tolerance = TRAINING_TOLERANCE if stage == "train" else NUMBER_TOLERANCE
     return before.keys() == after.keys() and all(
-        _agree(np.asarray(before[name]), np.asarray(after[name]), tolerance) for name in before
+        arrays_agree(np.asarray(before[name]), np.asarray(after[name]), tolerance)
+        for name in before
     )
 
 
@@ -129,7 +139,7 @@ def _numbers(path: Path, stage: str) -> dict[str, Any]:
     }
 
 
-def _agree(one: np.ndarray, other: np.ndarray, tolerance: float) -> bool:
+def arrays_agree(one: np.ndarray, other: np.ndarray, tolerance: float) -> bool:
     if one.shape != other.shape or one.dtype.kind == "O":
         return bool(np.array_equal(one, other))
     scale = np.abs(np.nan_to_num(one.astype(float))).max(initial=0)
