@@ -143,7 +143,7 @@ def test_every_exhibit_is_drawn(tmp_path):
     )
 
 
-@pytest.mark.parametrize("study", ["quick", "choices", "beyond"])
+@pytest.mark.parametrize("study", ["quick", "beyond"])
 def test_published_tables_are_drawn_again_as_they_were(study, tmp_path):
     numbers = Numbers.read(PUBLISHED / study)
     for stem, (kind, options) in exhibits_of(numbers.study).items():

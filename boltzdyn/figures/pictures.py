@@ -36,6 +36,7 @@ mpl.rcParams.update(
         "axes.prop_cycle": cycler("color", COLOURS),
         "legend.frameon": False,
         "image.interpolation": "nearest",
+        "pdf.fonttype": 42,  # many journals refuse the default, Type 3
     }
 )
 
@@ -116,8 +117,10 @@ def mark_costs(axes: Axes, points: Iterable[tuple[str, float, float]]) -> None:
 
     A run that went astray would flatten the rest, so it is only listed.
     """
-    listed = list(points)
-    low, high = np.quantile([value for *_, value in listed] or [0], [0.25, 0.75])
+    if not (listed := list(points)):
+        say_nothing_came(axes)
+        return
+    low, high = np.quantile([value for *_, value in listed], [0.25, 0.75])
     reach = ASTRAY * (high - low) + min(abs(low), abs(high))
     for rank, (name, seconds, value) in enumerate(listed, start=1):
         label, number = typeset(f"{rank} {name}"), str(rank)

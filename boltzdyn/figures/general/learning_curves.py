@@ -68,7 +68,7 @@ def _setting(
     for run, failed in has_failed.items():
         own = curves[run].dropna().loc[0 if failed else last :]
         if len(own) > 1 or (failed and len(own)):
-            end = {"marker": "x", "markevery": [len(own) - 1]} if failed else {}
+            end: dict[str, Any] = {"marker": "x", "markevery": [len(own) - 1]} if failed else {}
             axes.plot(own, color=style["color"], linewidth=0.6, **end)
             is_ragged = True
     return is_ragged

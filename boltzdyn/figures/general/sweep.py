@@ -71,7 +71,8 @@ def _along(
     if is_joined:
         axes.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
     axes.vlines(x[is_lone], low[is_lone], high[is_lone], color=style["color"], linewidth=1)
-    return axes.plot(x, means, **style | ({} if is_joined else {"linestyle": ""}))[0]
+    style = style if is_joined else style | {"linestyle": ""}
+    return axes.plot(x, means, **style)[0]
 
 
 def _across(axes: Axes, seeds: Seeds, band: str, style: dict[str, Any]) -> Line2D:
