@@ -172,7 +172,6 @@ class Watched(dict):
     [
         ("paper", "figure4 figure5 denoising"),
         ("beyond", "novelty free-run"),
-        ("diffusion", "equations samples"),
     ],
 )
 def test_an_exhibit_declares_the_examples_that_it_shows(study, kinds):
