@@ -94,7 +94,7 @@ def _contents(dataset: Mapping[str, Any]) -> str:
             f"{dataset['test']} test trajectories of up to {dataset['steps']} steps."
         )
     else:
-        text = f"The data set {source}. {registry.find(DatasetEntry, source).credit}"
+        text = f"The data set {source} ({registry.find(DatasetEntry, source).credit})."
     if dataset.get("every", 1) > 1:
         text += f" One row in {dataset['every']} is kept."
     if dataset.get("limit"):
