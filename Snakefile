@@ -22,6 +22,6 @@ include: "workflow/rules/publish.smk"
 
 
 rule all:
-    default_target: True
+    default_target: not EXECUTION.module
     input:
         targets,

@@ -21,7 +21,7 @@ title: Killed
 datasets:
   well: { source: double-well, limit: 100, horizon: 3 }
 runs:
-  - { model: crbm, rule: prediction-error, options: { hidden: 2, updates: 50 } }
+  - { model: crbm, rule: prediction-error, options: { hidden: 2, updates: 10 } }
 exhibits: [{ kind: pivot, metric: one_step_rmse, rows: model, columns: dataset }]
 """
 COMMAND = [sys.executable, "-m", "boltzdyn", "run", "killed.yaml", "--cores", "1"]
@@ -39,20 +39,20 @@ def finish(folder):
     said = (process := start(folder)).communicate()[1]
     assert process.returncode == 0, said.decode()
     results, findings = folder / "results", verify(folder / "results/killed")
-    assert not (findings.problems or findings.unrecorded), findings
+    assert findings.problems + findings.unrecorded == []
     files = [*results.glob("store/*/*.npz"), *results.glob("killed/pivot.[cmt]*")]
     metrics = pd.read_csv(results / "killed/metrics.csv")
     untimed = metrics[~metrics["metric"].str.endswith("_seconds")].to_csv()
     return {path.relative_to(results): path.read_bytes() for path in files} | {"metrics": untimed}
 
 
-def kill_once(folder, delay):
-    """Whether it was still running, so long after it had begun its jobs."""
-    plan = folder / "results/killed/.state/plan.json"
-    before = plan.exists() and plan.stat().st_mtime_ns
+def kill_once(folder, changes, delay):
+    """Kill it so long after so many changes among its results. False if it finishes first."""
     with start(folder) as process:
-        while process.poll() is None and before == (plan.exists() and plan.stat().st_mtime_ns):
-            time.sleep(0.01)
+        seen = listing(folder)
+        while changes and process.poll() is None:
+            time.sleep(0.005)
+            changes, seen = changes - ((now := listing(folder)) != seen), now
         try:
             said = process.communicate(timeout=delay)[1]
         except subprocess.TimeoutExpired:
@@ -62,14 +62,19 @@ def kill_once(folder, delay):
     return False
 
 
-def survive(folder, kills, seed, longest_delay=2.5):
-    """A study that reaches its end is compared, and another takes the remaining kills."""
-    expected, delays, studies = finish(folder / "undisturbed"), random.Random(seed), 0
+def listing(folder):
+    return {(place, *sorted(names)) for place, _, names in os.walk(folder / "results")}
+
+
+def survive(folder, kills, seed):
+    """Half of the kills come just as files are written. A study that ends is compared."""
+    expected, draws, studies = finish(folder / "undisturbed"), random.Random(seed), 0
     while kills:
         studies += 1
-        while kills and kill_once(folder / str(studies), delays.uniform(0, longest_delay)):
+        own = folder / str(studies)
+        while kills and kill_once(own, draws.randint(1, 9), draws.choice([0, draws.random()])):
             kills -= 1
-        assert finish(folder / str(studies)) == expected
+        assert finish(own) == expected
     return studies
 
 

@@ -4,6 +4,7 @@ import base64
 import csv
 import html
 import re
+import sys
 
 import pandas as pd
 import pytest
@@ -33,6 +34,7 @@ def test_the_report_is_one_page_with_all_that_it_shows(checkout):
     assert "<h1>Every stage, at a size for tests</h1>" in page
     assert "Rendered frames of Pendulum-v1: 6 training" in page
     assert "Models fitted: 3. Diverged: 1." in page
+    assert sys.executable not in page
     assert registry.find(registry.ExhibitEntry, "figure2").caption in page
     assert base64.b64encode((results / "figure2.png").read_bytes()).decode() in page
     cell = pd.read_csv(results / "table1.csv", dtype=str)["g = 1"][0]

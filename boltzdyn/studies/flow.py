@@ -109,7 +109,9 @@ class Flow:
         if self.execution.inside_job:
             return [*map(str, paths)]
         if job.key not in self.pending:
-            return [self.ancient(str(path)) for path in paths if path.exists()]
+            # Snakemake would not look at any job below a pending one, even past an ancient input.
+            kept = (path for path in paths if path.parent.name not in self.pending)
+            return [self.ancient(str(path)) for path in kept]
         has_files = any(map(os.path.exists, self.files(job)))
         return [*map(str, paths), *([self._new_file] if has_files else [])]
 

@@ -31,7 +31,8 @@ WANTS_GPUS = bool(scatter.gpu("{scatteritem}"))
 AS_MODULE = ROOT != Path(workflow.basedir)
 EXECUTION = Execution(IN_CONDA, ON_CLUSTER, WANTS_GPUS, AS_MODULE, not workflow.is_main_process)
 flow = plainly(Flow, config, ROOT, ancient, EXECUTION)
-if not EXECUTION.module and any(word.startswith("--report") for word in sys.argv):
+REPORTING = any(word.partition("=")[0] == "--report" for word in sys.argv)
+if REPORTING and not AS_MODULE:
     config["overview"] = overview.describe(flow.plan.study, flow.results / flow.name)
 
 # These limits are local: they hold on one machine, or within one job of a cluster.
@@ -101,6 +102,11 @@ def lift_default_rate_limit():
     limiter = getattr(workflow.scheduler, "job_rate_limiter", None)
     if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
         workflow.scheduler.job_rate_limiter = None
+
+
+def drawing_command(job):
+    """A report shows a figure's parameters, and the command's paths could name the user."""
+    return "" if REPORTING and "--report-after-run" not in sys.argv else flow.command(job)
 
 
 def command(wildcards):

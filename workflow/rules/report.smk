@@ -41,7 +41,7 @@ for exhibit, job in flow.plan.exhibits.items():
             runtime=lambda wildcards, attempt: COLLECT_NEEDS.minutes(attempt),
             lane=lane,
         params:
-            command=lambda wildcards, job=job: flow.command(job),
+            command=lambda wildcards, job=job: drawing_command(job),
             caption=caption_of(exhibit),
         shell:
             RUN

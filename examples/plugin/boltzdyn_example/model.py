@@ -1,4 +1,4 @@
-"""A model of motion. It implements one step, and gets forecasts, free runs and tracking from that."""
+"""A model of motion. From its one step it gets forecasts, free runs and tracking."""
 
 from collections.abc import Mapping
 from typing import Any
