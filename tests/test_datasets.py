@@ -19,6 +19,8 @@ from boltzdyn.data.public import balls
 from boltzdyn.data.public.fetch import fetch
 from boltzdyn.data.split import Split
 from boltzdyn.evaluation.free_runs import rmse
+from boltzdyn.studies.flow import Execution, Flow
+from pipeline import ROOT
 
 DATASETS = registry.named(registry.DatasetEntry)
 SHA = hashlib.sha256(b"content").hexdigest()
@@ -68,6 +70,22 @@ def test_a_node_reads_the_cache_without_a_network_or_the_right_to_write(server, 
         caches.make_writable(tmp_path / "fallback")
         assert caches.folder().is_relative_to(tmp_path / "fallback")
         assert fetch("set/plain", f"{server}/plain", SHA) == b"content"
+
+
+def test_the_login_node_downloads_before_any_job_runs(server, tmp_path, monkeypatch):
+    files = DATASETS["gas-furnace"].files
+    (name,) = files
+    monkeypatch.setitem(files, name, {"address": f"{server}/plain", "sha256": SHA})
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "gas.yaml").write_text(
+        "{title: Gas, datasets: {gas: {source: gas-furnace}}, runs: [{model: arx}], exhibits: []}"
+    )
+    with mock.patch.dict(os.environ):
+        flow = Flow({"study": "gas.yaml"}, ROOT, str, Execution(cluster=True))
+        assert flow.pending
+        flow.start(1)
+        flow.finish(False)
+    assert (tmp_path / "cache/data" / name).read_bytes() == b"content"
 
 
 def test_a_damaged_download_is_replaced(server, tmp_path):

@@ -108,9 +108,10 @@ def outcome(tmp_path_factory):
     shutil.copy(HERE / "resumed.yaml", root)
     no_home = root / "resumed.yaml" / "home"  # beneath a file, where not even root can write
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BOLTZDYN_CACHE", str(root / "cache"))  # so that kernels are compiled once
         for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR"):
             patch.delenv(name, raising=False)
-        patch.setenv("BOLTZDYN_CACHE", str(root / "cache"))  # so that kernels are compiled once
+
         patch.setenv("HOME", str(no_home))
         local = "--profile", "workflow/profiles/local", "--config", "device=cpu", "results=local"
         (root / "local.txt").write_text(checkout.boltzdyn("run", "resumed.yaml", *local))
@@ -194,8 +195,8 @@ def test_the_results_are_those_of_a_local_run(outcome):
     def made_in(name):
         folder = outcome.checkout.root / name
         models = {path.parent.name: path.read_bytes() for path in folder.glob("store/*/model.npz")}
-        metrics = pd.read_csv(folder / "resumed/metrics.csv").query("metric != 'train_seconds'")
-        return models, metrics.to_csv()
+        metrics = pd.read_csv(folder / "resumed/metrics.csv")
+        return models, metrics[~metrics["metric"].str.endswith("_seconds")].to_csv()
 
     assert outcome.keys["frbm"] in made_in("results")[0]
     assert made_in("results") == made_in("local")
