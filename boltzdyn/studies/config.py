@@ -309,7 +309,7 @@ def load_study(settings: Settings, studies: Path) -> dict[str, Any]:
                     f"{path.name}: runs.{index}: choose.seeds must be new, but {min(both)} is "
                     "also a seed of the block."
                 )
-    study, locations = checked.model_dump(), {}
+    study, locations = checked.model_dump(), dict[str, str]()
     for dataset in study["datasets"].values():
         if dataset["source"] == "files":
             files = [path.parent / Path(typed).expanduser() for typed in dataset["paths"]]
