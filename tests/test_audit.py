@@ -266,4 +266,4 @@ def test_an_installed_package_knows_its_commit_and_keeps_its_address_to_itself(
 
 def test_a_table_of_version_1_is_drawn_again(tmp_path):
     published = shutil.copytree(VERSION1 / "published", tmp_path / "published")
-    assert "came out" in recompute(published / "tiny/leaderboard.csv")[1]
+    assert recompute(published / "tiny/leaderboard.csv")[0]

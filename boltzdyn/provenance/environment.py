@@ -18,8 +18,6 @@ SOURCE_ROOT = Path(__file__).parents[2]
 _BUNDLED = Path(__file__).parents[1] / "_pipeline"
 PIPELINE_ROOT = _BUNDLED if _BUNDLED.is_dir() else SOURCE_ROOT
 
-_LISTED_FILE = re.compile(r"\n([^,\n]*)")  # in a distribution's RECORD
-
 
 def package_versions() -> dict[str, str]:
     """Of Python, boltzdyn and every distribution from which this process has imported a file.
@@ -30,10 +28,14 @@ def package_versions() -> dict[str, str]:
     projects: dict[Path, Path] = {}
     elsewhere = set(files)
     for site, distributions in _sites():
+        if not distributions:
+            continue
         prefix = f"{site}{os.sep}"
         own = {file.removeprefix(prefix) for file in files if file.startswith(prefix)}
+        tops = "|".join(map(re.escape, {file.partition("/")[0] for file in own}))
+        lines = re.compile(rf"\n((?:{tops})[^,\n]*)")  # of a RECORD, which may list one of them
         for distribution in distributions:
-            listed = _installed_files(distribution, own)
+            listed = _installed_files(distribution, own, lines)
             elsewhere -= {prefix + name for name in listed}
             if listed or distribution.name.startswith("boltzdyn-"):
                 used.append(distribution)
@@ -62,10 +64,10 @@ def _sites() -> Iterator[tuple[Path, list[Path]]]:
             yield site, [p for p in site.iterdir() if p.name.endswith((".dist-info", ".egg-info"))]
 
 
-def _installed_files(distribution: Path, files: set[str]) -> set[str]:
+def _installed_files(distribution: Path, files: set[str], lines: re.Pattern[str]) -> set[str]:
     """Those of the files that belong to a distribution. Some installers keep no RECORD."""
     if record := _text(distribution / "RECORD"):
-        return files.intersection(_LISTED_FILE.findall("\n" + record))
+        return files.intersection(lines.findall("\n" + record))
     packages = _text(distribution / "top_level.txt").split()
     return {file for file in files if re.split(r"[/.]", file)[0] in packages}
 

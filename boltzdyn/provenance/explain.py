@@ -66,6 +66,8 @@ def headline(selection: Selection) -> str:
         return f"{selection.place} has {'; '.join(cells)}."
     if record.stage == "draw":
         return f"{selection.place} is a {'table' if record.cells else 'figure'}."
+    if record.stage == "collect" and selection.path.name not in WITHOUT_RESULTS:
+        return f"{selection.place} holds the {selection.path.stem} of a study's runs."
     return f"{selection.place} is an output of the stage {record.stage}."
 
 
