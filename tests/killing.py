@@ -53,11 +53,11 @@ def kill_once(folder, changes, delay):
         while changes and process.poll() is None:
             time.sleep(0.005)
             changes, seen = changes - ((now := listing(folder)) != seen), now
-        try:
-            said = process.communicate(timeout=delay)[1]
-        except subprocess.TimeoutExpired:
+        time.sleep(delay)
+        if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
             return True
+        said = process.communicate()[1]
     assert process.returncode == 0, said.decode()
     return False
 
@@ -75,6 +75,7 @@ def survive(folder, kills, seed):
         while kills and kill_once(own, draws.randint(1, 9), draws.choice([0, draws.random()])):
             kills -= 1
         assert finish(own) == expected
+        print(f"{kills} kills to go", flush=True)
     return studies
 
 
