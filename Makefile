@@ -7,6 +7,12 @@ RUNTIME := .venv/$(or $(GPU),cpu).done
 FLAGS := --cores $(CORES) --quiet rules reason host
 CHOICE := $(if $(STUDY),--config study=$(STUDY))
 
+# Snakemake and uv need a cache, also where the home folder cannot be written.
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)
+ifeq ($(shell mkdir -p "$(CACHE)" 2>/dev/null && test -w "$(CACHE)" && echo yes),)
+export XDG_CACHE_HOME := $(CURDIR)/.snakemake/cache
+endif
+
 .PHONY: study publish figures report test lint test-cluster test-gpu bench lock schemas models
 
 study: $(RUNTIME)

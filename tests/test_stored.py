@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose
 
 import boltzdyn as bd
 from stored.questions import VERSION1, check_answers, data, facts, stored, train
+from test_reproduce import write_log
 
 MODELS, CHECKPOINTS = facts()["models"], facts()["checkpoints"]
 DIVERGED = [case for case in MODELS if case.endswith(".diverged")]
@@ -159,7 +160,8 @@ def test_two_published_runs_are_compared(typed, runs):
 
 
 def test_a_published_study_is_exported(typed, runs, tmp_path):
-    typed("export", STUDY, "--out", tmp_path / "tiny.zip")
+    write_log(tmp_path / "logs/log.csv")
+    typed("export", STUDY, "--out", tmp_path / "tiny.zip", "--data", tmp_path / "logs")
     with zipfile.ZipFile(tmp_path / "tiny.zip") as crate:
         assert crate.read("results/tiny/metrics.csv") == (STUDY / "metrics.csv").read_bytes()
         entities = json.loads(crate.read("ro-crate-metadata.json"))["@graph"]

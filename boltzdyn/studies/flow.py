@@ -21,7 +21,7 @@ from boltzdyn.errors import BoltzdynError, InputError
 from boltzdyn.locks import try_lock
 from boltzdyn.provenance.environment import PIPELINE_ROOT
 from boltzdyn.provenance.records import STATE, locate
-from boltzdyn.studies import ownership, progress, resources, slurm
+from boltzdyn.studies import ownership, progress, resources, sizes, slurm
 from boltzdyn.studies.clean import PLAN, note_plan
 from boltzdyn.studies.config import Settings, load_study, study_path, validate
 from boltzdyn.studies.freshness import pending_jobs
@@ -59,6 +59,7 @@ class Flow:
         self.settings = validate(Settings, own, "configuration")
         studies = (root if root.is_dir() else PIPELINE_ROOT) / "workflow" / "studies"
         self.plan = Plan(load_study(self.settings, studies))
+        sizes.measure(self.plan.locations)
         self.name: str = self.plan.study["name"]
         self.results, self.ancient = Path(self.settings.results).expanduser(), ancient
         self.python = python_command(how.conda)

@@ -58,7 +58,7 @@ wildcard_constraints:
 
 onstart:
     lift_default_rate_limit()
-    plainly(flow.start, workflow.cores)
+    plainly(flow.start, workflow.nodes if ON_CLUSTER else workflow.cores)
 
 
 onsuccess:
