@@ -51,7 +51,7 @@ def plugin(tmp_path, monkeypatch):
         "mine/__init__.py": "from . import start",
         "mine/start.py": "",
         "mine/deep/__init__.py": "",
-        "mine/deep/rule.py": "import numpy, beside, boltzdyn as bd\nfrom ..maths import f\nbd.adapt",
+        "mine/deep/rule.py": "import numpy,beside,boltzdyn as bd\nfrom ..maths import f\nbd.adapt",
         "mine/maths.py": "def f():\n    from mine.late import g",
         "mine/late.py": "",
         "mine/unused.py": "",
