@@ -49,7 +49,7 @@ class Entry:
             raise InputError(f"Rename the {self.noun} {self.name!r}: use letters, digits and '-'.")
         if callable(given := self.code):
             object.__setattr__(self, "code", f"{given.__module__}:{given.__qualname__}")
-            _given[self.code] = given
+            object.__setattr__(self, "_given", given)  # which may have no name to import it by
         if not re.fullmatch(r"[\w.]+:[\w.<>]+", str(self.code)):
             raise InputError(
                 f"The code of {self.name!r} must be like 'module:name', not {given!r}."
@@ -68,9 +68,20 @@ class Entry:
         """What no two entries of a kind may share."""
         return (self.name,)
 
+    def modules(self) -> list[str]:
+        """Those that a job must import for it, in a process of its own."""
+        if "<" in self.code:
+            raise InputError(
+                f"A study cannot import the {self.noun} {self.name!r}, which is {self.code}. "
+                "Define it by name, at the top level of a module."
+            )
+        options = getattr(self, "options", None)
+        own = isinstance(options, type) and not options.__module__.startswith("boltzdyn.")
+        return [self.module, *([options.__module__] if own else [])]
+
     def implementation(self) -> Any:
         try:
-            return _given.get(self.code) or resolve_name(self.code)
+            return getattr(self, "_given", None) or resolve_name(self.code)
         except (ImportError, AttributeError) as error:
             raise InputError(f"The {self.noun} {self.name!r} cannot be loaded: {error}.") from error
 
@@ -139,6 +150,7 @@ class DatasetEntry(Entry):
         rows, columns: rough sizes, from which jobs ask for time and memory.
         files: the `address` and `sha256` of each, by its path under BOLTZDYN_DATA.
         independent: whether its rows are cases without an order.
+        binary: whether its values are bits, or grey values between them.
         actions, labels: whether it has those.
     """
 
@@ -150,6 +162,7 @@ class DatasetEntry(Entry):
     independent: bool = False
     actions: bool = False
     labels: bool = False
+    binary: bool = False
 
 
 @dataclass(frozen=True)
@@ -246,7 +259,6 @@ class ExhibitEntry(Entry):
 AnyEntry = TypeVar("AnyEntry", bound=Entry)
 Table = dict[tuple[object, ...], Entry]
 
-_given: dict[str, Any] = {}  # classes and functions, which a script or a notebook may define
 _sought, _plugins_lock = threading.Event(), threading.RLock()
 
 

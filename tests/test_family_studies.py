@@ -27,7 +27,7 @@ def plan(study):
 def test_every_form_runs_and_is_drawn_and_audited(tmp_path):
     jobs = plan(Path(__file__).parent / "studies" / "families.yaml")
     for job in (*jobs.stored.values(), jobs.collect, *jobs.exhibits.values()):
-        run(job, tmp_path)
+        run(job, tmp_path, locations=jobs.locations)
     folder = tmp_path / "families"
     assert verify(folder).problems == []
     for path in folder.glob("*.png"):
@@ -75,7 +75,7 @@ def test_data_sets_that_share_a_training_keep_their_own_scores(tmp_path):
     )
     jobs = plan(tmp_path / "own.yaml")
     for job in (*jobs.stored.values(), jobs.collect):
-        run(job, tmp_path)
+        run(job, tmp_path, locations=jobs.locations)
     rows = pd.read_csv(tmp_path / "own" / "metrics.csv").query("metric == 'free_run_rmse'")
     near, far = rows["value"]
     assert rows["run"].nunique() == 1
@@ -101,12 +101,13 @@ def test_a_shipped_study_plans_and_asks_for_resources(name):
 def test_a_changed_log_changes_the_keys(tmp_path):
     for suffix in ("yaml", "csv"):
         shutil.copy(STUDIES / f"heater.{suffix}", tmp_path)
-    before = plan(tmp_path / "heater.yaml").stored
+    first = plan(tmp_path / "heater.yaml")
+    before = first.stored
     with (tmp_path / "heater.csv").open("a") as file:
         file.write("3600,1,20\n")
     assert not before.keys() & plan(tmp_path / "heater.yaml").stored.keys()
     with pytest.raises(bd.BoltzdynError, match="has changed since the study was started"):
-        run(next(iter(before.values())), tmp_path / "results")
+        run(next(iter(before.values())), tmp_path / "results", locations=first.locations)
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,8 @@ def test_a_function_can_be_registered_as_it_is(monkeypatch):
     monkeypatch.setattr(registry, "_built_in", lambda: table)
     bd.register(bd.DatasetEntry("mine", load, 1, 1, "Generated"))
     assert registry.find(bd.DatasetEntry, "mine").implementation() is load
+    with pytest.raises(InputError, match="top level of a module"):
+        registry.find(bd.DatasetEntry, "mine").modules()
     with pytest.raises(InputError, match="is taken"):
         bd.register(bd.DatasetEntry("mnist", load, 1, 1, "Generated"))
     with pytest.raises(InputError, match="Only entries"):

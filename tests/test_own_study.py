@@ -11,6 +11,7 @@ import pytest
 
 import boltzdyn as bd
 from boltzdyn import storage
+from boltzdyn.data.split import Split
 from boltzdyn.errors import BoltzdynError, InputError
 from boltzdyn.locks import try_lock
 from boltzdyn.provenance.study_file import read_study
@@ -95,10 +96,14 @@ def test_rows_are_kept_for_an_exhibit_that_shows_them(study):
     assert len(storage.read_arrays(RESULTS / "study/examples.npz", "examples")[1]) == 2
 
 
-def test_another_study_of_the_same_name_is_refused(study):
+@pytest.mark.parametrize("differs", ["study.yaml", "tank.csv"])
+def test_another_study_of_the_same_name_is_refused(study, differs):
     carry_out(study)
     publish(RESULTS, "study")
-    other = project(study.parent.with_name("other"), STUDY.replace("[1, 2]", "3"))
+    other = project(study.parent.with_name("other"), STUDY)
+    edit(
+        other.with_name(differs), *{"study.yaml": ("[1, 2]", "3"), "tank.csv": ("9", "8")}[differs]
+    )
     with pytest.raises(InputError, match="holds another study of this name"):
         flow_of(other)
     shutil.rmtree(RESULTS / "study")
@@ -136,6 +141,20 @@ def test_a_users_file_in_the_way_is_not_replaced(study):
     (RESULTS / "study/metrics.csv").write_text("mine")
     with pytest.raises(InputError, match="is no study's result"):
         flow_of(study)
+    (RESULTS / "study/metrics.csv").rename(RESULTS / "study/settings.csv")
+    carry_out(study)
+    edit(study, "[leaderboard]", "[settings]")
+    with pytest.raises(InputError, match="is no study's result"):
+        flow_of(study)
+
+
+def test_data_that_is_remade_with_other_bytes_is_trained_on_again(study, monkeypatch):
+    carry_out(study)
+    next(RESULTS.glob("store/*/train.npz")).unlink()
+    thinned = Split.thinned
+    monkeypatch.setattr(Split, "thinned", lambda split, every, limit: thinned(split, 2, limit))
+    assert "train" in carry_out(study) + carry_out(study)
+    assert not verify(RESULTS / "study").problems
 
 
 def test_a_full_disk_leaves_the_earlier_results_whole(study, monkeypatch):
@@ -165,8 +184,9 @@ def test_a_missing_model_is_made_again_in_a_copy(study):
 
 def test_a_block_without_data_sets_runs_on_all_that_suit(study):
     edit(study, "runs:", "  well: { source: double-well }\n  bits: { source: patterns }\nruns:")
-    edit(study, "exhibits", "  - { model: gaussian }\nexhibits")
+    edit(study, "exhibits", "  - { model: [gaussian, rbm] }\nexhibits")
     runs = flow_of(study).plan.collect.parameters["runs"]
+    assert {own["dataset"] for own in runs if own["model"] == "rbm"} == {"tank", "bits"}
     assert {own["dataset"] for own in runs if own["model"] == "arx"} == {"tank", "well"}
     assert {own["dataset"] for own in runs if own["model"] == "gaussian"} == {
         "tank",
@@ -253,6 +273,8 @@ def test_only_the_best_on_validation_data_sees_the_test_data(study):
         ("[1, 2] }", "1, choose: { metric: free_run_rmse, seeds: 0 } }", "must be new"),
         ("[leaderboard]", "[{ kind: leaderboard, name: metrics }]", "is taken"),
         ("[leaderboard]", "[{ kind: leaderboard, name: ../up }]", "Rename the exhibit"),
+        ("[1, 2] }", "1, choose: { metric: coverage_90 } }", "Give `best`"),
+        ("[1, 2] }", "1, choose: { metric: train_seconds } }", "is a cost"),
         ("[leaderboard]", "[{ metric: free_run_rmse }]", "needs a kind"),
         ("[leaderboard]", "[{ kind: leaderboard, colour: red }]", "Unknown key"),
     ],

@@ -165,7 +165,7 @@ class Scribbling(LeastSquares):
 def register(monkeypatch):
     """Registers the entry with some changes, in a copy of the table that lasts for one test."""
     table = dict(registry._table())
-    monkeypatch.setattr(registry, "_table", lambda: table)
+    monkeypatch.setattr(registry, "_built_in", lambda: table)
 
     def registered(implementation=LeastSquares, **changes):
         registry.register(replace(ENTRY, code=f"{__name__}:{implementation.__name__}", **changes))

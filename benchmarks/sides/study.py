@@ -10,8 +10,8 @@ import boltzdyn as bd
 from benchmarks.harness import Report
 from benchmarks.phase import main_phase
 from benchmarks.work import Work
-from boltzdyn import storage
 from boltzdyn.provenance.environment import SOURCE_ROOT
+from boltzdyn.provenance.study_file import read_study
 from boltzdyn.studies.matrix import Run, expand
 from boltzdyn.training.loop import Loop
 
@@ -21,7 +21,7 @@ SAME_COST = "seed", "gain", "epochs"  # options that change no epoch's work
 
 def published(name: str) -> dict[str, Any]:
     """A study with its defaults filled in. Reading its YAML file would take pydantic."""
-    return storage.read_json(SOURCE_ROOT / "results" / "published" / name / "study.json", "study")
+    return read_study(SOURCE_ROOT / "results" / "published" / name)
 
 
 def kinds(study: Mapping[str, Any]) -> list[list[Run]]:

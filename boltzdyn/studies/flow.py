@@ -73,8 +73,8 @@ class Flow:
         self._running = ExitStack()
         if not how.inside_job:
             ownership.check_owner(self.results, self.name, self.plan.study, self._marks)
-            own_files = (name for job in self.plan.jobs if job.study for name in job.outputs)
-            ownership.check_unclaimed(self.results / self.name, own_files)
+            own_jobs = (job for job in self.plan.jobs if job.study)
+            ownership.check_unclaimed(self.results / self.name, own_jobs)
 
     @cached_property
     def pending(self) -> dict[str, Job]:

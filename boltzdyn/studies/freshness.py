@@ -47,8 +47,10 @@ def pending_jobs(plan: Plan, results: Path) -> dict[str, Job]:
             return False
         if any(hashes.of(f"{job.folder}/{name}") != sha for name, sha in record.outputs.items()):
             return False
-        # Remade data retrains nothing, but a choice that is made again may fall otherwise.
-        read = record.inputs.get("choice", {}) if job.stage == "train" else record.input_hashes
+        read = record.input_hashes
+        if job.stage == "train":  # data that is about to be remade should come out the same
+            choice = record.inputs.get("choice", {})
+            read = {n: sha for n, sha in read.items() if key_in(n) not in pending or n in choice}
         makers = {name: key_in(name) or plan.collect.key for name in read}
         return all(outputs.get(makers[n], {}).get(Path(n).name) == read[n] for n in read)
 

@@ -9,7 +9,7 @@ from typing import Any
 from boltzdyn import registry
 from boltzdyn.provenance.code import code_hash
 from boltzdyn.provenance.records import LINEAGE, STORE, SUFFIX, job_key
-from boltzdyn.registry import EvaluatorEntry, ExhibitEntry
+from boltzdyn.registry import DatasetEntry, Entry, EvaluatorEntry, ExhibitEntry
 
 NUMBERS = (
     "metrics.csv",
@@ -65,17 +65,19 @@ class Job:
     def named_modules(self) -> list[str]:
         """Those that its stage finds through the registry."""
         given = self.parameters
+        entries: list[Entry] = []
         if self.stage == "prepare":
-            return [given["module"]]
+            public = registry.named(DatasetEntry).get(given["source"])
+            return public.modules() if public else [given["module"]]
         if self.stage == "draw":
-            return [registry.find(ExhibitEntry, given["kind"]).module]
+            entries.append(registry.find(ExhibitEntry, given["kind"]))
+        if self.stage in ("train", "evaluate"):
+            entries.append(registry.find_model(given["model"]))
         if self.stage == "train":
-            rule = registry.find_rule(given["rule"], given["model"])
-            return [registry.find_model(given["model"]).module, rule.module]
+            entries.append(registry.find_rule(given["rule"], given["model"]))
         if self.stage == "evaluate":
-            evaluators = (registry.find(EvaluatorEntry, name) for name in given["evaluators"])
-            return [entry.module for entry in (registry.find_model(given["model"]), *evaluators)]
-        return []
+            entries += [registry.find(EvaluatorEntry, name) for name in given["evaluators"]]
+        return [module for entry in entries for module in entry.modules()]
 
     @cached_property
     def key(self) -> str:

@@ -117,6 +117,7 @@ def choices(study: Mapping[str, Any]) -> Iterator[Choice]:
                 "too. Put all its settings in one block, or give the data set a second name."
             )
         made |= groups.keys()
+        _check_choice(choose)
         best = "highest" if choose["metric"].endswith(HIGHER_IS_BETTER) else "lowest"
         splits = tuple(study["evaluation"]["splits"])
         for settings in groups.values():
@@ -125,6 +126,13 @@ def choices(study: Mapping[str, Any]) -> Iterator[Choice]:
             seeds = choose["seeds"] if is_random else choose["seeds"][:1]
             finals = [[_final(run, seed, splits) for run in firsts] for seed in seeds]
             yield Choice(choose["metric"], choose["best"] or best, [*settings.values()], finals)
+
+
+def _check_choice(choose: Mapping[str, Any]) -> None:
+    if (metric := choose["metric"]) == "epochs" or metric.endswith("_seconds"):
+        raise InputError(f"choose needs a score on the validation data, and {metric} is a cost.")
+    if metric.startswith(("coverage", "late")) and not choose["best"]:
+        raise InputError(f"The best {metric} is neither the lowest nor the highest. Give `best`.")
 
 
 def _final(run: Run, seed: int, splits: tuple[str, ...]) -> Run:
@@ -146,7 +154,7 @@ def _block_runs(block: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[
         flaws = {n: _unsuitable(registry.find_model(model), n, d) for n, d in datasets.items()}
         if flaws[dataset] and (block["dataset"] or all(flaws.values())):
             raise InputError(flaws[dataset])
-        if flaws[dataset]:
+        if not block["dataset"] and (flaws[dataset] or _lacks_bits(model, dataset, datasets)):
             continue
         try:
             yield from _model_runs(model, dataset, block, study)
@@ -227,6 +235,19 @@ def _unsuitable(entry: ModelEntry, name: str, dataset: Mapping[str, Any]) -> str
     if entry.form == "static" and entry.labels and not (public and public.labels):
         return f"{model!r} needs labels, and {name!r} has none."
     return ""
+
+
+def _lacks_bits(model: str, name: str, datasets: Mapping[str, Any]) -> bool:
+    """Whether a model of binary cases would refuse a data set, as far as that is known.
+
+    If it would refuse them all, its own message is the clearest.
+    """
+    entry, public = registry.find_model(model), registry.named(DatasetEntry)
+    is_binary = entry.form != "recordings" and getattr(entry.profile, "visible", "") == "binary"
+    known = {n: public.get(dataset["source"]) for n, dataset in datasets.items()}
+    real = {n for n, own in known.items() if own and not own.binary}
+    real |= {n for n, dataset in datasets.items() if dataset["source"] == "pendulum"}
+    return is_binary and name in real and real != datasets.keys()
 
 
 def _check_warmup(

@@ -10,8 +10,9 @@ from typing import Any
 from boltzdyn import storage
 from boltzdyn.errors import InputError
 from boltzdyn.provenance.code import digest
-from boltzdyn.provenance.records import STATE, SUFFIX
-from boltzdyn.provenance.study_file import as_written, read_study
+from boltzdyn.provenance.records import STATE, readable_records
+from boltzdyn.provenance.study_file import as_written, exhibits_of, read_study
+from boltzdyn.studies.jobs import Job
 
 OWNERS = f"{STATE}/owners.json"  # in the results folder
 SHIPPED = ["shipped"]
@@ -44,7 +45,7 @@ def check_owner(results: Path, folder: str, study: Mapping[str, Any], marks: lis
     if (known := owners(results).get(folder)) and marks:
         is_same = set(known) & set(marks) or _plain(held) == _plain(study)
     else:  # from a clone, or from a version that kept no marks
-        is_same = held["title"] == study["title"]
+        is_same = held["title"] == study["title"] and _hashes(held) in ([], _hashes(study))
     if not is_same:
         raise InputError(
             f"{results / folder} holds another study of this name, {held['title']!r}. Rename your "
@@ -53,12 +54,21 @@ def check_owner(results: Path, folder: str, study: Mapping[str, Any], marks: lis
         )
 
 
-def check_unclaimed(folder: Path, names: Iterable[str]) -> None:
-    """Refuse to write over a user's files in a folder that no study has used."""
-    if not (folder / STATE).exists() and not any(folder.glob(f"*{SUFFIX}")):
-        for name in (name for name in names if (folder / name).exists()):
-            raise InputError(f"{folder / name} is no study's result. Move it, or rename the study.")
+def check_unclaimed(folder: Path, jobs: Iterable[Job]) -> None:
+    """Refuse to write over a user's files. Those of a job that has lost its record are its own."""
+    known = {record.name for record in readable_records(folder)}
+    with suppress(InputError):
+        known |= exhibits_of(read_study(folder)).keys()
+    if known or (folder / STATE).exists():
+        known.add("collect")
+    for path in (folder / name for job in jobs if job.name not in known for name in job.outputs):
+        if path.exists():
+            raise InputError(f"{path} is no study's result, and would be replaced. Move it first.")
 
 
 def _plain(study: Mapping[str, Any]) -> Any:
-    return json.loads(json.dumps(as_written(study)))
+    return json.loads(json.dumps(as_written(study))), _hashes(study)
+
+
+def _hashes(study: Mapping[str, Any]) -> list[str]:
+    return [sha for dataset in study["datasets"].values() for sha in dataset.get("hashes", ())]

@@ -11,8 +11,8 @@ from boltzdyn.core.model import Model
 from boltzdyn.data.shards import Shards
 from boltzdyn.data.split import SPLITS, Split
 from boltzdyn.errors import InputError, unknown
-from boltzdyn.provenance.archive import Archive, key_in
-from boltzdyn.provenance.records import STORE, Record, file_hash
+from boltzdyn.provenance.archive import Archive
+from boltzdyn.provenance.records import STORE, SUFFIX, Record, file_hash
 from boltzdyn.provenance.study_file import STUDY_FILE, read_study
 
 if TYPE_CHECKING:
@@ -51,12 +51,13 @@ class StudyResults:
         sha = self._training(run).outputs["model.npz"]
         return load(self._file(f"{STORE}/{run}/model.npz", sha), device=device, threads=threads)
 
-    def data(self, run: str, split: str = "test") -> Any:
+    def data(self, run: str, split: str = "test", dataset: str | None = None) -> Any:
         """`train`, `validation` or `test`, as the run's model takes it.
 
-        That is `Trajectories`, or for a static model on independent cases an array.
+        That is `Trajectories`, or for a static model on independent cases an array. `dataset` is
+        needed where data sets that differ only in their test data share the run.
         """
-        training, paths = self._training(run), self._paths(run, split)
+        training, paths = self._training(run), self._paths(run, split, dataset)
         given = self._parameters(training)
         if "lead_in" in given:
             shards = Shards.read(paths, given["lead_in"], given["model_options"])
@@ -64,10 +65,10 @@ class StudyResults:
         found = Split.read(*paths)
         return found.data if self.model(run).entry.form == "recordings" else found.static_form
 
-    def labels(self, run: str, split: str = "test") -> Any:
+    def labels(self, run: str, split: str = "test", dataset: str | None = None) -> Any:
         """The class of each case of `data`; None if the data set has no labels."""
         is_rendered = "lead_in" in self._parameters(self._training(run))
-        return None if is_rendered else Split.read(*self._paths(run, split)).labels
+        return None if is_rendered else Split.read(*self._paths(run, split, dataset)).labels
 
     def _training(self, run: str) -> Record:
         if run not in (runs := set(self.metrics["run"])):
@@ -80,15 +81,28 @@ class StudyResults:
         (choice,) = (self._file(*item) for item in training.inputs["choice"].items())
         return training.parameters["candidates"][storage.read_json(choice, "choice")["index"]]
 
-    def _paths(self, run: str, split: str) -> list[Path]:
+    def _paths(self, run: str, split: str, dataset: str | None) -> list[Path]:
         if split not in SPLITS:
             raise unknown("split", split, SPLITS)
-        training, records = self._training(run), self._archive.lineage.values()
-        scorings = (r for r in records if run in map(key_in, r.inputs.get("model", ())))
-        for record in (training, *scorings):
-            if split in record.inputs:
-                return [self._file(*item) for item in record.inputs[split].items()]
-        raise InputError(f"The run {run} never saw the {split} data.")
+        lineage, training = self._archive.lineage, self._training(run)
+        listed = Record.read(self.folder / f"collect{SUFFIX}").parameters["runs"]
+        scorings = {
+            own.get("candidates", [own])[0]["dataset"]: lineage[own["evaluation"]]
+            for own in listed
+            if own["run"] == run
+        }
+        if dataset is not None and dataset not in scorings:
+            raise unknown(f"data set of the run {run}", dataset, scorings)
+        records = [training] if split in training.inputs else []
+        records = records or [r for name, r in scorings.items() if dataset in (None, name)]
+        found = {
+            tuple(record.inputs[split].items()) for record in records if split in record.inputs
+        }
+        if not found:
+            raise InputError(f"The run {run} never saw the {split} data.")
+        if len(found) > 1:
+            raise InputError(f"The run {run} was scored on {', '.join(scorings)}. Name a dataset.")
+        return [self._file(*item) for item in found.pop()]
 
     def _file(self, name: str, sha: str) -> Path:
         if not (path := self._archive.results / name).is_file() or file_hash(path) != sha:

@@ -98,9 +98,10 @@ def lift_default_rate_limit():
     """Under a limit, each finished job leaves a timer that wakes the scheduler every second.
 
     That costs a large study a third of a core, and no study nears the default limit.
+    Snakemake has no setting for no limit.
     """
     limiter = getattr(workflow.scheduler, "job_rate_limiter", None)
-    if limiter and (limiter.max_jobs, limiter.timespan) == (100, 1):
+    if limiter and not ON_CLUSTER and (limiter.max_jobs, limiter.timespan) == (100, 1):
         workflow.scheduler.job_rate_limiter = None
 
 

@@ -7,6 +7,16 @@ from boltzdyn.registry import DatasetEntry
 
 _MNIST = "LeCun, Cortes and Burges"
 _MUSIC = "Boulanger-Lewandowski, Bengio and Vincent 2012"
+_BINARY = (
+    "mnist",
+    "mnist-grey",
+    "silhouettes",
+    "mushrooms",
+    "chorales",
+    "nottingham",
+    "balls",
+    "patterns",
+)
 
 
 def _dataset(
@@ -14,7 +24,8 @@ def _dataset(
 ) -> DatasetEntry:
     """Its files are those whose paths begin with `prefix`."""
     files = {path: asdict(FILES[path]) for path in FILES if prefix and path.startswith(prefix)}
-    return DatasetEntry(name, f"boltzdyn.data.public.{code}", rows, columns, credit, files)
+    code = f"boltzdyn.data.public.{code}"
+    return DatasetEntry(name, code, rows, columns, credit, files, binary=name in _BINARY)
 
 
 def _cases(
