@@ -71,7 +71,7 @@ def test_data_sets_that_share_a_training_keep_their_own_scores(tmp_path):
     source = f"source: files, paths: heater.csv, states: {log['states']}, actions: {log['actions']}"
     (tmp_path / "own.yaml").write_text(
         f"title: t\ndatasets: {{near: {{{source}, horizon: 1}}, far: {{{source}, horizon: 20}}}}\n"
-        "runs: [{model: arx, dataset: [near, far]}]\nexhibits: [leaderboard]\n"
+        "runs: [{model: arx, dataset: [near, far]}]\nexhibits: [leaderboard, forecasts]\n"
     )
     jobs = plan(tmp_path / "own.yaml")
     for job in (*jobs.stored.values(), jobs.collect):

@@ -95,9 +95,7 @@ class StudyResults:
             raise unknown(f"data set of the run {run}", dataset, scorings)
         records = [training] if split in training.inputs else []
         records = records or [r for name, r in scorings.items() if dataset in (None, name)]
-        found = {
-            tuple(record.inputs[split].items()) for record in records if split in record.inputs
-        }
+        found = {tuple(own.inputs[split].items()) for own in records if split in own.inputs}
         if not found:
             raise InputError(f"The run {run} never saw the {split} data.")
         if len(found) > 1:

@@ -8,15 +8,9 @@ from boltzdyn.registry import DatasetEntry
 _MNIST = "LeCun, Cortes and Burges"
 _MUSIC = "Boulanger-Lewandowski, Bengio and Vincent 2012"
 _BINARY = (
-    "mnist",
-    "mnist-grey",
-    "silhouettes",
-    "mushrooms",
-    "chorales",
-    "nottingham",
-    "balls",
+    "mnist", "mnist-grey", "silhouettes", "mushrooms", "chorales", "nottingham", "balls",
     "patterns",
-)
+)  # fmt: skip
 
 
 def _dataset(
