@@ -41,6 +41,9 @@ def finish(folder):
     results, findings = folder / "results", verify(folder / "results/killed")
     assert findings.problems + findings.unrecorded == []
     files = [*results.glob("store/*/*.npz"), *results.glob("killed/pivot.[cmt]*")]
+    if left := [path for path in files if path.name.startswith("checkpoint")]:
+        print(f"A kill just after a record left {len(left)} checkpoints, which are no results.")
+        files = [path for path in files if path not in left]
     metrics = pd.read_csv(results / "killed/metrics.csv")
     untimed = metrics[~metrics["metric"].str.endswith("_seconds")].to_csv()
     return {path.relative_to(results): path.read_bytes() for path in files} | {"metrics": untimed}
@@ -74,7 +77,9 @@ def survive(folder, kills, seed):
         own = folder / str(studies)
         while kills and kill_once(own, draws.randint(1, 9), draws.choice([0, draws.random()])):
             kills -= 1
-        assert finish(own) == expected
+        found = finish(own)
+        differing = [name for name in found | expected if found.get(name) != expected.get(name)]
+        assert not differing, differing
         print(f"{kills} kills to go", flush=True)
     return studies
 

@@ -101,9 +101,7 @@ def test_another_study_of_the_same_name_is_refused(study, differs):
     carry_out(study)
     publish(RESULTS, "study")
     other = project(study.parent.with_name("other"), STUDY)
-    edit(
-        other.with_name(differs), *{"study.yaml": ("[1, 2]", "3"), "tank.csv": ("9", "8")}[differs]
-    )
+    edit(other.with_name(differs), "2", "3")
     with pytest.raises(InputError, match="holds another study of this name"):
         flow_of(other)
     shutil.rmtree(RESULTS / "study")
