@@ -20,7 +20,7 @@ CPU, CUDA = ("cpu",), ("cuda",)
 
 @dataclass
 class Bench:
-    """The settings of a session. `turns` are timed on each side, after one that is not."""
+    """The settings of all rows. `turns` are timed on each side, after one that is not."""
 
     device: str
     threads: int
