@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-SOURCES = ["Snakefile", "config.yaml", "profiles", "workflow", "envs", "boltzdyn", "kernels"]
+SOURCES = ["Snakefile", "config.yaml", "profiles", "workflow", "envs", "boltzdyn"]
 
 
 @dataclass
@@ -31,7 +31,14 @@ class Checkout:
 
     @property
     def environment(self):
-        return os.environ | {"PYTHONPATH": f"{self.root}{os.pathsep}{self.root / 'kernels'}"}
+        """The kernels are copied only to be changed, as each copy is compiled anew."""
+        kernels = (self.root if (self.root / "kernels").exists() else ROOT) / "kernels"
+        return os.environ | {"PYTHONPATH": f"{self.root}{os.pathsep}{kernels}"}
+
+    def own(self, name):
+        if name.startswith("kernels/") and not (self.root / "kernels").exists():
+            shutil.copytree(ROOT / "kernels", self.root / "kernels")
+        return self.root / name
 
     def python(self, *arguments, succeeds=True):
         done = subprocess.run(
@@ -60,13 +67,13 @@ class Checkout:
         return {rule: int(count) for rule, count in counts if rule not in ("all", "total")}
 
     def edit(self, name, old, new):
-        text = (self.root / name).read_text()
+        text = self.own(name).read_text()
         assert old in text
         (self.root / name).write_text(text.replace(old, new, 1))
 
     def add_statement(self, name):
         """Change a module's code, and not only its comments or docstrings."""
-        with (self.root / name).open("a") as file:
+        with self.own(name).open("a") as file:
             file.write("\nCHANGED = True\n")
 
     def stored(self, name):
