@@ -171,6 +171,14 @@ def test_a_full_disk_leaves_the_earlier_results_whole(study, monkeypatch):
     assert not verify(RESULTS / "study").problems
 
 
+def test_a_job_refuses_damaged_input(study):
+    carry_out(study)
+    next(RESULTS.glob("store/*/train.npz")).write_bytes(b"cut short")
+    with pytest.raises(InputError, match="is not what its record says"):
+        run(flow_of(study).plan.runs[0].train, RESULTS, again=True)
+    assert len(list(RESULTS.glob("store/*/model.npz"))) == 2
+
+
 def test_a_missing_model_is_made_again_in_a_copy(study):
     carry_out(study)
     RESULTS.rename("first")

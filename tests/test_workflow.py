@@ -201,6 +201,7 @@ def test_going_back_to_earlier_settings_restores_their_results(checkout):
     before = table.read_text()
     checkout.edit("tiny.yaml", "- { model: ridge }", "# no ridge")
     checkout.edit("tiny.yaml", "[figure2, ", "[")
+    table.with_name(f".metrics.csv.{'0' * 32}.partial").write_text("left by a killed job")
     checkout.snakemake()
     assert table.read_text() != before
     checkout.boltzdyn("verify", "--strict", "results/tiny")

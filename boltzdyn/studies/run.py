@@ -88,6 +88,8 @@ def _replace(job: Job, inputs: Hashes, results: Path, device: str, threads: int)
                 _remove(record, folder, kept=job.outputs if record.name == job.name else None)
         for name in (*job.outputs, job.record):
             (draft / name).replace(folder / name)
+            for path in folder.glob(f".{name}.*.partial"):  # left by a killed process
+                path.unlink()
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

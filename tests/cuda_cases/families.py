@@ -55,7 +55,7 @@ def chains_and_memory():
 
 
 def free_runs():
-    return _briefly("crbm", REAL[:, :1], "prediction-error", {"hidden": 3}, horizon=5)
+    return _briefly("crbm", REAL[:, :2], "prediction-error", {"hidden": 3}, horizon=5)
 
 
 CASES = [
