@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import sys
 import threading
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 
 import joblib
 import numba
@@ -152,7 +152,7 @@ def first_compilation_in_threads():
     def enable_slowly(dispatcher):
         if threading.current_thread() is threading.main_thread():
             second_inside.set()
-            first.result()
+            wait([first], 1)  # not for ever: the first may need the lock that this one holds
         elif not first_inside.is_set():
             first_inside.set()
             second_inside.wait(1)
