@@ -78,7 +78,7 @@ def test_a_contrast_is_the_gradient_of_a_difference_of_free_energies(
 
     contrast = Contrast(machine)
     contrast.positive(machine.hidden(machine.action.data, machine.state.data))
-    contrast.negative(*moved, machine.hidden(*moved))
+    contrast.negative(machine.hidden(*moved), *moved)
     contrast.finish(ContrastiveOptions(sparsity_cost=0))
 
     def difference(theta):
@@ -95,7 +95,7 @@ def test_sparsity_pulls_the_batch_mean_to_its_target(network, predictor, theta, 
     data = machine.action.data, machine.state.data
     contrast = Contrast(machine)
     contrast.positive(machine.hidden(*data))
-    contrast.negative(*data, machine.hidden(*data))
+    contrast.negative(machine.hidden(*data), *data)
     contrast.finish(ContrastiveOptions(sparsity_cost=0.3, sparsity_target=0.2))
 
     excess = oracles.hidden_probabilities(theta, *cases).mean(axis=0) - 0.2

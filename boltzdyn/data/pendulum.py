@@ -25,7 +25,9 @@ class Step:
     action: float
 
 
-def swing(seed: int, split: str, count: int, trajectories: range, frames: int) -> Iterator[Step]:
+def swing(
+    seed: int, split: str, count: int, trajectories: range, frames: int, arrow: float = 1.0
+) -> Iterator[Step]:
     """Some of a split's `count` trajectories, which are the same however a split is divided.
 
     Trajectory i starts in the i-th of `count` equal arcs of −π..π, so all angles are visited.
@@ -52,7 +54,7 @@ def swing(seed: int, split: str, count: int, trajectories: range, frames: int) -
             torques[-1] = np.nan
             for torque in torques:
                 angle, speed = environment.state
-                environment.last_u = speed  # the renderer draws this as the arrow
+                environment.last_u = arrow * speed  # the renderer draws this as the arrow
                 wrapped = (angle + np.pi) % (2 * np.pi) - np.pi
                 yield Step(trajectory, environment.render(), wrapped, speed, float(torque))
                 if not np.isnan(torque):

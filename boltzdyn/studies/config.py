@@ -84,6 +84,7 @@ class Pendulum(Section):
     steps: Count = Field(50, description="Transitions that are scored in each trajectory.")
     lead_in: int = Field(4, ge=0, description="Earlier frames, so that history can be 1 + this.")
     size: int = Field(35, ge=2, le=500, description="Pixels along a side of the small frames.")
+    arrow: float = Field(1.0, ge=0, le=4, description="The arrow's size for each rad/s.")
     seed: Seed = 0
     shard: Count = Field(50, description="Trajectories in one job.")
     leave_out: Annotated[list[Angle], Field(min_length=2, max_length=2)] | None = Field(

@@ -137,7 +137,8 @@ class Plan:
             count, frames = dataset[split], dataset["lead_in"] + dataset["steps"] + 1
             for first in range(0, count, dataset["shard"]):
                 shard = {"first": first, "stop": min(first + dataset["shard"], count)}
-                whole = {"split": split, "count": count, "frames": frames, "seed": dataset["seed"]}
+                whole = {"split": split, "count": count, "frames": frames}
+                whole |= {name: dataset[name] for name in ("seed", "arrow")}
                 large = self._store("generate", whole | shard)
                 job = self._store("downscale", {"size": dataset["size"]}, frames=[large.path()])
                 small.setdefault(split, []).append(job.path())

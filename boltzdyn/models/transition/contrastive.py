@@ -5,7 +5,7 @@ its sign corrected. Chains sample the hidden units; statistics use their probabi
 """
 
 from abc import abstractmethod
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import Any
 
 from boltzdyn.models.transition.coupling import Coupling, Point
@@ -13,7 +13,7 @@ from boltzdyn.models.transition.energy import ConditionalRbm
 from boltzdyn.models.transition.gibbs import Sampler
 from boltzdyn.models.transition.mean_field import MeanField
 from boltzdyn.models.transition.options import ContrastiveOptions, SequentialOptions
-from boltzdyn.models.transition.predictor import TransitionNetwork
+from boltzdyn.models.transition.predictor import TARGETS, TransitionNetwork
 from boltzdyn.models.transition.windows import Batch
 from boltzdyn.training.rule import LAYER_ORDER, Rule, TrainingState, host_random
 from boltzdyn_kernels import elementwise, statistics
@@ -36,16 +36,16 @@ class Contrast:
         self.mean_hidden = machine.buffer("mean hidden", *machine.hidden_bias.shape)
         self.positives = 0
 
-    def positive(self, hidden: Array) -> None:
-        """Add the data, paired with these hidden probabilities."""
-        self._add(1.0, hidden, *(layer.data for layer in self.layers))
+    def positive(self, hidden: Array, layers: Sequence[Coupling] = ()) -> None:
+        """Add the data of these layers, or else of both, paired with hidden probabilities."""
+        self._add(1.0, hidden, *(layer.data for layer in layers or self.layers))
         mean = hidden, 0, self.backend.real(1 / len(hidden)), self.positives > 0
         blocks = statistics.strips(hidden.shape[1])
         self.backend.run(statistics.sum_columns, blocks, self.mean_hidden, *mean)
         self.positives += 1
 
-    def negative(self, one: Point, other: Point, hidden: Array) -> None:
-        self._add(-1.0, hidden, one, other)
+    def negative(self, hidden: Array, *points: Point) -> None:
+        self._add(-1.0, hidden, *points)
 
     def finish(self, options: ContrastiveOptions) -> None:
         """Complete the gradient, with Eq. 21's sparsity term, its sign corrected.
@@ -109,7 +109,7 @@ class JointCd(TwoLayerCd, replayable=True):
             action = sampler.visible(machine.action, hidden, inner=remaining > 0)
             target = sampler.visible(machine.state, hidden, inner=remaining > 0)
             probabilities = machine.hidden(action, target)
-        contrast.negative(action, target, probabilities)
+        contrast.negative(probabilities, action, target)
 
 
 class AlternatingCd(TwoLayerCd, replayable=True):
@@ -133,7 +133,7 @@ class AlternatingCd(TwoLayerCd, replayable=True):
                 hidden = sampler.hidden(probabilities)
                 points[index] = sampler.visible(layers[index], hidden, step < self.options.k)
                 probabilities = machine.hidden(points[0], points[1])
-        contrast.negative(points[0], points[1], probabilities)
+        contrast.negative(probabilities, *points)
 
 
 class CyclicCd(TwoLayerCd, replayable=True):
@@ -148,7 +148,7 @@ class CyclicCd(TwoLayerCd, replayable=True):
             for remaining in reversed(range(self.options.k)):
                 point = sampler.visible(layer, sampler.hidden(probabilities), inner=remaining > 0)
                 probabilities = machine.hidden(point, clamped)
-            contrast.negative(point, clamped, probabilities)
+            contrast.negative(probabilities, point, clamped)
 
 
 class SequentialCd(TwoLayerCd, replayable=True):
@@ -162,13 +162,30 @@ class SequentialCd(TwoLayerCd, replayable=True):
     options: SequentialOptions
 
     def run_chains(self, machine: ConditionalRbm, contrast: Contrast, state: TrainingState) -> None:
-        sampler, literal = Sampler(machine, state.clock), self.options.reading == "literal"
+        sampler = Sampler(machine, state.clock)
         for layer in (machine.state, machine.action):
-            clamped, point = machine.other(layer).data, layer.blank()
-            for _ in range(self.options.k):
+            self._run_chain(layer, sampler, contrast)
+
+    def step(self, model: TransitionNetwork[MeanField], batch: Batch, state: TrainingState) -> None:
+        if self.options.update_after == "batch":
+            super().step(model, batch, state)
+            return
+        for chain, target in enumerate(TARGETS):
+            predictor = model.clamp(batch)
+            contrast = Contrast(predictor.machine)
+            sampler = Sampler(predictor.machine, state.clock, used=2 * self.options.k * chain)
+            self._run_chain(predictor.layers[target], sampler, contrast)
+            contrast.finish(self.options)
+            state.optimiser.update()
+
+    def _run_chain(self, layer: Coupling, sampler: Sampler, contrast: Contrast) -> None:
+        machine, point = sampler.machine, layer.blank()
+        clamped = machine.other(layer).data
+        also = [clamped] if self.options.chain_trains == "both" else []
+        for _ in range(self.options.k):
+            probabilities = machine.hidden(point, clamped)
+            contrast.positive(probabilities, () if also else [layer])
+            point = sampler.visible(layer, sampler.hidden(probabilities))
+            if self.options.reading == "literal":
                 probabilities = machine.hidden(point, clamped)
-                contrast.positive(probabilities)
-                point = sampler.visible(layer, sampler.hidden(probabilities))
-                if literal:
-                    probabilities = machine.hidden(point, clamped)
-                contrast.negative(point, clamped, probabilities)
+            contrast.negative(probabilities, point, *also)

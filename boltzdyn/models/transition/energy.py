@@ -30,12 +30,34 @@ NORMS = {
 }
 
 
+def _glorot(rows: int, columns: int) -> float:
+    """The expected length of a column under the rule of Glorot and Bengio (2010)."""
+    return float(np.sqrt(2 * rows / (rows + columns)))
+
+
+def _norms(
+    options: FrbmOptions, training: FactorTrainingOptions, states: int, actions: int
+) -> tuple[list[float], list[float], float]:
+    """A row of `NORMS`, or Glorot's lengths for these sizes, times the options' scales."""
+    context, hidden = options.history * states, options.hidden
+    action, state, dynamic_bias = NORMS.get(training.norms) or (
+        [_glorot(n, options.action_factors) for n in (context, options.history * actions, hidden)],
+        [_glorot(n, options.state_factors) for n in (context, states, hidden)],
+        _glorot(context, hidden),
+    )
+    return (
+        [training.action_scale * norm for norm in action],
+        [training.state_scale * norm for norm in state],
+        training.bias_scale * dynamic_bias,
+    )
+
+
 def transition_parameters(
     options: FrbmOptions, training: FactorTrainingOptions, states: int, actions: int
 ) -> dict[str, Parameter]:
     hidden, history = options.hidden, options.history
     first, second = options.action_factors, options.state_factors
-    action, state, dynamic_bias = NORMS[training.norms]
+    action, state, dynamic_bias = _norms(options, training, states, actions)
     context_norms = np.repeat([action[0], state[0], dynamic_bias], [first, second, hidden])
     context_shape = history * states, first + second + hidden
     # SMcCD's error never reaches B or the weights of past actions. Random ones would stay noise.

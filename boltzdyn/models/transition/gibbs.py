@@ -10,12 +10,15 @@ class Sampler:
     """Draws the layers of one batch, giving each draw a random stream of its own.
 
     `inner_steps` is how often a layer will be drawn only to infer the hidden units again. Such
-    draws take a shortcut with the same distribution, where that is faster.
+    draws take a shortcut with the same distribution, where that is faster. The first `used`
+    streams belong to an earlier sampler of the same batch.
     """
 
-    def __init__(self, machine: ConditionalRbm, clock: Array, inner_steps: int = 0) -> None:
+    def __init__(
+        self, machine: ConditionalRbm, clock: Array, inner_steps: int = 0, used: int = 0
+    ) -> None:
         self.machine, self.backend, self.clock = machine, machine.backend, clock
-        self._stream = 0
+        self._stream = used
         self._in_factor_space = self._prepare_factor_space(inner_steps)
         self._action_weights = None
         units, hidden = machine.action.weights.bias.shape[1], machine.hidden_bias.shape[1]

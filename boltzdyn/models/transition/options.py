@@ -31,7 +31,10 @@ class MlpOptions(HistoryOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class FactorTrainingOptions(TrainingOptions):
-    norms: str = one_of("graded", "unit", "small")  # the first lengths of the factors' columns
+    norms: str = one_of("graded", "unit", "small", "glorot")  # the columns' first lengths
+    action_scale: float = positive(1.0)  # multiplies those of the action's factor,
+    state_scale: float = positive(1.0)  # of the state's,
+    bias_scale: float = positive(1.0)  # and of B
     normalise: bool = True  # whether they keep those lengths
     first_steps: str = one_of("newest", "all")  # of the history, whose weights start at random
 
@@ -51,6 +54,8 @@ class ContrastiveOptions(FactorTrainingOptions):
 class SequentialOptions(ContrastiveOptions):
     k: int = within(1, 1)
     reading: str = one_of("shared", "literal")
+    chain_trains: str = one_of("both", "own")  # factors; every chain trains B
+    update_after: str = one_of("batch", "chain")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +65,7 @@ class PredictionErrorOptions(FactorTrainingOptions):
     learning_rate: float = positive(3e-3)
     schedule: str = one_of("cosine", "constant")
     weight_cost: float = within(0.2, 0)
-    norms: str = one_of("small", "graded", "unit")
+    norms: str = one_of("small", "graded", "unit", "glorot")
     normalise: bool = False
     first_steps: str = one_of("all", "newest")
     patience: int = within(20, 0)

@@ -13,7 +13,8 @@ def run(task: Task) -> None:
     given, codec = task.parameters, pa.Codec("zstd", compression_level=1)
     shard = range(given["first"], given["stop"])
     rows: list[dict[str, Any]] = []
-    for step in swing(given["seed"], given["split"], given["count"], shard, given["frames"]):
+    whole = given["seed"], given["split"], given["count"]
+    for step in swing(*whole, shard, given["frames"], given["arrow"]):
         height, width, _ = step.frame.shape
         packed = codec.compress(step.frame.ravel(), asbytes=True)
         rows.append(vars(step) | {"frame": packed, "height": height, "width": width})
