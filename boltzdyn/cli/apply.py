@@ -149,7 +149,7 @@ def evaluate(job: "Application", warmup: Warmup = None) -> None:
     """Measure a model's errors on recordings, beside those of repeating the last known state."""
     import numpy as np
 
-    from boltzdyn.data.readers.writer import write_csv
+    from boltzdyn.cli.writer import write_csv
     from boltzdyn.evaluation.free_runs import coverage, rmse, with_held_actions
 
     model, data = job.model, job.data

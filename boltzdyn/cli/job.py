@@ -9,6 +9,7 @@ import numpy as np
 
 from boltzdyn.cli.files import column_names, load_table
 from boltzdyn.cli.output import check_outputs, print_json, say
+from boltzdyn.cli.writer import write_rows
 from boltzdyn.core.loading import load
 from boltzdyn.core.model import Model
 from boltzdyn.data.readers.options import Reading
@@ -95,14 +96,14 @@ class Application:
     ) -> None:
         """To `out` as CSV; and as JSON, or else without `out` as CSV, to standard output."""
         if self.out:
-            self.table.write(self.out, columns)
+            write_rows(self.out, self.table, columns)
             say(f"Wrote {len(self.table)} rows to {self.out}")
         if self.as_json:
             keys = {name: text.to_pylist() for name, text in self.table.keys.items()}
             content = {"out": str(self.out)} if self.out else {"columns": {**keys, **columns}}
             print_json({"rows": len(self.table), **(summary or {}), **content})
         elif not self.out:
-            self.table.write(None, columns)
+            write_rows(None, self.table, columns)
 
     def draw(
         self, title: str, names: Sequence[str], truth: Sequence[Array] | None, result: Any

@@ -71,7 +71,7 @@ def check_outputs(
     outputs: Iterable[Path | None], plot: Path | None, inputs: Iterable[Path]
 ) -> None:
     """Before any work is done: that nothing would be overwritten, and that all can be written."""
-    from boltzdyn.data.readers.writer import refuse_overwriting
+    from boltzdyn.cli.writer import refuse_overwriting
     from boltzdyn.errors import InputError
 
     paths, inputs = [path for path in (*outputs, plot) if path], list(inputs)

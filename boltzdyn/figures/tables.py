@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from boltzdyn import storage
-from boltzdyn.data.readers.writer import FORMULA, SIGNED_NUMBER
+from boltzdyn.data.formulas import FORMULA, SIGNED_NUMBER
 from boltzdyn.figures.numbers import Cell
 
 NOT_RUN = "not run"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
 from boltzdyn.data.columns import unit_of
@@ -16,6 +17,13 @@ Column: TypeAlias = Any  # `Text`, a (rows,) NumPy array, or (rows, height, widt
 def as_arrow(values: Array) -> Any:
     """NaN becomes null. Arrow takes only the machine's own byte order."""
     return pa.array(values.astype(values.dtype.newbyteorder("="), copy=False), from_pandas=True)
+
+
+def as_text(column: Column) -> Text:
+    """Numbers in the fewest digits that give them back. NaN is spelled out, so no row is empty."""
+    if not isinstance(column, np.ndarray):
+        return column.cast(pa.large_string())
+    return as_arrow(column).cast(pa.large_string()).fill_null("NaN")
 
 
 @dataclass

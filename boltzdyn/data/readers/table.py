@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +15,8 @@ from boltzdyn.data.readers.formats import read_sheets
 from boltzdyn.data.readers.names import CONVERT, find, listed, numbered, require_unit
 from boltzdyn.data.readers.options import Reading, option
 from boltzdyn.data.readers.recording import Recording, blank_rows
-from boltzdyn.data.readers.sheet import Sheet, Text
+from boltzdyn.data.readers.sheet import Sheet, Text, as_text
 from boltzdyn.data.readers.timeline import Placement
-from boltzdyn.data.readers.writer import as_text, write_csv
 from boltzdyn.data.trajectories import EVEN, Trajectories
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
@@ -49,13 +48,6 @@ class Readout:
         rows = np.full((len(self), *joined.shape[1:]), np.nan, np.result_type(joined, np.float32))
         rows[is_placed] = joined[starts[self.trajectory[is_placed]] + self.step[is_placed]]
         return rows
-
-    def write(self, path: Path | None, columns: Mapping[str, Array]) -> None:
-        """Write the keys and these (rows,) arrays as CSV, but never over a file that was read."""
-        keys = {
-            f"{name} (input)" if name in columns else name: text for name, text in self.keys.items()
-        }
-        write_csv(path, {**keys, **columns}, self.files)
 
 
 class _Selection:

@@ -5,19 +5,20 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from boltzdyn import storage
-from boltzdyn.data.readers.sheet import Column, Text, as_arrow
+from boltzdyn.data.formulas import FORMULA, SIGNED_NUMBER
+from boltzdyn.data.readers.table import Readout
 from boltzdyn.errors import InputError
 
 CHUNK_CELLS = 100_000
-FORMULA = r"^\s*[-=+@＝＋－＠]|^[\t\r]"
-SIGNED_NUMBER = r"^[-+][\d.,]+(?:[eE][-+]?\d+)?$"
+Text: TypeAlias = Any  # an Arrow array of strings
+Column: TypeAlias = Any  # `Text`, or a (rows,) NumPy array
 
 
 def refuse_overwriting(out: Path, inputs: Iterable[Path]) -> None:
@@ -31,11 +32,11 @@ def refuse_overwriting(out: Path, inputs: Iterable[Path]) -> None:
         raise InputError(f"Writing {out} would overwrite the input {same}. Choose another name.")
 
 
-def as_text(column: Column) -> Text:
+def _as_text(column: Column) -> Text:
     """Numbers in the fewest digits that give them back. NaN is spelled out, so no row is empty."""
-    if not isinstance(column, np.ndarray):
-        return column.cast(pa.large_string())
-    return as_arrow(column).cast(pa.large_string()).fill_null("NaN")
+    if isinstance(column, np.ndarray):
+        return pa.array(column, from_pandas=True).cast(pa.large_string()).fill_null("NaN")
+    return column.cast(pa.large_string())
 
 
 def _inert(text: Text) -> list[str]:
@@ -75,4 +76,10 @@ def write_csv(
 
         write([[name] for name in _inert(pa.array(list(columns), pa.string()))])
         for start in range(0, rows, size):
-            write([_inert(as_text(column[start : start + size])) for column in columns.values()])
+            write([_inert(_as_text(column[start : start + size])) for column in columns.values()])
+
+
+def write_rows(path: Path | None, table: Readout, columns: Mapping[str, Column]) -> None:
+    """Write columns beside the keys of the rows that they belong to."""
+    keys = {f"{n} (input)" if n in columns else n: text for n, text in table.keys.items()}
+    write_csv(path, {**keys, **columns}, table.files)
