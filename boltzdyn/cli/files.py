@@ -79,6 +79,7 @@ def _reading(
             metavar="LETTERS",
         ),
     ] = None,
+    labels: Annotated[str | None, _option("The column of classes.", metavar="NAME")] = None,
 ) -> Reading:
     return Reading(
         time=column_names(time),
@@ -91,6 +92,7 @@ def _reading(
         decimal=decimal,
         sheet=sheet,
         axes=axes,
+        labels=labels,
     )
 
 

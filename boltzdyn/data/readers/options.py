@@ -1,8 +1,9 @@
 """What a user may say about how to read a file."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any, Literal, get_args
 
 from boltzdyn.errors import InputError, unknown
 
@@ -25,6 +26,7 @@ class Reading:
     decimal: DecimalMark | None = None
     sheet: str | None = None
     axes: str | None = None
+    labels: str | None = None
 
     def __post_init__(self) -> None:
         if self.timing not in get_args(Timing):
@@ -46,6 +48,24 @@ class Reading:
                     f"axes cannot be {self.axes!r}. Give a letter for each axis: t for time, and "
                     "any of e (episode), h (height), w (width) and c (column or colour)."
                 )
+
+    def given(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as JSON holds them."""
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {f.name: [*v] if isinstance(v, tuple) else v for f, v in values if v != f.default}
+
+    @classmethod
+    def of(cls, **options: Any) -> "Reading":
+        """The reverse of `given`. Names may also be numbers, and one name needs no list."""
+        lists = {name: texts(options.get(name)) for name in ("time", "missing")}
+        names = (name for name in ("episode", "sheet", "labels") if options.get(name) is not None)
+        return cls(**options | lists | {name: str(options[name]) for name in names})
+
+
+def texts(given: Any) -> tuple[str, ...]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return () if given is None else (str(given),)
+    return tuple(map(str, given))
 
 
 def flag(name: str) -> str:

@@ -29,6 +29,7 @@ def read(
     decimal: DecimalMark | None = None,
     sheet: str | None = None,
     axes: str | None = None,
+    labels: str | int | None = None,
 ) -> Trajectories:
     """Read text tables, xlsx, Parquet, NumPy or MATLAB files, or images. See docs/files.md.
 
@@ -51,6 +52,9 @@ def read(
         sheet: the worksheet, if a workbook has several tables.
         axes: a letter for each axis of an array whose shape does not show them: t for time, e for
             episodes, h and w for an image's height and width, c for columns or colours.
+        labels: the column of classes, which become `data.labels`, one for each trajectory. A new
+            trajectory starts wherever the label changes, so in a table of independent cases
+            every row keeps its own: `np.repeat(data.labels, [len(s) for s in data.states])`.
 
     Raises:
         BoltzdynError: with the file, line and column, and the option that settles an ambiguity.
@@ -66,6 +70,7 @@ def read(
         decimal=decimal,
         sheet=sheet,
         axes=axes,
+        labels=None if labels is None else str(labels),
     )
     files = [Path(path) for path in _several(paths)]
     table = read_table(files, _texts(states), _texts(actions), reading)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from boltzdyn.data.readers import roles
-from boltzdyn.data.readers.names import find
+from boltzdyn.data.readers.names import find, find_one
 from boltzdyn.data.readers.numbers import Values
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.sheet import Sheet
@@ -20,11 +20,23 @@ class Recording:
         self.sheet, self.values = sheet, Values(sheet, reading)
         taken = {column for name in wanted for column in find(sheet, name)}
         self.episode = roles.episode_column(self.values, taken)
-        taken |= {self.episode or ""}
+        self.label = None if reading.labels is None else find_one(sheet, reading.labels)
+        taken |= {self.episode or "", self.label or ""}
         step = roles.step_column(self.values, taken)
         self.dt = sheet.dt if step is None else float(self.values.raw(step)[0])
         self.time = roles.time_columns(self.values, taken | {step or ""})
         self.episodes = roles.episodes_of(self.values, self.episode)
+        self.labels = None
+        if self.label:
+            is_number = self.values.kind(self.label) == "number"
+            own = self.values.raw(self.label) if is_number else np.array(sheet.columns[self.label])
+            own = own.astype(int) if is_number and (own % 1 == 0).all() else own
+            self.episodes = [
+                part
+                for rows in self.episodes
+                for part in np.split(rows, np.flatnonzero(own[rows[1:]] != own[rows[:-1]]) + 1)
+            ]
+            self.labels = own[[rows[0] for rows in self.episodes]].tolist()
         self.keys = [*filter(None, [self.episode]), *self.time]
         self.others = [name for name in sheet.columns if name not in {*taken, *self.time, step}]
         self.is_timed = bool(self.time) and reading.timing != "ignore"

@@ -129,6 +129,7 @@ def read_table(
         action_pieces or None,
         dt=dt,
         times=[placement.times for placement in placements if placement.times is not None] or None,
+        labels=[label for each in selections for label in each.recording.labels or ()] or None,
         names=first.names,
         units=units,
         time_unit=time_unit,
