@@ -1,5 +1,5 @@
 from .core.adaptation import adapt
-from .core.forecast import Forecast, StepForecast
+from .core.forecast import ChoiceForecast, Forecast, StepForecast
 from .core.likelihood import Likelihood
 from .core.loading import create, load
 from .core.model import Model
@@ -13,6 +13,7 @@ from .studies.results import StudyResults, open_study
 
 __all__ = [
     "BoltzdynError",
+    "ChoiceForecast",
     "DatasetEntry",
     "DivergenceError",
     "EvaluatorEntry",

@@ -33,7 +33,7 @@ BUILT_IN = (
 PLUGIN_GROUP, PLUGIN_VARIABLE = "boltzdyn.plugins", "BOLTZDYN_PLUGINS"
 Form = Literal["recordings", "static", "memories"]
 CLOSED_FORM = "a closed form"  # what a model offers if it needs no training loop
-MOTION_CALLS = "predict", "simulate", "track", "infer_actions", "log_likelihood"
+MOTION_CALLS = "predict", "simulate", "track", "infer_actions", "log_likelihood", "transform"
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ class DatasetEntry(Entry):
         files: the `address` and `sha256` of each, by its path under BOLTZDYN_DATA.
         independent: whether its rows are cases without an order.
         binary: whether its values are bits, or grey values between them.
-        actions, labels: whether it has those.
+        actions, labels, images: whether it has those.
     """
 
     noun = "data set"
@@ -163,6 +163,7 @@ class DatasetEntry(Entry):
     actions: bool = False
     labels: bool = False
     binary: bool = False
+    images: bool = False
 
 
 @dataclass(frozen=True)
@@ -172,6 +173,7 @@ class RunTraits:
     Attributes:
         rendered: whether its data is the rendered pendulum.
         actions: whether its data is known to have any.
+        images: whether its states are known to be images.
         settings: the study's keys of its data set and of `evaluation`.
     """
 
@@ -180,6 +182,7 @@ class RunTraits:
     rendered: bool
     actions: bool
     settings: Mapping[str, Any]
+    images: bool = False
 
 
 @dataclass(frozen=True)
@@ -188,7 +191,8 @@ class EvaluatorEntry(Entry):
 
     Attributes:
         form, calls: what it needs of a model.
-        rendered: whether it is for the rendered pendulum, or else for all other data.
+        rendered: whether it is for the rendered pendulum, or else for all other data. With None it
+            is for both.
         when: any further condition.
         settings: the study's keys that it reads. They enter its job's key.
         reads_training: whether it needs the training split.
@@ -198,7 +202,7 @@ class EvaluatorEntry(Entry):
     noun = "evaluator"
     form: Form
     calls: tuple[str, ...]
-    rendered: bool = False
+    rendered: bool | None = False
     when: Callable[[RunTraits], bool] | None = None
     settings: tuple[str, ...] = ()
     reads_training: bool = False
@@ -206,7 +210,8 @@ class EvaluatorEntry(Entry):
 
     def suits(self, run: RunTraits) -> bool:
         return (
-            (self.form, self.rendered) == (run.model.form, run.rendered)
+            self.form == run.model.form
+            and self.rendered in (None, run.rendered)
             and all(call in run.model.can for call in self.calls)
             and (self.when is None or self.when(run))
         )

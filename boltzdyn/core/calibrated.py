@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from boltzdyn.core import softmax
 from boltzdyn.core.bands import Bands
 from boltzdyn.core.calibration import Calibration, mean_known
 from boltzdyn.core.dynamics import Dynamics, Prediction, follow
@@ -99,6 +100,16 @@ class CalibratedModel(Model):
     def _inferred_actions(self, backend: Backend, data: Trajectories) -> list[Prediction]:
         """For a model that can `infer_actions`: each in its own row, NaN where there is none."""
         raise NotImplementedError
+
+    def _learned_states(self, backend: Backend, data: Trajectories) -> list[Array]:
+        """For `transform`. By default the window that it reads, of states and then inputs."""
+        signals, rows, found = self._signals(data), max(self.min_warmup, 1), []
+        for index, length in enumerate(signals.lengths):
+            parts = signals.states[index], signals.inputs(index)
+            padded = (np.pad(a, ((rows - 1, 0), (0, 0)), constant_values=np.nan) for a in parts)
+            window = np.hstack([a[lag : lag + length] for a in padded for lag in range(rows)])
+            found.append(np.where(np.isnan(window).any(axis=1, keepdims=True), np.nan, window))
+        return found
 
     def adopt_calibration(self, other: Self) -> None:
         """Take the calibration of this model as fitted to fewer rows, if their columns agree."""
@@ -237,7 +248,20 @@ class CalibratedModel(Model):
         if schema.action_size and "infer_actions" in self.entry.can:
             inferred = self._inferred_actions(backend, some)
             fit("action", inferred, [signals.actions[i] - p.mean for i, p in enumerate(inferred)])
+            if schema.discrete and schema.actions and some.actions:
+                taken = np.concatenate(some.actions)[:, schema.actions.scaler.kept]
+                weights = softmax.fit(self._logits(Prediction.joined(inferred)), taken)
+                action = replace(self.calibrations["action"], softmax=weights)
+                self.calibrations = {**self.calibrations, "action": action}
         return found
+
+    def _logits(self, inferred: Prediction) -> Array:
+        """Of a discrete action. Without its own, a model's estimate of the one-hot row serves."""
+        assert self.schema.actions
+        scaler = self.schema.actions.scaler
+        if inferred.logits is None:
+            return scaler.inverse(inferred.mean)[:, scaler.kept]
+        return inferred.logits
 
     def _effect_of_actions(
         self, backend: Backend, data: Trajectories, predictions: Sequence[Prediction]

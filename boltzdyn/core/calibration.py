@@ -37,6 +37,7 @@ class Calibration:
         growth: a factor on the variance at each step of a free run, (steps, columns).
         unknown_action: the variance that a missing action adds, (columns,).
         memory: the rows over which variances follow the recent errors; 0 if they do not.
+        softmax: for a discrete action, the weights that turn its logits into probabilities.
     """
 
     weights: Array
@@ -44,6 +45,7 @@ class Calibration:
     growth: Array
     unknown_action: Array
     memory: float = 0.0
+    softmax: Array | None = None
 
     @classmethod
     def identity(cls, columns: int) -> Self:
@@ -131,14 +133,17 @@ class Calibration:
             "growth": self.growth,
             "unknown_action": self.unknown_action,
             "memory": np.array(float(self.memory)),
+            **({} if self.softmax is None else {"softmax": self.softmax}),
         }
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], columns: int) -> Self:
         shapes = {name: array.shape for name, array in cls.identity(columns).stored().items()}
+        shapes |= {"softmax": (columns + 1,)} if "softmax" in arrays else {}
         check_shapes(arrays, shapes | {"growth": (max(len(arrays["growth"]), 1), columns)})
         weights, scores, growth = arrays["weights"], arrays["scores"], arrays["growth"]
-        return cls(weights, scores, growth, arrays["unknown_action"], float(arrays["memory"]))
+        rest = arrays["unknown_action"], float(arrays["memory"]), arrays.get("softmax")
+        return cls(weights, scores, growth, *rest)
 
 
 def symmetric(scores: Array) -> Array:

@@ -50,12 +50,14 @@ class Prediction:
         variance: the model's own. With a `leverage`, it is only the hidden units' share.
         leverage: how far the inputs' features lie from those of the training data; a column.
         scatter: what the uncertainty of earlier states adds, if `variance` does not hold that.
+        logits: of a discrete action's choices, before calibration.
     """
 
     mean: Array
     variance: Array
     leverage: Array | None = None
     scatter: Array | None = None
+    logits: Array | None = None
 
     @classmethod
     def joined(cls, parts: Sequence[Self], axis: int | None = None) -> Self:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
+from typing import Self
 
 import numpy as np
 
@@ -34,6 +35,29 @@ class Forecast:
 
     def __repr__(self) -> str:
         return f"<Forecast of {self.mean[0].shape[1]} columns in {len(self.mean)} trajectories>"
+
+
+class ChoiceForecast(Forecast):
+    """Of a discrete action. Its `mean` has a column for each choice, and holds probabilities."""
+
+    @classmethod
+    def of(cls, probabilities: list[Array]) -> Self:
+        return cls(probabilities, [np.sqrt(p * (1 - p)) for p in probabilities], 0 * LEVELS)
+
+    @property
+    def probabilities(self) -> list[Array]:
+        """For each trajectory a (T, choices) array, whose rows add up to 1 or are NaN."""
+        return self.mean
+
+    @property
+    def choice(self) -> list[Array]:
+        """For each trajectory a (T,) array: the number of the most probable choice, or NaN."""
+        return [p.argmax(axis=1) + 0 * p[:, 0] for p in self.mean]
+
+    def quantile(self, q: float) -> list[Array]:
+        """Of each column, which is 0 or 1."""
+        _score(self.scores, q)
+        return [(q > 1 - p) + 0 * p for p in self.mean]
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,11 +7,12 @@ from functools import partial
 
 import numpy as np
 
+from boltzdyn.core import softmax
 from boltzdyn.core.adaptation import Adaptation
 from boltzdyn.core.bands import Bands, RunState, warn_if_held
 from boltzdyn.core.calibrated import CalibratedModel
 from boltzdyn.core.dynamics import Prediction
-from boltzdyn.core.forecast import Forecast
+from boltzdyn.core.forecast import ChoiceForecast, Forecast
 from boltzdyn.core.likelihood import Likelihood, departures, independent_terms
 from boltzdyn.core.model import capability
 from boltzdyn.core.position import Position
@@ -122,17 +123,34 @@ class MotionModel(CalibratedModel):
 
     @capability
     def infer_actions(self, data: Trajectories) -> Forecast:
-        """Each action from the states up to its effect and any earlier actions."""
+        """Each action from the states up to its effect and any earlier actions.
+
+        For a discrete action the result is a `ChoiceForecast`, with each choice's probability.
+        """
         if not (self.schema.actions and self.schema.action_size):
             raise self.refusal("infer_actions", "it was trained without actions that change")
         alignment = self._forecastable(data, needs_actions=False)
         scaler, calibration = self.schema.actions.scaler, self._calibration("action")
         with self._computing() as backend:
             found = self._inferred_actions(backend, alignment.data)
+        if calibration.softmax is not None:
+            shares = (softmax.probabilities(calibration.softmax, self._logits(p)) for p in found)
+            spread = np.eye(scaler.width)[scaler.kept]  # a choice that training never saw gets 0
+            return ChoiceForecast.of([alignment.actions(own @ spread) for own in shares])
         means = [alignment.actions(scaler.inverse(own.mean)) for own in found]
         stds = (np.sqrt(calibration.variance(own) + 0 * own.mean) for own in found)
         stds_in_order = [alignment.actions(scaler.inverse_std(std)) for std in stds]
         return Forecast(means, stds_in_order, calibration.scores)
+
+    @capability
+    def transform(self, data: Trajectories) -> list[Array]:
+        """The learned state: a (T, k) array for each trajectory, NaN where there is none.
+
+        Row t rests on the states up to its own, and on the actions that have taken effect by then.
+        """
+        data = self._usable(data).data
+        with self._computing() as backend:
+            return self._learned_states(backend, data)
 
     @capability
     def log_likelihood(

@@ -14,6 +14,7 @@ from boltzdyn.core.flat import FlatTracker
 from boltzdyn.core.forecast import StepForecast
 from boltzdyn.core.position import Position
 from boltzdyn.data.arrays import numbers
+from boltzdyn.data.choices import one_hot_choices
 from boltzdyn.data.schema import Alignment, Columns
 from boltzdyn.errors import InputError
 from boltzdyn.options import checked
@@ -167,6 +168,9 @@ class Tracker:
         if given is None:
             raise InputError("This model was trained with actions, so each step needs one.")
         values, wanted = numbers(name, given), (*lead, actions.scaler.width)
+        if self._schema.discrete and values.shape in (lead, (*lead, 1)):
+            chosen = one_hot_choices(values.reshape(*lead, 1), wanted[-1], name)
+            return actions.scaler.forward(chosen)
         if values.shape != wanted and (lead or values.size != wanted[-1]):
             raise InputError(f"{name} must have the shape {wanted}, not {np.shape(given)}.")
         ordered = _in_order(values.reshape(wanted), given, actions, self._alignment.model_actions)

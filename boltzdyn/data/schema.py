@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from boltzdyn.data.arrays import numbers
+from boltzdyn.data.choices import are_one_hot
 from boltzdyn.data.columns import locate, same_unit
 from boltzdyn.data.labels import one_hot
 from boltzdyn.data.scaling import Moments, Scaled, Scaler
@@ -106,6 +107,7 @@ class Schema:
         actions: None for a model that reads none.
         dt: the time between rows in training; the usual one, if they were uneven.
         classes: the labels that the model knows.
+        discrete: whether the actions' columns are the choices of one discrete action.
     """
 
     states: Columns
@@ -115,6 +117,7 @@ class Schema:
     time_unit: str | None = None
     frame_shape: tuple[int, ...] | None = None
     classes: tuple[Any, ...] = ()
+    discrete: bool = False
 
     @classmethod
     def fit(cls, data: Trajectories, encoding: Encoding, classes: Sequence[Any] = ()) -> Self:
@@ -124,14 +127,16 @@ class Schema:
         state_names, action_names = _split(data, data.names)
         state_units, action_units = _split(data, data.units)
         states = Columns(_state_scaler(data, encoding, visible), state_names, state_units)
-        actions = None
+        actions, discrete = None, False
         if encoding.actions and data.actions:
+            discrete = are_one_hot(data.actions)
             scaler = Scaler.fit(data.actions, "actions", encoding.standardise, False, encoding.gain)
             actions = Columns(scaler, action_names, action_units)
             _warn_of_constant_action(actions, ~scaler.varies)
         steps = np.concatenate([np.diff(times) for times in data.times or [np.zeros(1)]])
         dt = data.dt or (float(np.median(steps)) if len(steps) else None)
-        return cls(states, actions, visible, dt, data.time_unit, data.frame_shape, tuple(classes))
+        facts = dt, data.time_unit, data.frame_shape, tuple(classes), discrete
+        return cls(states, actions, visible, *facts)
 
     @property
     def size(self) -> int:
@@ -141,6 +146,14 @@ class Schema:
     @property
     def action_size(self) -> int:
         return len(self.actions.scaler.kept) if self.actions else 0
+
+    @property
+    def choices(self) -> Array | None:
+        """A row for each discrete action that training saw, in the model's units."""
+        if not (self.discrete and self.actions and self.action_size):
+            return None
+        scaler = self.actions.scaler
+        return scaler.forward(np.eye(scaler.width)[scaler.kept])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -165,6 +178,8 @@ class Schema:
             uneven: whether the model takes any spacing of rows.
             needs_actions: if not, data without actions gets missing ones.
         """
+        if self.discrete and self.actions and data.widths[1] == 1:
+            data = data.replace(choices=self.actions.scaler.width)
         names, units = _split(data, data.names), _split(data, data.units)
         self._check_shape(data, name)
         state_places = self.states.places(names[0], f"The states of {name}")
@@ -260,6 +275,7 @@ class Schema:
             "time_unit": self.time_unit,
             "frame_shape": self.frame_shape,
             "classes": self.classes,
+            "discrete": self.discrete,
             "keeps_constants": self.states.scaler.keeps_constants,
         }
         groups = {}
@@ -287,6 +303,7 @@ class Schema:
             metadata["time_unit"],
             metadata["frame_shape"] and tuple(map(int, metadata["frame_shape"])),
             tuple(metadata["classes"]),
+            metadata.get("discrete", False),
         )
 
     def _check_time(self, data: Trajectories, name: str, uneven: bool) -> None:

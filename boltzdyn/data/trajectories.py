@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from boltzdyn.data.choices import MOST_CHOICES, are_one_hot, one_hot_choices
 from boltzdyn.data.columns import locate, same_unit, unit_of
 from boltzdyn.errors import InputError
+from boltzdyn.options import checked
 from boltzdyn_kernels.portable import Array
 
 EVEN = 1e-3  # how far a step may differ from the usual one, relative to it
@@ -35,6 +37,9 @@ class Trajectories:
         units: likewise, with None where it is unknown. By default as in a name such as `level [m]`.
         time_unit: of `dt` and `times`.
         frame_shape: the shape of a state that is an image. Its pixels then share one scale.
+        choices: the number of discrete actions, if `actions` is one column that numbers them from
+            0. It becomes a column for each choice, with 1 in that of the action taken and else 0.
+            Actions that are given in that form are discrete without this.
     """
 
     def __init__(
@@ -49,8 +54,11 @@ class Trajectories:
         units: Sequence[str | None] | None = None,
         time_unit: str | None = None,
         frame_shape: Sequence[int] | None = None,
+        choices: int | None = None,
     ) -> None:
         self.states = _as_pieces("states", states)
+        if choices is not None:
+            actions, names, units = _with_choices(actions, names, units, choices)
         self.actions = None if actions is None else _as_pieces("actions", actions)
         self.dt = None if dt is None else float(dt)
         self.time_unit = str(time_unit) if time_unit else None
@@ -193,6 +201,23 @@ class Trajectories:
     def __repr__(self) -> str:
         steps, (width, actions) = sum(len(piece) for piece in self.states), self.widths
         return f"<{len(self)} trajectories: {steps} steps, {width} states, {actions} actions>"
+
+
+def _with_choices(actions: Any, names: Any, units: Any, choices: int) -> tuple[Any, Any, Any]:
+    """The actions, names and units, with a column for each choice."""
+    choices = checked("choices", int, {"least": 2, "most": MOST_CHOICES}, choices)
+    if actions is None:
+        raise InputError("choices counts the discrete actions, and no actions are given.")
+    pieces = _as_pieces("actions", actions)
+    if pieces[0].shape[1] == choices and are_one_hot(pieces):
+        return actions, names, units
+    if pieces[0].shape[1] != 1:
+        raise InputError(f"With choices, actions must be one column, not {pieces[0].shape[1]}.")
+    if isinstance(names, list | tuple) and names:
+        names = [*names[:-1], *(names[-1] and f"{names[-1]}={n}" for n in range(choices))]
+    if isinstance(units, list | tuple):
+        units = [*units[:-1], *[None] * choices]
+    return [one_hot_choices(piece, choices, "actions") for piece in pieces], names, units
 
 
 def _headings(values: Any) -> list[str] | None:

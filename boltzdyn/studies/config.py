@@ -195,6 +195,11 @@ class Runs(Section):
     options: dict[str, Several[Any]] = Field(
         {}, description="Other options of the model or the rule. They name the variant."
     )
+    variant: str = Field(
+        "",
+        pattern=r"^(\w[\w.-]*)?$",
+        description="A name that stands for the options that have one value.",
+    )
     choose: Choose | None = None
 
 
@@ -272,6 +277,8 @@ def _describe(problem: Mapping[str, Any]) -> str:
         text = (
             f"Cannot be {value}. The nearest valid value is {context.get('ge', context.get('le'))}."
         )
+    elif problem["type"] == "string_pattern_mismatch":
+        text = f"Rename {value!r}: use letters, digits, '.' and '-'."
     elif problem["type"] == "missing":
         text = "This key is required."
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import product
+from pathlib import PurePath
 from typing import Any
 
 from boltzdyn import registry
@@ -13,7 +14,9 @@ AXES = ("history", "gain", "seed", "epochs")  # options that a block sets by key
 # Studies once ran narx under the name mlp, and such files are still about.
 WRITE_NARX = "For the perceptron that takes this, write 'narx' in place of 'mlp'."
 COSTS = "parameters", "train_seconds"  # metrics of every run
-HIGHER_IS_BETTER = ("likelihood", "overlap", "auroc", "spearman")  # the ends of metrics' names
+# The ends of metrics' names.
+HIGHER_IS_BETTER = "likelihood", "overlap", "auroc", "spearman", "accuracy", "r2"
+IMAGE_SUFFIXES = ".gif", ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".webp"
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Run:
             registry.find_rule(self.rule, self.model),
             rendered=dataset["source"] == "pendulum",
             actions=_has_actions(dataset),
+            images=_has_images(dataset),
             settings={**dataset, **study["evaluation"], "splits": list(self.splits)},
         )
 
@@ -191,9 +195,16 @@ def _model_runs(
             _check_warmup(entry, resolved, name, dataset)
             if rendered:
                 _check_fit(resolved, name, dataset)
-            variant = " ".join(f"{n}={shown(resolved[n])}" for n in sorted(block["options"]))
+            variant = _variant(block, resolved)
             splits = ["validation"] if block["choose"] else study["evaluation"]["splits"]
             yield Run(name, model, rule, variant, model_options, rule_options, tuple(splits))
+
+
+def _variant(block: Mapping[str, Any], resolved: Mapping[str, Any]) -> str:
+    """A block's own name for its variant stands for the options that have only one value."""
+    name = block.get("variant", "")
+    listed = sorted(n for n, values in block["options"].items() if len(values) > 1 or not name)
+    return " ".join([name, *(f"{n}={shown(resolved[n])}" for n in listed)]).strip()
 
 
 def _axes(
@@ -218,6 +229,14 @@ def _has_actions(dataset: Mapping[str, Any]) -> bool:
     if public := registry.named(DatasetEntry).get(dataset["source"]):
         return public.actions
     return dataset["source"] != "files" or bool(dataset["actions"])
+
+
+def _has_images(dataset: Mapping[str, Any]) -> bool:
+    if public := registry.named(DatasetEntry).get(dataset["source"]):
+        return public.images
+    if dataset["source"] == "files":
+        return PurePath(dataset["paths"][0]).suffix.lower() in IMAGE_SUFFIXES
+    return bool(dataset.get("observe", "pixels") == "pixels")
 
 
 def _unsuitable(entry: ModelEntry, name: str, dataset: Mapping[str, Any]) -> str:

@@ -34,6 +34,11 @@ def check_causality(subject: Subject) -> None:
             _last(model, call, own, **arguments)[:, : GAP + 1] for own in (other, data)
         )
         require_same(found, expected, f"{call} must not look ahead", ROUNDING)
+    if subject.can("transform"):
+        other = examples.assigned(data, "states", np.s_[GAP + 1 :], lambda rows: rows[::-1])
+        other = examples.assigned(other, "actions", unfelt, lambda rows: rows[::-1])
+        found, expected = (model.transform(own)[-1][: GAP + 1] for own in (other, data))
+        require_same(found, expected, "transform must not look ahead", ROUNDING)
 
 
 def check_bands(subject: Subject) -> None:

@@ -12,6 +12,7 @@ ROWS, HISTORY = 9, 5
 RANDOM = np.random.default_rng(0)
 STATES, MOVES = RANDOM.normal(size=(2, ROWS, 4)), RANDOM.normal(size=(2, ROWS, 1))
 FRAMES = RANDOM.uniform(size=(2, ROWS, 6)).round(1)
+PUSHES = RANDOM.integers(3, size=(2, ROWS, 1))
 SMALL = {"hidden": 2, "action_factors": 2, "state_factors": 3, "codes": 3, "particles": 4}
 ON_THE_HOST = {"linear-gaussian"}
 
@@ -29,7 +30,8 @@ def every_call(name, images=False):
     gaps = states.copy()
     gaps[0, 0] = gaps[1, 0, 1] = gaps[0, 3] = gaps[1, 4, 2] = np.nan
     data, gappy = (bd.Trajectories(list(x), list(MOVES), frame_shape=shape) for x in (states, gaps))
-    model = bd.create(name, **{k: v for k, v in SMALL.items() if k in entry.options.names()})
+    small = {k: v for k, v in SMALL.items() if k in entry.options.names()}
+    model = bd.create(name, **small)
     brief = {} if registry.CLOSED_FORM in entry.offers else {"epochs": 1}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", TrainingWarning)
@@ -41,6 +43,11 @@ def every_call(name, images=False):
             found["unknown start"] = model.simulate(gappy, HISTORY - 1, 2)
         results = {call: np.stack([own.mean, own.std]) for call, own in found.items()}
         assert all(np.isfinite(own[:, :, -1]).all() for own in results.values()), name
+        results["transform"] = np.stack(model.transform(gappy))
+        if entry.actions and not images:
+            pushes = bd.Trajectories(list(states), list(PUSHES), choices=3)
+            other = bd.create(name, **small).fit(pushes, validation=pushes, **brief)
+            results["choices"] = np.stack(other.infer_actions(pushes).probabilities)
         return results | _track(model, data)
 
 

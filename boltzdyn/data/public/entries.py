@@ -79,7 +79,7 @@ ENTRIES = [
     ),
     _dataset("chorales", "recordings:music", "music/JSB", 23_000, 88, _MUSIC),
     _dataset("nottingham", "recordings:music", "music/Nottingham", 266_000, 88, _MUSIC),
-    _dataset("balls", "balls:balls", None, 21_600, 256, "Generated"),
+    replace(_dataset("balls", "balls:balls", None, 21_600, 256, "Generated"), images=True),
     _dataset("swing", "recordings:swing", "pendulum/", 66_000, 2, "Kaheman and others 2022"),
     _dataset("ice-core", "recordings:ice_core", "ngrip/", 4_985, 1, "Erhardt and others 2019"),
     _dataset("double-well", "diffusions:double_well", None, 16_000, 1, "Generated"),

@@ -16,7 +16,7 @@ _NETWORK = ModelEntry(
     form="recordings",
     offers=(PATHS,),
     default_rule="mcem",
-    can=(*MOTION_CALLS, "fill", "transform", "classify", "sample", "drift"),
+    can=(*MOTION_CALLS, "fill", "classify", "sample", "drift"),
     profile=Profile(
         "Diffusion Network", 1993, "real", "real", "generative", ("continuous-hopfield",)
     ),

@@ -49,14 +49,6 @@ class StateSpaceModel(SystemsModel):
         return self._filled(alignment, [own[:, : self.schema.size] for own in means])
 
     @capability
-    def transform(self, data: Trajectories) -> list[Array]:
-        """The hidden units' means, (T, hidden), each given the rows up to its own."""
-        data = self._usable(data).data
-        with self._computing() as backend:
-            means = self._by_row(backend, data, lambda own, _: own.moments().filtered)
-        return [own[:, self.schema.size :] for own in means]
-
-    @capability
     def classify(self, data: Trajectories) -> Array:
         """Each trajectory's most probable label."""
         timeline = self._timeline(self._usable(data).data, range(len(data)))
@@ -146,6 +138,11 @@ class StateSpaceModel(SystemsModel):
         return [
             own[warmup:] for own in self._by_row(backend, data.replace(states=blank), *settings)
         ]
+
+    def _learned_states(self, backend: Backend, data: Trajectories) -> list[Array]:
+        """The hidden units' filtered means."""
+        means = self._by_row(backend, data, lambda own, _: own.moments().filtered)
+        return [own[:, self.schema.size :] for own in means]
 
     def _inferred_actions(self, backend: Backend, data: Trajectories) -> list[Prediction]:
         found, given, delay = {}, self.schema.scaled_actions(data), self.options.input_delay

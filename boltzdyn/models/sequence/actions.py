@@ -1,9 +1,11 @@
 """Inferring the action that led to a state, by raising that state's likelihood.
 
 Gauss–Newton steps on the forecast's errors find the most probable action, under a Gaussian prior
-with the moments of the training actions. The curvature there gives its variance.
+with the moments of the training actions. The curvature there gives its variance. A discrete
+action's choices are tried one by one.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -16,10 +18,11 @@ from boltzdyn_kernels.portable import Array
 STEPS, NUDGE, LONGEST_STEP = 6, 0.05, 1.5  # the last two in the prior's standard deviations
 
 
-def infer(
-    forecaster: Forecaster, segments: Segments, prior: tuple[Array, Array]
-) -> tuple[Array, Array]:
-    """The mean and variance of each step's newest action, given the state and all before it."""
+Solver = Callable[[Forecaster, unroll.ForcedSteps], tuple[Array, Array]]
+
+
+def infer(forecaster: Forecaster, segments: Segments, solve: Solver) -> tuple[Array, Array]:
+    """A solver's results for each step's newest action, given the state and all before it."""
     network, (steps, cases, size) = forecaster.network, segments.imputed.shape
     frames = forecaster.paths(segments, 1, quiet_first=True)[:, :, 0]
     moments = network.backend.zeros(2, steps * cases, size)
@@ -27,7 +30,7 @@ def infer(
         known = unroll.teacher_force(network, segments, frames, segments.inside, forecaster.draws)
         known.states = segments.states.reshape(steps * cases, -1)[known.rows]
         for chunk in known.chunks(network):
-            moments[0, chunk.rows], moments[1, chunk.rows] = _solve(forecaster, chunk, prior)
+            moments[0, chunk.rows], moments[1, chunk.rows] = solve(forecaster, chunk)
         return moments[0].reshape(steps, cases, size), moments[1].reshape(steps, cases, size)
 
     # Later steps read the missing actions, so each is inferred in its turn.
@@ -40,7 +43,7 @@ def infer(
         now = unroll.ForcedSteps(
             cursor.context(time), cursor.memory, segments.labels, segments.states[time], frames
         )
-        means[time], variances[time] = _solve(forecaster, now, prior)
+        means[time], variances[time] = solve(forecaster, now)
         inputs[time, :, -size:] = np.where(
             segments.imputed[time], means[time], inputs[time, :, -size:]
         )
@@ -48,9 +51,26 @@ def infer(
     return means, variances
 
 
-def _solve(
+def try_choices(
+    forecaster: Forecaster, known: unroll.ForcedSteps, choices: Array, log_prior: Array
+) -> tuple[Array, Array]:
+    """The mean of a discrete action, and the logits of its `choices`."""
+    network, contexts, likelihoods = forecaster.network, known.contexts.copy(), []
+    for choice in choices:
+        contexts[:, -len(choice) :] = choice
+        mean = forecaster.mean(network.step(contexts, known.memories, known.labels))
+        squares = np.nan_to_num(known.states - mean) ** 2 / (forecaster.variance(mean) + 1e-12)
+        likelihoods.append(-squares.sum(axis=1) / 2)
+    logits = np.stack(likelihoods, axis=1) + log_prior
+    logits -= logits.max(axis=1, keepdims=True)
+    weights = np.exp(logits)
+    return weights / weights.sum(axis=1, keepdims=True) @ choices, logits
+
+
+def gauss_newton(
     forecaster: Forecaster, known: unroll.ForcedSteps, prior: tuple[Array, Array]
 ) -> tuple[Array, Array]:
+    """The mean and variance of a real action."""
     network, (centre, std) = forecaster.network, prior
     size, seen, contexts = centre.shape[1], ~np.isnan(known.states), known.contexts.copy()
     identity = network.backend.upload(np.eye(size))

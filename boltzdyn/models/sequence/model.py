@@ -111,14 +111,30 @@ class SequenceModel(MotionModel):
 
     def _inferred_actions(self, backend: Backend, data: Trajectories) -> list[Prediction]:
         assert self.schema.actions
-        scaler = self.schema.actions.scaler
-        prior = backend.upload([scaler.forward(scaler.mean)]), backend.upload([scaler.std])
-        moments = self._along(backend, data, partial(actions.infer, prior=prior))
+        scaler, choices = self.schema.actions.scaler, self.schema.choices
+        if choices is None:
+            prior = backend.upload([scaler.forward(scaler.mean)]), backend.upload([scaler.std])
+            solve = partial(actions.gauss_newton, prior=prior)
+        else:
+            log_prior = backend.upload([np.log(scaler.mean[scaler.kept])])
+            solve = partial(
+                actions.try_choices, choices=backend.upload(choices), log_prior=log_prior
+            )
+        moments = self._along(backend, data, partial(actions.infer, solve=solve))
         for pieces in moments:
             for piece, states in zip(pieces, data.states, strict=True):
                 piece[np.isnan(states).all(axis=1)] = np.nan
                 piece[:] = np.roll(piece, -self._lags.delay, axis=0)  # what wraps round is NaN
-        return [Prediction(*own) for own in zip(*moments, strict=True)]
+        if choices is None:
+            return [Prediction(*own) for own in zip(*moments, strict=True)]
+        return [
+            Prediction(m, scaler.std**2 + 0 * m, logits=x) for m, x in zip(*moments, strict=True)
+        ]
+
+    def _learned_states(self, backend: Backend, data: Trajectories) -> list[Array]:
+        if len(self._forecaster(backend, 0).network.machine.layers) == 1:
+            return super()._learned_states(backend, data)
+        return self._along(backend, data, lambda own, rows: (own.hidden_states(rows),))[0]
 
     def _log_density(
         self, backend: Backend, data: Trajectories, options: StepLikelihoodOptions

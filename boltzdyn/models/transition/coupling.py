@@ -8,6 +8,7 @@ rows, and are buffers that the next batch overwrites.
 
 from dataclasses import dataclass
 
+from boltzdyn.models.transition.categorical import Categorical
 from boltzdyn_kernels import elementwise, gibbs, statistics
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import DenseRows, Rows
@@ -81,6 +82,7 @@ class Coupling:
         self.backend = weights.visible.backend
         self.cases, self.factors = len(context), weights.visible.shape[1]
         self.clamped = weights.visible.shape[0] - weights.bias.shape[1]
+        self.categorical: Categorical | None = None  # otherwise the free units are Gaussian
         self.data, self.moved, self._blank = Point(self), Point(self), Point(self)
         self._hidden_factors = self.backend.zeros(self.cases, self.factors)
         self._gated = self.backend.zeros(self.cases, self.factors)
@@ -120,14 +122,25 @@ class Coupling:
         self._fill(self.moved, self.weights.bias.values)
         free_weights = self.weights.visible.values[self.clamped :]
         self.backend.multiply(self.feedback(hidden), free_weights.T, self.moved.free, True)
+        if self.categorical:
+            self.categorical.mean(self.moved.buffer)
         return self.moved.changed()
 
     def draw(self, hidden: Array, clock: Array, stream: int) -> Point:
-        """A sample of v | h, with unit variance, in the point `moved`."""
-        self.mean(hidden)
-        noise = self._no_bias, clock, stream
-        self.backend.run(gibbs.add_normal, self.cases, self.moved.buffer, *noise)
+        """A sample of v | h in the point `moved`. Gaussian units have unit variance."""
+        values = self.mean(hidden).buffer
+        if self.categorical:
+            self.categorical.draw(values, clock, stream)
+        else:
+            self.backend.run(gibbs.add_normal, self.cases, values, self._no_bias, clock, stream)
         return self.moved
+
+    def own_energy(self, point: Point) -> Array:
+        """The term of the free units alone, for each case."""
+        if self.categorical:
+            return self.categorical.free_energy(point.free, self.weights.bias.values)
+        distance = point.free - self.weights.bias.values
+        return (distance * distance).sum(axis=1) / 2
 
     def add_statistic(self, point: Point, hidden: Array, weight: float = 1.0) -> None:
         """Add weight · (−∂E/∂θ) at (point, hidden) to the gradients of the three factors.

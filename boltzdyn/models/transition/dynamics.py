@@ -8,9 +8,8 @@ from boltzdyn.core.dynamics import Belief, History, Prediction
 from boltzdyn.core.ensemble import Ensemble, Sampling, scatter
 from boltzdyn.models.transition.leverage import Leverage
 from boltzdyn.models.transition.predictor import Predictor, TransitionNetwork
-from boltzdyn.models.transition.windows import CHUNK, Batch
+from boltzdyn.models.transition.windows import CHUNK, dense_batch
 from boltzdyn_kernels.portable import Array
-from boltzdyn_kernels.rows import DenseRows
 
 
 class TransitionDynamics(Ensemble):
@@ -47,9 +46,24 @@ class TransitionDynamics(Ensemble):
         return means, replace(prediction, scatter=scatter(means))
 
     def _infer(self, past: Array, inputs: Array) -> tuple[Predictor, Array]:
-        upload, cases = self.network.backend.upload, len(past)
-        window, actions, unknown = (
-            DenseRows(upload(a.reshape(cases, -1))) for a in (past, inputs, 0 * past[:, 0])
-        )
-        predictor = self.network.clamp(Batch(cases, window, actions, unknown))
+        predictor = self.network.clamp(dense_batch(self.network.backend, past, inputs))
         return predictor, predictor.infer("state", self.steps)
+
+
+def learned_states(
+    network: TransitionNetwork[Predictor], states: Array, inputs: Array, history: int
+) -> Array:
+    """What it makes of each row's window on its way to the next state, under a blank action."""
+    length, chunks = len(states), []
+    inputs = inputs if inputs.shape[1] else np.zeros((length, 1))
+    for first in range(0, length, CHUNK):
+        # Chunks have one of few sizes, as the network keeps buffers for each.
+        size = min(CHUNK, 1 << (length - first - 1).bit_length())
+        rows = first + np.arange(size)[:, None] + np.arange(1 - history, 1)
+        past, moves = states.take(rows, 0, mode="clip"), inputs.take(rows + 1, 0, mode="clip")
+        moves[:, -1] = 0
+        known = (rows[:, 0] >= 0) & ~np.isnan(past).any(axis=(1, 2))
+        predictor = network.clamp(dense_batch(network.backend, np.nan_to_num(past), moves))
+        predictor.infer("state")
+        chunks.append(np.where(known[:, None], predictor.state(), np.nan))
+    return np.concatenate(chunks)[:length]

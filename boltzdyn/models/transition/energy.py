@@ -131,11 +131,7 @@ class ConditionalRbm:
         self.backend.run(
             gibbs.hidden_free_energy, self.cases, terms, self.dynamic_bias, one.input, other.input
         )
-        total: Array = terms.sum(axis=1)
-        for point in (one, other):
-            distance = point.free - point.coupling.weights.bias.values
-            total += (distance * distance).sum(axis=1) / 2
-        return total
+        return terms.sum(axis=1) + one.coupling.own_energy(one) + other.coupling.own_energy(other)
 
     def add_hidden_statistic(self, hidden: Array, weight: float = 1.0) -> None:
         """Add weight · (−∂E/∂θ) for the dynamic bias."""

@@ -17,7 +17,7 @@ class FactoredRBM(TransitionModel):
     options: FrbmOptions
 
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> MeanField:
-        return MeanField(weights, cases)
+        return MeanField(weights, cases, self._categorical(weights))
 
     def _shapes(self, states: int, actions: int) -> Shapes:
         parameters = transition_parameters(self.options, FactorTrainingOptions(), states, actions)
@@ -25,4 +25,5 @@ class FactoredRBM(TransitionModel):
 
     def _fit(self, fitting: Fitting) -> None:
         sizes = fitting.data.states.width, fitting.data.actions.width
-        fitting.train(transition_parameters(self.options, fitting.options, *sizes), MeanField)
+        parameters = transition_parameters(self.options, fitting.options, *sizes)
+        fitting.train(parameters, self._predictor)

@@ -22,7 +22,7 @@ class Sampler:
         self._in_factor_space = self._prepare_factor_space(inner_steps)
         self._action_weights = None
         units, hidden = machine.action.weights.bias.shape[1], machine.hidden_bias.shape[1]
-        if units <= inner_steps:
+        if units <= inner_steps and not machine.action.categorical:
             buffer = machine.buffer("effective weights", units, machine.cases, hidden)
             self._action_weights = machine.action.effective_weights(buffer)
             self._clamped_input = machine.action.blank().input

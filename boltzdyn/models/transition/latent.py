@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Self
 
+import numpy as np
+
+from boltzdyn.models.transition.categorical import Categorical
 from boltzdyn.models.transition.codec import SPAN, Codes, decode
 from boltzdyn.models.transition.mean_field import MeanField
 from boltzdyn.models.transition.predictor import Target
@@ -16,8 +19,10 @@ from boltzdyn_kernels.weights import Weights
 class LatentMeanField(MeanField):
     """Eq. 13 over codes. The next code is two-valued, and the hidden units are ±½."""
 
-    def __init__(self, weights: Mapping[str, Weights], cases: int) -> None:
-        super().__init__(weights, cases)
+    def __init__(
+        self, weights: Mapping[str, Weights], cases: int, categorical: Categorical | None = None
+    ) -> None:
+        super().__init__(weights, cases, categorical)
         self.encoder, self.decoder = weights["encoder_weights"], weights["decoder_weights"]
         self.history = weights["context_weights"].shape[0] // self.encoder.shape[1]
         self.past = Codes(weights["code_bias"], cases * self.history)
@@ -46,6 +51,11 @@ class LatentMeanField(MeanField):
             return inputs
         codes = self.predicted.activate(inputs, sharpness=SPAN)
         return decode(codes, self.decoder.values, self.weights["frame_bias"], self.frames)
+
+    def state(self) -> Array:
+        """The newest frame's code, and the code that is expected next."""
+        newest = self.past.means[self.history - 1 :: self.history]
+        return self.backend.download(np.hstack([newest, self.predicted.means]))
 
     def backward(self, errors: Mapping[Target, Array], past_gradient: Array | None = None) -> None:
         multiply, machine, codes = self.backend.multiply, self.machine, self.encoder.shape[1]

@@ -30,7 +30,7 @@ class LatentFactoredRBM(TransitionModel):
     options: LatentFrbmOptions
 
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> LatentMeanField:
-        return LatentMeanField(weights, cases)
+        return LatentMeanField(weights, cases, self._categorical(weights))
 
     def _shapes(self, states: int, actions: int) -> Shapes:
         _, parameters = self._declared(FactorTrainingOptions(), states, actions)
@@ -67,7 +67,7 @@ class LatentFactoredRBM(TransitionModel):
             start = fitting.initial(parameters)
             start |= self._pretrain(fitting, codec, start)
             start["decoder_weights"] = start["encoder_weights"].T
-        fitting.train(parameters, LatentMeanField, start)
+        fitting.train(parameters, self._predictor, start)
 
     def _pretrain(
         self, fitting: Fitting, codec: Mapping[str, Parameter], start: Mapping[str, Array]

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from boltzdyn.models.transition.categorical import Categorical
 from boltzdyn.models.transition.coupling import Coupling, Point
 from boltzdyn.models.transition.energy import ConditionalRbm
 from boltzdyn.models.transition.predictor import Predictor, Target
@@ -20,9 +21,12 @@ PROBES = 4  # fixed directions in which the hidden units' noise is passed to the
 class MeanField(Predictor):
     """Zero the target, infer the hidden units, take the target's mean, and perhaps repeat."""
 
-    def __init__(self, weights: Mapping[str, Weights], cases: int) -> None:
-        super().__init__(weights, cases)
+    def __init__(
+        self, weights: Mapping[str, Weights], cases: int, categorical: Categorical | None = None
+    ) -> None:
+        super().__init__(weights, cases, categorical)
         self.machine = ConditionalRbm(weights, cases)
+        self.machine.action.categorical = categorical
         self.layers: dict[Target, Coupling] = {
             "state": self.machine.state,
             "action": self.machine.action,
@@ -89,6 +93,10 @@ class MeanField(Predictor):
                     hidden = self._hidden(target, point)
             self.backend.write(hidden, best)
         return self._download(target, hidden)
+
+    def state(self) -> Array:
+        """The projected history: the gates of both factors, and the hidden units' dynamic bias."""
+        return self.backend.download(self.machine.context)
 
     def features(self, target: Target) -> Array:
         """The feedback; for the state also the projected history, where novelty shows most."""

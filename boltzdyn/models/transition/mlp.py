@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from boltzdyn.energy.parameters import Parameter
+from boltzdyn.models.transition.categorical import Categorical
 from boltzdyn.models.transition.fitting import Fitting
 from boltzdyn.models.transition.inputs import Inputs, input_widths
 from boltzdyn.models.transition.model import Shapes, TransitionModel
@@ -19,8 +20,10 @@ NORM, RATE_SCALE, FIRST_RATE_SCALE = 0.58, 0.67, 0.2
 class Perceptrons(Predictor):
     """For each target, two layers of GELU units and a linear one."""
 
-    def __init__(self, weights: Mapping[str, Weights], cases: int) -> None:
-        super().__init__(weights, cases)
+    def __init__(
+        self, weights: Mapping[str, Weights], cases: int, categorical: Categorical | None = None
+    ) -> None:
+        super().__init__(weights, cases, categorical)
         zeros, units = self.backend.zeros, weights["state_middle_weights"].shape[0]
         self.inputs = {target: Inputs(weights, target, cases) for target in TARGETS}
         self.layers = {target: zeros(2, 2, cases, units) for target in TARGETS}  # values, gradients
@@ -39,6 +42,8 @@ class Perceptrons(Predictor):
         backend.run(kernels.gelu, self.cases, *second, self.work, bias)
         elementwise.copy(backend, out, weights[f"{target}_bias"].values)
         backend.multiply(second[0], weights[f"{target}_weights"].values, out, accumulate=True)
+        if self.categorical and target == "action":
+            self.categorical.mean(out)
         return out
 
     def backward(self, errors: Mapping[Target, Array], past_gradient: Array | None = None) -> None:
@@ -59,6 +64,9 @@ class Perceptrons(Predictor):
                     gradient, self.weights[f"{target}_from_past"].values.T, past_gradient
                 )
 
+    def state(self) -> Array:
+        return self.features("state")
+
     def features(self, target: Target) -> Array:
         return self.backend.download(self.layers[target][1, 0])
 
@@ -67,15 +75,15 @@ class Mlp(TransitionModel):
     options: MlpOptions
 
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Perceptrons:
-        return Perceptrons(weights, cases)
+        # Its inputs have the gain, so at this temperature the mean first follows them one to one.
+        return Perceptrons(weights, cases, self._categorical(weights, self.options.gain**2))
 
     def _shapes(self, states: int, actions: int) -> Shapes:
         return {name: own.shape for name, own in self._declared(states, actions).items()}
 
     def _fit(self, fitting: Fitting) -> None:
-        fitting.train(
-            self._declared(fitting.data.states.width, fitting.data.actions.width), Perceptrons
-        )
+        sizes = fitting.data.states.width, fitting.data.actions.width
+        fitting.train(self._declared(*sizes), self._predictor)
 
     def _declared(self, states: int, actions: int) -> dict[str, Parameter]:
         units, parameters = self.options.hidden, {}

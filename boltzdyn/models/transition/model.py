@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,14 @@ from boltzdyn.data.gaps import held
 from boltzdyn.data.scaling import Scaled, Scaler
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError, unknown
-from boltzdyn.models.transition.dynamics import TransitionDynamics
+from boltzdyn.models.transition.categorical import LEAST_PROBABILITY, Categorical
+from boltzdyn.models.transition.dynamics import TransitionDynamics, learned_states
 from boltzdyn.models.transition.fitting import Fitting
 from boltzdyn.models.transition.leverage import Leverage
 from boltzdyn.models.transition.predictor import TARGETS, Predictor, Target, TransitionNetwork
 from boltzdyn.models.transition.windows import Transitions
 from boltzdyn.options import HistoryOptions
+from boltzdyn.registry import CLOSED_FORM
 from boltzdyn.storage import Groups, check_shapes
 from boltzdyn.training.phases import Training
 from boltzdyn_kernels.backend import Backend
@@ -107,7 +110,34 @@ class TransitionModel(MotionModel):
                 np.where(np.isnan(own) & ~np.isnan(mean), mean, before)
                 for own, mean, before in zip(given, means, actions, strict=True)
             ]
+        if self.schema.discrete and self._is_learned:
+            shares = (scaler.inverse(own.mean)[:, scaler.kept] for own in found)
+            logits = (np.log(own.clip(LEAST_PROBABILITY)) for own in shares)
+            return [replace(own, logits=x) for own, x in zip(found, logits, strict=True)]
         return found
+
+    def _learned_states(self, backend: Backend, data: Trajectories) -> list[Array]:
+        if not self._is_learned:
+            return super()._learned_states(backend, data)
+        signals, network = self._signals(data), self._network(backend)
+        return [
+            learned_states(network, states, signals.inputs(index), self.options.history)
+            for index, states in enumerate(signals.states)
+        ]
+
+    def _categorical(
+        self, weights: Mapping[str, Weights], temperature: float = 1.0
+    ) -> Categorical | None:
+        """The unit for a discrete action, on the device of some weights."""
+        if self.schema.choices is None or not self.schema.actions:
+            return None
+        backend = weights["action_bias"].backend
+        return Categorical.of(backend, self.schema.actions.scaler, temperature)
+
+    @property
+    def _is_learned(self) -> bool:
+        """Whether it has hidden units, unlike the baselines in closed form."""
+        return CLOSED_FORM not in self.entry.offers
 
     def _stored(self) -> tuple[dict[str, Any], Groups]:
         metadata, groups = super()._stored()

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Generic, Literal, Self, TypeAlias, TypeVar
 
+from boltzdyn.models.transition.categorical import Categorical
 from boltzdyn.models.transition.windows import Batch
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
@@ -14,10 +15,15 @@ TARGETS: tuple[Target, ...] = ("state", "action")
 
 
 class Predictor(ABC):
-    """Predicts the next state without reading it, and the last action without reading that."""
+    """Predicts the next state without reading it, and the last action without reading that.
 
-    def __init__(self, weights: Mapping[str, Weights], cases: int) -> None:
-        self.weights, self.cases = weights, cases
+    The action is Gaussian, or else that `categorical` unit.
+    """
+
+    def __init__(
+        self, weights: Mapping[str, Weights], cases: int, categorical: Categorical | None = None
+    ) -> None:
+        self.weights, self.cases, self.categorical = weights, cases, categorical
         self.backend = next(iter(weights.values())).backend
 
     def clamp(self, batch: Batch) -> Self:
@@ -38,6 +44,10 @@ class Predictor(ABC):
     def infer(self, target: Target, steps: int = 1, reconstruct: bool = False) -> Array:
         """The prediction on the host; with `reconstruct`, starting from the truth, if it can."""
         return self.backend.download(self.forward(target))
+
+    def state(self) -> Array:
+        """On the host, what the last `infer` of the state made of the past."""
+        raise NotImplementedError
 
     def features(self, target: Target) -> Array | None:
         """The features behind the last `infer`, (cases, features), on the host."""

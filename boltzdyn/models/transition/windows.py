@@ -11,7 +11,7 @@ from boltzdyn.errors import InputError
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.frames import upload_frames
 from boltzdyn_kernels.portable import Array
-from boltzdyn_kernels.rows import Rows, Window
+from boltzdyn_kernels.rows import DenseRows, Rows, Window
 
 CHUNK = 500  # cases at a time, outside training
 
@@ -25,6 +25,12 @@ class Batch:
     actions: Rows  # (cases, history · actions); the last leads to the target
     target: Rows  # (cases, states)
     positions: Array | None = None  # of the targets in their data set, on the device
+
+
+def dense_batch(backend: Backend, past: Array, actions: Array) -> Batch:
+    """From (cases, history, columns) windows on the host, with the target unknown."""
+    parts = past, actions, 0 * past[:, 0]
+    return Batch(len(past), *(DenseRows(backend.upload(a.reshape(len(a), -1))) for a in parts))  # type: ignore[arg-type]
 
 
 class Transitions:
