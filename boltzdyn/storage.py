@@ -1,14 +1,18 @@
 """Files that are either whole or absent, and that carry a format version."""
 
+import errno
 import json
 import math
 import os
+import shutil
+import stat
+import tempfile
 import tokenize
 import uuid
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,21 +34,84 @@ Migration = Callable[[dict[str, Any], dict[str, Any]], Content]  # to the next v
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that takes the place of `path` only if the block succeeds."""
-    if path.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder.")
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    """Yield a temporary path whose content goes to `path` only if the block succeeds.
+
+    A file is replaced in one step and keeps its mode. A link is followed, and a stream written to.
+    """
+    with _writing(path), (_copied_to if is_stream(path) else _renamed_to)(path) as partial:
+        yield partial
+
+
+def is_stream(path: Path) -> bool:
+    """Whether it is a FIFO, a device, or the file that standard output or error is sent to."""
+    return path.exists() and (not path.is_file() or _own_descriptor(path) is not None)
+
+
+def check_writable(path: Path) -> None:
+    """Raise what `atomic` would, as far as that can be known without changing anything."""
+    with _writing(path):
+        if not is_stream(path):
+            folder = next(own for own in _target(path).parents if os.path.lexists(own))
+            with tempfile.TemporaryFile(dir=folder) as file:  # only trying tells of a full disk
+                file.write(b"\0")
+        elif _own_descriptor(path) is None and (path.is_socket() or not os.access(path, os.W_OK)):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if _target(path).is_dir():
+            raise InputError(f"Cannot write {path}: it is a folder.")
+        yield
+    except OSError as error:
+        raise BoltzdynError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _target(path: Path) -> Path:
+    with suppress(FileNotFoundError):
+        path.stat()  # fails on a loop of links, or a name that is too long
+    return Path(os.path.realpath(path))
+
+
+def _own_descriptor(path: Path) -> int | None:
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+@contextmanager
+def _renamed_to(path: Path) -> Iterator[Path]:
+    target = _target(path)
+    name = target.name.encode(errors="ignore")[:200].decode(errors="ignore")  # of 255 bytes
+    partial = target.with_name(f".{name}.{uuid.uuid4().hex}.partial")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
+    try:
+        if mode is not None:
+            partial.touch(mode | 0o600)  # so that what is private is so throughout
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise BoltzdynError(f"Cannot write {path}: {error.strerror or error}.") from error
+        if mode is not None:
+            with suppress(PermissionError):  # some file systems have no modes
+                partial.chmod(mode)
+        partial.replace(target)
     finally:
         if partial.exists():
             partial.unlink()
+
+
+@contextmanager
+def _copied_to(path: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield (partial := Path(scratch, "content"))
+        own = _own_descriptor(path)  # opened anew, it would be cut short and lose its position
+        stream = path.open("wb") if own is None else os.fdopen(os.dup(own), "wb")
+        with stream, partial.open("rb") as file:
+            shutil.copyfileobj(file, stream)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -124,6 +191,18 @@ def read_arrays(path: Path, kind: str, migrations: Sequence[Migration] = ()) -> 
         for migrate in migrations[heading["version"] - 1 :]:
             content = migrate(*content)
         return content
+
+
+def kind_of(path: Path) -> str | None:
+    """Of a file from `write_arrays`. It is "" for another archive, and None if it is unreadable."""
+    import numpy as np
+
+    with suppress(*DAMAGE), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        _check_sizes(path, archive.zip)
+        if "metadata" not in archive:
+            return ""
+        return str(json.loads(archive["metadata"].tobytes())["format"]).removeprefix("boltzdyn-")
+    return None
 
 
 def flattened(groups: Groups) -> dict[str, Any]:

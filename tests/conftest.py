@@ -1,5 +1,7 @@
 import os
+import shlex
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -17,6 +19,23 @@ settings.load_profile("seeded")
 def _one_thread(monkeypatch):
     """Tests run side by side, so only those that ask for threads get more than one."""
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def typed(monkeypatch, capsys):
+    """A function that runs a command line in this process, and gives what it printed."""
+    from boltzdyn.cli.main import main
+
+    def run(line, status=0):
+        monkeypatch.setattr(sys, "argv", ["boltzdyn", *shlex.split(line.removeprefix("boltzdyn"))])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        said = capsys.readouterr()
+        assert (ended.value.code or 0) == status, said.err
+        assert "Error: unexpected" not in said.err
+        return said
+
+    return run
 
 
 @pytest.fixture

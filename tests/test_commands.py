@@ -2,9 +2,7 @@
 
 import io
 import json
-import shlex
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +11,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import boltzdyn as bd
-from boltzdyn.cli.main import main
 
 HEATER = Path(__file__).parents[1] / "workflow" / "studies" / "heater.csv"
 COLUMNS = "--states temperature --actions voltage"
@@ -24,19 +21,6 @@ def log(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(HEATER, "log.csv")
     return pd.read_csv(HEATER, comment="#")
-
-
-@pytest.fixture
-def typed(monkeypatch, capsys):
-    def run(line, status=0):
-        monkeypatch.setattr(sys, "argv", ["boltzdyn", *shlex.split(line.removeprefix("boltzdyn"))])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        said = capsys.readouterr()
-        assert (ended.value.code or 0) == status, said.err
-        return said
-
-    return run
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from boltzdyn.cli.files import Files, reads_files
-from boltzdyn.cli.output import Device, Json, Plot, print_json, print_table, say
+from boltzdyn.cli.output import Device, Force, Json, Plot, print_json, print_table, say
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.errors import InputError
 
@@ -25,6 +25,10 @@ Renamed = Annotated[
     list[str] | None, typer.Option(metavar="A,B", help="If these files name the columns otherwise.")
 ]
 MOST_LISTED = 10
+METRICS = (
+    *("one_step_rmse", "last_state_rmse", "coverage_90"),
+    *("free_run_rmse", "held_state_rmse", "free_run_coverage_90"),
+)
 
 
 def _shared(
@@ -39,14 +43,15 @@ def _shared(
     device: Device = "cpu",
     as_json: Json = False,
     plot: Plot = None,
+    force: Force = False,
     *,
     call: str,
 ) -> "Application":
+    from boltzdyn.cli.destinations import Destinations
     from boltzdyn.cli.job import Application
 
-    return Application.open(
-        call, model, files, (states, actions), reading, (out, plot, as_json), device
-    )
+    to = Destinations(out, plot, force)
+    return Application.open(call, model, files, (states, actions), reading, to, as_json, device)
 
 
 def applies(call: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -72,6 +77,7 @@ def predict(
     adaptive: Annotated[bool, typer.Option(help="Let the deviations follow recent errors.")] = True,
 ) -> None:
     """Forecast each row's states from the rows before it, with standard deviations."""
+    job.reserve_with_stds(job.state_names)
     forecast = job.model.predict(job.data, adaptive=adaptive)
     job.deliver(job.with_stds(job.state_names, forecast))
     job.draw("one step ahead", job.state_names, job.data.states, forecast)
@@ -87,6 +93,7 @@ def simulate(
     """Run freely under the files' actions. States after the warm-up may be blank."""
     import numpy as np
 
+    job.reserve_with_stds(job.state_names)
     data = job.data
     known = [np.flatnonzero(~np.isnan(piece).all(axis=1)) for piece in data.states]
     if not all(map(len, known)):
@@ -104,6 +111,7 @@ def simulate(
 @applies("infer_actions")
 def infer_actions(job: "Application") -> None:
     """Infer the actions that led from each state to the next, with standard deviations."""
+    job.reserve_with_stds(job.action_names)
     forecast = job.model.infer_actions(job.data)
     job.deliver(job.with_stds(job.action_names, forecast))
     job.draw("inferred actions", job.action_names, job.data.actions, forecast)
@@ -114,6 +122,7 @@ def score(job: "Application") -> None:
     """Score each row as an anomaly: its negative log-likelihood given the past. High is unusual."""
     import numpy as np
 
+    job.reserve(["score"])
     found = job.model.log_likelihood(job.data)
     scores = -job.table.per_row(found.values)
     worst = np.argsort(np.nan_to_num(-scores, nan=np.inf), kind="stable")[:MOST_LISTED]
@@ -129,6 +138,7 @@ def fill(job: "Application") -> None:
     import numpy as np
 
     data, per_row = job.data, job.table.per_row
+    job.reserve([*job.state_names, *(job.action_names if data.actions else ())])
     filled = job.model.fill(data)
     columns = dict(zip(job.state_names, per_row(filled).T, strict=True))
     columns |= (
@@ -140,7 +150,7 @@ def fill(job: "Application") -> None:
         say(
             f"Note: {absent} steps of the grid have no row in the files, and so none in the output."
         )
-    job.deliver(columns, {"filled": count})
+    job.deliver(columns, {"filled": count}, like_a_log=True)
     job.draw("filled gaps", job.state_names, data.states, filled)
 
 
@@ -152,6 +162,7 @@ def evaluate(job: "Application", warmup: Warmup = None) -> None:
     from boltzdyn.cli.writer import write_csv
     from boltzdyn.evaluation.free_runs import coverage, rmse, with_held_actions
 
+    job.to.check_table(["column", *METRICS])
     model, data = job.model, job.data
     if data.actions and any(np.isnan(piece[:-1]).any() for piece in data.actions):
         say("Note: in the free run, a missing action keeps its last known value.")
@@ -167,22 +178,20 @@ def evaluate(job: "Application", warmup: Warmup = None) -> None:
         s[np.isnan(m).all(axis=1).argmin() - 1] + 0 * m
         for m, s in zip(run.mean, data.states, strict=True)
     ]
-    metrics = {
-        "one_step_rmse": rmse(step.mean, data.states),
-        "last_state_rmse": rmse(last, data.states),
-        "coverage_90": coverage(step, data.states),
-        "free_run_rmse": errors,
-        "held_state_rmse": rmse(starts, data.states),
-        "free_run_coverage_90": coverage(run, data.states),
-    }
+    values = (
+        *(rmse(step.mean, data.states), rmse(last, data.states), coverage(step, data.states)),
+        *(errors, rmse(starts, data.states), coverage(run, data.states)),
+    )
+    metrics = dict(zip(METRICS, values, strict=True))
     columns = {
         n: {m: float(v[i]) for m, v in metrics.items()} for i, n in enumerate(job.state_names)
     }
     likelihood = model.log_likelihood(data)
-    if job.out:
+    if job.to.out:
         import pyarrow as pa
 
-        write_csv(job.out, {"column": pa.array(job.state_names), **metrics})
+        write_csv(job.to.out, {"column": pa.array(job.state_names), **metrics})
+        job.to.remember_table()
     if job.as_json:
         print_json(
             {

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from boltzdyn.errors import InputError
+from boltzdyn.systems import require_posix
 
 Row = Annotated[
     str | None, typer.Option(help="A table's row, by its label; in metrics.csv, a line number.")
@@ -31,6 +32,7 @@ def verify(
     from boltzdyn.provenance.verify import verify as check
 
     if recompute:
+        require_posix("boltzdyn verify --recompute")
         from boltzdyn.studies.recompute import recompute as make_again
 
         holds, verdict = make_again(path, threads)
@@ -116,6 +118,7 @@ def reproduce(
     ] = None,
 ) -> None:
     """Compute a result again from the raw data, and compare. Exits with 1 if it differs."""
+    require_posix("boltzdyn reproduce")
     from boltzdyn.studies.reproduce import reproduce as compute_again
 
     def say(line: str) -> None:

@@ -1,16 +1,21 @@
 """The command `fit`."""
 
 import shlex
+import tempfile
+import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from boltzdyn import caches
 from boltzdyn.cli import files as reading_files
+from boltzdyn.cli.destinations import PLOT_MARK, Destinations
 from boltzdyn.cli.files import Actions, Files, States, column_names, load_table, reads_files
-from boltzdyn.cli.output import Device, Json, Plot, check_outputs, print_json, print_table, say
+from boltzdyn.cli.output import Device, Force, Json, Plot, print_json, print_table, say
 from boltzdyn.data.readers.options import Reading
-from boltzdyn.errors import InputError
+from boltzdyn.errors import BoltzdynError, InputError
 
 if TYPE_CHECKING:
     from boltzdyn.core.model import Model
@@ -48,6 +53,7 @@ def fit(
     device: Device = "cpu",
     as_json: Json = False,
     plot: Plot = None,
+    force: Force = False,
 ) -> None:
     """Learn a model from recordings, and compare it with ARX on their held-back last quarter."""
     from boltzdyn import registry
@@ -68,9 +74,11 @@ def fit(
         registry.find_rule(rule, model)
     if plot and not forecasts:
         raise InputError(f"--plot draws free runs, which {model} does not make.")
-    check_outputs([out], plot, files)
+    to = Destinations(out, plot, force)
+    to.check(files)
+    to.check_model()
     table = load_table(files, column_names(states), column_names(actions), reading)
-    check_outputs([out], plot, table.files)
+    to.check(table.files)
     _warn_of_still_actions(table)
 
     result: dict[str, Any] = {"out": str(out)}
@@ -85,15 +93,30 @@ def fit(
         fitted = recipe.fit(table.data, device)
     fitted.reading = {"states": table.states, "actions": table.actions}
     fitted.reading |= {"missing": reading.missing, "episode": reading.episode}
-    fitted.save(out)
+    _save(fitted, out)
     result |= {"model": recipe.model, "rule": recipe.rule, "options": dict(recipe.options)}
     result["command"] = _command(files, table, reading, recipe, device, out)
-    if plot:
-        _draw(search, chosen.model or fitted, table, plot)
     if as_json:
         print_json(result)
     else:
         _print(result)
+    if plot:
+        _draw(search, chosen.model or fitted, table, plot)
+
+
+def _save(model: "Model", out: Path) -> None:
+    """A disk may fill, or a folder go, while a model is trained."""
+    try:
+        model.save(out)
+    except BoltzdynError as error:
+        name = f"boltzdyn-model-{uuid.uuid4().hex[:8]}.npz"
+        for folder in (Path.cwd, caches.folder, tempfile.gettempdir):
+            with suppress(BoltzdynError, OSError):
+                model.save(spare := Path(folder(), name))
+                break
+        else:
+            raise
+        raise BoltzdynError(f"{error} The trained model is kept in {spare}") from error
 
 
 def _options(pairs: list[str]) -> dict[str, Any]:
@@ -193,7 +216,7 @@ def _draw(search: "Search", model: "Model", table: "Readout", path: Path) -> Non
     forecast = model.simulate(search.runs, search.warmup)
     title = f"{model.name}: free runs on the held-back rows"
     names = (table.data.names or ())[: table.data.states[0].shape[1]]
-    draw_series(path, title, names, search.runs.states, forecast)
+    draw_series(path, title, names, search.runs.states, forecast, PLOT_MARK)
 
 
 def _print(result: dict[str, Any]) -> None:

@@ -1,5 +1,7 @@
 """A stored model and the files that a command applies it to."""
 
+import filecmp
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,9 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from boltzdyn.cli.destinations import PLOT_MARK, Destinations
 from boltzdyn.cli.files import column_names, load_table
-from boltzdyn.cli.output import check_outputs, print_json, say
-from boltzdyn.cli.writer import write_rows
+from boltzdyn.cli.output import print_json, say
+from boltzdyn.cli.writer import beside_keys, heading, write_csv
 from boltzdyn.core.loading import load
 from boltzdyn.core.model import Model
 from boltzdyn.data.readers.options import Reading
@@ -25,8 +28,7 @@ SLACK = 0.05  # of an action's range in training, by which it may leave that ran
 class Application:
     model: Model
     table: Readout
-    out: Path | None
-    plot: Path | None
+    to: Destinations
     as_json: bool
 
     @classmethod
@@ -37,12 +39,12 @@ class Application:
         files: Sequence[Path],
         columns: tuple[Iterable[str] | None, Iterable[str] | None],
         reading: Reading,
-        outputs: tuple[Path | None, Path | None, bool],
+        to: Destinations,
+        as_json: bool,
         device: str,
     ) -> Self:
         """`columns` are the user's names for the states and actions, if not the model's own."""
-        out, plot, _ = outputs
-        check_outputs([out], plot, [path, *files])
+        to.check([path, *files])
         model = load(path, device=device)
         getattr(model, call)
         schema, known = model.schema, model.reading
@@ -63,9 +65,9 @@ class Application:
             raise InputError(f"{path} was trained without actions, so --actions has no use.")
         optional = call == "infer_actions" and not columns[1]
         table = _read(files, states, actions, reading, optional)
-        check_outputs([out], plot, table.files)
+        to.check(table.files)
         _warn_of_new_actions(model, table.data, actions)
-        return cls(model, table, *outputs)
+        return cls(model, table, to, as_json)
 
     @property
     def data(self) -> Trajectories:
@@ -80,38 +82,69 @@ class Application:
     def action_names(self) -> tuple[str, ...]:
         return self.table.actions or _action_names(self.model)
 
+    def reserve(self, names: Iterable[str]) -> None:
+        """Before the work, check that `out` may be replaced by a table with these columns."""
+        self.to.check_table(heading(beside_keys(self.table, dict.fromkeys(names))))
+
+    def reserve_with_stds(self, names: Sequence[str]) -> None:
+        self.reserve(_names_with_stds(names))
+
     def with_stds(self, names: Sequence[str], forecast: Any) -> dict[str, Array]:
         means, stds = (self.table.per_row(part).T for part in (forecast.mean, forecast.std))
-        if clash := {f"{name}_std" for name in names} & {*names}:
-            raise InputError(
-                f"The column {clash.pop()!r} has the name of another's deviation. Rename it."
-            )
-        pairs = zip(names, means, stds, strict=True)
-        return {
-            key: a for name, mean, std in pairs for key, a in ((name, mean), (f"{name}_std", std))
-        }
+        columns = (column for pair in zip(means, stds, strict=True) for column in pair)
+        return dict(zip(_names_with_stds(names), columns, strict=True))
 
     def deliver(
-        self, columns: Mapping[str, Array], summary: Mapping[str, Any] | None = None
+        self,
+        columns: Mapping[str, Array],
+        summary: Mapping[str, Any] | None = None,
+        like_a_log: bool = False,
     ) -> None:
-        """To `out` as CSV; and as JSON, or else without `out` as CSV, to standard output."""
-        if self.out:
-            write_rows(self.out, self.table, columns)
-            say(f"Wrote {len(self.table)} rows to {self.out}")
+        """To `out` as CSV; and as JSON, or else without `out` as CSV, to standard output.
+
+        A table that is `like_a_log` cannot be told from the user's own by its heading.
+        """
+        out, table = self.to.out, beside_keys(self.table, columns)
+        if out:
+            if not (like_a_log and self._is_there(out, table)):
+                write_csv(out, table)
+                self.to.remember_table()
+            say(f"Wrote {len(self.table)} rows to {out}")
         if self.as_json:
             keys = {name: text.to_pylist() for name, text in self.table.keys.items()}
-            content = {"out": str(self.out)} if self.out else {"columns": {**keys, **columns}}
+            content = {"out": str(out)} if out else {"columns": {**keys, **columns}}
             print_json({"rows": len(self.table), **(summary or {}), **content})
-        elif not self.out:
-            write_rows(None, self.table, columns)
+        elif not out:
+            write_csv(None, table)
 
     def draw(
         self, title: str, names: Sequence[str], truth: Sequence[Array] | None, result: Any
     ) -> None:
-        if self.plot:
+        if self.to.plot:
             from boltzdyn.figures.series import draw_series
 
-            draw_series(self.plot, f"{self.model.name}: {title}", names, truth, result)
+            title = f"{self.model.name}: {title}"
+            draw_series(self.to.plot, title, names, truth, result, PLOT_MARK)
+
+    def _is_there(self, out: Path, table: Mapping[str, Any]) -> bool:
+        """A file that may not be replaced is no obstacle if it is the very result."""
+        try:
+            self.to.check_table()
+        except InputError:
+            with tempfile.TemporaryDirectory() as scratch:
+                write_csv(new := Path(scratch, "new.csv"), table)
+                if filecmp.cmp(new, out, shallow=False):
+                    return True
+            raise
+        return False
+
+
+def _names_with_stds(names: Sequence[str]) -> list[str]:
+    if clash := {f"{name}_std" for name in names} & {*names}:
+        raise InputError(
+            f"The column {clash.pop()!r} has the name of another's deviation. Rename it."
+        )
+    return [key for name in names for key in (name, f"{name}_std")]
 
 
 def _action_names(model: Model) -> tuple[str, ...]:

@@ -1,15 +1,14 @@
 """The `boltzdyn` command. Each command imports what it needs, so that `--help` is quick."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 from boltzdyn.cli import apply, audit, pipeline
+from boltzdyn.cli.ending import plain_endings
 from boltzdyn.cli.fit import fit
 from boltzdyn.cli.inspect import inspect
 from boltzdyn.cli.output import plain_warnings
-from boltzdyn.errors import BoltzdynError
 
 app = typer.Typer(
     help="Learn how a system moves with Boltzmann machines, and audit the results.",
@@ -55,12 +54,5 @@ def _options(
 
 
 def main() -> None:
-    try:
-        with plain_warnings():
-            app()
-    except BoltzdynError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
-    except MemoryError as error:
-        print(f"Error: out of memory. {error} Use a smaller model or file.", file=sys.stderr)
-        sys.exit(2)
+    with plain_endings(), plain_warnings():
+        app()

@@ -13,6 +13,9 @@ import typer
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Plot = Annotated[Path | None, typer.Option(help="Also draw it, in this .png, .pdf or .svg file.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Let --out and --plot replace any file, even an input.")
+]
 Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
 
 
@@ -65,21 +68,3 @@ def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in rows:
         table.add_row(*map(cell, row))
     Console(width=None if sys.stdout.isatty() else 160).print(table)
-
-
-def check_outputs(
-    outputs: Iterable[Path | None], plot: Path | None, inputs: Iterable[Path]
-) -> None:
-    """Before any work is done: that nothing would be overwritten, and that all can be written."""
-    from boltzdyn.cli.writer import refuse_overwriting
-    from boltzdyn.errors import InputError
-
-    paths, inputs = [path for path in (*outputs, plot) if path], list(inputs)
-    if plot and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise InputError(f"--plot must name a .png, .pdf or .svg file, not {plot}.")
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("--out and --plot name the same file.")
-    for path in paths:
-        refuse_overwriting(path, inputs)
-        if path.is_dir():
-            raise InputError(f"Cannot write {path}: it is a folder.")

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from boltzdyn.cli.output import Json, print_json, print_table
+from boltzdyn.systems import require_posix
 
 
 def models(as_json: Json = False) -> None:
@@ -33,6 +34,7 @@ def run(
     cores: Annotated[str, typer.Option(metavar="N", help="How many to use, or all.")] = "all",
 ) -> None:
     """Run a study, with its results under the working folder. Other options go to Snakemake."""
+    require_posix("boltzdyn run")
     from boltzdyn import caches
     from boltzdyn.provenance.environment import PIPELINE_ROOT
 
@@ -66,6 +68,7 @@ def clean(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
 ) -> None:
     """Remove the store's entries that no study in the results folder and no running job uses."""
+    require_posix("boltzdyn clean")
     from boltzdyn.studies.clean import clean as remove_unused
 
     freed = remove_unused(results, dry_run)

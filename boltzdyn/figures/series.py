@@ -14,7 +14,12 @@ MOST_COLUMNS, MOST_ROWS = 6, 20_000
 
 
 def draw_series(
-    path: Path, title: str, names: Sequence[str], truth: Sequence[np.ndarray] | None, result: Any
+    path: Path,
+    title: str,
+    names: Sequence[str],
+    truth: Sequence[np.ndarray] | None,
+    result: Any,
+    creator: str,
 ) -> None:
     """`result` is a forecast, or else an array for each trajectory. Trajectories run end to end."""
     shown = names[:MOST_COLUMNS]
@@ -33,7 +38,8 @@ def draw_series(
     picture.axes[-1].set_xlabel("step")
     picture.legend()
     with storage.atomic(path) as partial:
-        picture.figure.savefig(partial, format=path.suffix[1:].lower(), dpi=120)
+        kind = path.suffix[1:].lower()
+        picture.figure.savefig(partial, format=kind, dpi=120, metadata={"Creator": creator})
 
 
 def draw_band(axes: Axes, truth: np.ndarray | None, mean: np.ndarray, *band: np.ndarray) -> None:

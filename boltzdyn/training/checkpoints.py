@@ -2,7 +2,9 @@
 
 import json
 import logging
+import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -38,15 +40,24 @@ class Checkpoints:
         self._newest_is_sound = False
 
     def save(self, progress: Progress, arrays: Mapping[str, Array]) -> None:
-        if self._newest_is_sound and self.path.exists():
-            self.path.replace(self.previous)
+        if moves := self._newest_is_sound and self.path.exists():
+            self.path.resolve().replace(self.previous.resolve())  # either may be a link
         metadata = {"settings": self.settings, "progress": vars(progress)}
         storage.write_arrays(self.path, "checkpoint", metadata, arrays)
         self._newest_is_sound = True
+        if moves:
+            with suppress(PermissionError):  # some file systems have no modes
+                shutil.copymode(self.previous, self.path)
+
+    def check_writable(self) -> None:
+        for path in (self.path, self.previous):
+            storage.check_writable(path)
 
     def load(self) -> tuple[Progress, dict[str, Array]] | None:
         """The newest that can be read, or None if there has been none."""
         damage = []
+        for path in (self.path, self.previous):
+            _refuse_another_kind(path)
         for path in filter(Path.exists, (self.path, self.previous)):
             try:
                 metadata, arrays = storage.read_arrays(path, "checkpoint", [_from_version_1])
@@ -61,7 +72,8 @@ class Checkpoints:
             return Progress(**metadata["progress"]), arrays
         if damage:
             raise CheckpointError(
-                f"{damage[0]}. No earlier checkpoint can be read; delete it to train afresh."
+                f"{damage[0]}. No earlier checkpoint can be read. Give checkpoint= another name, "
+                "or, if that file was a checkpoint, delete it to train afresh."
             )
         return None
 
@@ -78,6 +90,15 @@ class Checkpoints:
                 "Restore them, or delete it to train afresh."
             )
         return not differences
+
+
+def _refuse_another_kind(path: Path) -> None:
+    if not path.exists():
+        return
+    kind = storage.kind_of(path) if path.is_file() else ""
+    if kind not in (None, "checkpoint"):
+        what = f"a {kind} file, not" if kind else "not"
+        raise CheckpointError(f"{path} is {what} a checkpoint. Give checkpoint= another name.")
 
 
 def checkpoint_files(path: Path) -> tuple[Path, Path]:

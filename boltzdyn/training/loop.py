@@ -65,6 +65,8 @@ class Loop:
         if checkpoints and (stored := checkpoints.load()):
             self._restore(*stored)
             report(f"resuming after epoch {self.progress.epoch}")
+        if checkpoints and not self._finished():
+            checkpoints.check_writable()
         self.best = self.best or self.phase.parameters()
         saved = reported = time.monotonic()
         with deferred_termination(enabled=checkpoints is not None) as termination:

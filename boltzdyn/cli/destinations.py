@@ -1,0 +1,96 @@
+"""Where a command may write: to a new file, a stream, or over an output of its own kind."""
+
+import csv
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from boltzdyn import caches, storage
+from boltzdyn.errors import BoltzdynError, InputError
+
+PLOT_MARK = "boltzdyn --plot"  # in a picture's metadata, which lies at its start or its end
+MARK_REACH = 2**20
+ADVICE = "Choose another name, or give --force."
+
+
+@dataclass(frozen=True)
+class Destinations:
+    """A command's `--out` and `--plot`. All checks are made before its work."""
+
+    out: Path | None
+    plot: Path | None
+    force: bool
+
+    def check(self, inputs: Iterable[Path]) -> None:
+        """That both can be written, that neither is an input, and that `plot` is free."""
+        paths, inputs = [path for path in (self.out, self.plot) if path], list(inputs)
+        if self.plot and self.plot.suffix.lower() not in (".png", ".pdf", ".svg"):
+            raise InputError(f"--plot must name a .png, .pdf or .svg file, not {self.plot}.")
+        if len({os.path.realpath(path) for path in paths}) < len(paths):
+            raise InputError("--out and --plot name the same file.")
+        for path in paths:
+            storage.check_writable(path)
+            if self.force or not (target := Path(os.path.realpath(path))).is_file():
+                continue
+            for same in (own for own in inputs if own.exists() and target.samefile(own)):
+                raise InputError(f"Writing {path} would overwrite the input {same}. {ADVICE}")
+            if not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+                raise InputError(f"{path} is read-only. {ADVICE}")
+        self._require(self.plot, "a picture that --plot drew", _is_plot)
+
+    def check_model(self) -> None:
+        self._require(self.out, "a boltzdyn model", lambda path: storage.kind_of(path) == "model")
+
+    def check_table(self, heading: Sequence[str] | None = None) -> None:
+        """`out` may be a table that a command left there, or one with just this heading."""
+
+        def is_own(path: Path) -> bool:
+            return _first_row(path) == heading or _is_as_written(path)
+
+        self._require(self.out, "a table that boltzdyn wrote", is_own)
+
+    def remember_table(self) -> None:
+        """A table has no room for a mark, so its digest is kept in the cache, if that can be."""
+        if self.out and self.out.is_file():
+            with suppress(BoltzdynError, OSError):
+                storage.write_json(_receipt(self.out), "receipt", {"sha256": _digest(self.out)})
+
+    def _require(self, path: Path | None, kind: str, is_own: Callable[[Path], bool]) -> None:
+        if self.force or not path:
+            return
+        target = Path(os.path.realpath(path))  # also through folders that writing would create
+        holds_data = target.is_file() and target.stat().st_size and not storage.is_stream(target)
+        if target.is_block_device() or (holds_data and not is_own(target)):
+            raise InputError(f"{path} exists, and is not {kind}. {ADVICE}")
+
+
+def _is_plot(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(MARK_REACH)
+        file.seek(max(path.stat().st_size - MARK_REACH, 0))
+        return PLOT_MARK.encode() in start + file.read()
+
+
+def _first_row(path: Path) -> list[str]:
+    with suppress(csv.Error), path.open(encoding="utf-8", errors="replace", newline="") as file:
+        return next(csv.reader([file.readline(2**24)]))
+    return []
+
+
+def _is_as_written(path: Path) -> bool:
+    with suppress(InputError):
+        return storage.read_json(_receipt(path), "receipt").get("sha256") == _digest(path)
+    return False
+
+
+def _receipt(path: Path) -> Path:
+    name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
+    return caches.folder() / "receipts" / f"{name}.json"
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
