@@ -21,7 +21,7 @@ from boltzdyn.cli.files import reading_arguments, reads_files
 from boltzdyn.cli.main import app
 from boltzdyn.cli.writer import beside_keys, write_csv
 from boltzdyn.data.readers.options import Reading, flag
-from boltzdyn.data.readers.table import read_table
+from boltzdyn.data.readers.readout import read_table
 
 LOG = Path("log.csv")
 

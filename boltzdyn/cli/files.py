@@ -19,7 +19,7 @@ import typer
 from boltzdyn.data.readers.options import DateOrder, DecimalMark, Reading, Timing, flag
 
 if TYPE_CHECKING:
-    from boltzdyn.data.readers.table import Readout
+    from boltzdyn.data.readers.readout import Readout
 
 _NAMES = "Part names with commas, and put a name that has one in double quotes."
 
@@ -57,10 +57,10 @@ def _reading(
     timing: Annotated[
         Timing,
         _option(
-            "even: demand equal steps. grid: move rows to the nearest step, with NaN in the gaps. "
-            "uneven: keep the times. ignore: take each row as a step."
+            "auto: equal steps, with NaN in the gaps. even: refuse gaps. grid: move any row to the "
+            "nearest step. uneven: keep the times. ignore: take each row as a step."
         ),
-    ] = "even",
+    ] = "auto",
     reverse: Annotated[bool, _option("The last row is the earliest.", "--reverse")] = False,
     date_order: Annotated[
         DateOrder | None, _option("The order of day, month and year, if dates do not show it.")
@@ -151,7 +151,7 @@ def load_table(
     files: Iterable[Path], states: Iterable[str], actions: Iterable[str], reading: Reading
 ) -> "Readout":
     """Read files for a command, and tell the user what was decided on the way."""
-    from boltzdyn.data.readers.table import read_table
+    from boltzdyn.data.readers.readout import read_table
 
     table = read_table(list(files), list(states), list(actions), reading)
     for note in table.notes:

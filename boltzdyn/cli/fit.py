@@ -19,7 +19,7 @@ from boltzdyn.errors import BoltzdynError, InputError
 
 if TYPE_CHECKING:
     from boltzdyn.core.model import Model
-    from boltzdyn.data.readers.table import Readout
+    from boltzdyn.data.readers.readout import Readout
     from boltzdyn.identification.search import Recipe, Search, Trial
 
 STILL = 0.99  # an action that has one value so often tells little

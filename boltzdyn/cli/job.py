@@ -16,7 +16,7 @@ from boltzdyn.cli.writer import beside_keys, heading, write_csv
 from boltzdyn.core.loading import load
 from boltzdyn.core.model import Model
 from boltzdyn.data.readers.options import Reading
-from boltzdyn.data.readers.table import Readout
+from boltzdyn.data.readers.readout import Readout
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array

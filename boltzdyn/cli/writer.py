@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from boltzdyn import storage
 from boltzdyn.data.formulas import FORMULA, SIGNED_NUMBER
-from boltzdyn.data.readers.table import Readout
+from boltzdyn.data.readers.readout import Readout
 
 CHUNK_CELLS = 100_000
 Text: TypeAlias = Any  # an Arrow array of strings

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -108,6 +108,7 @@ class Schema:
         dt: the time between rows in training; the usual one, if they were uneven.
         classes: the labels that the model knows.
         discrete: whether the actions' columns are the choices of one discrete action.
+        reading: the options with which the training files were read, beside the defaults.
     """
 
     states: Columns
@@ -118,6 +119,7 @@ class Schema:
     frame_shape: tuple[int, ...] | None = None
     classes: tuple[Any, ...] = ()
     discrete: bool = False
+    reading: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def fit(cls, data: Trajectories, encoding: Encoding, classes: Sequence[Any] = ()) -> Self:
@@ -136,7 +138,7 @@ class Schema:
         steps = np.concatenate([np.diff(times) for times in data.times or [np.zeros(1)]])
         dt = data.dt or (float(np.median(steps)) if len(steps) else None)
         facts = dt, data.time_unit, data.frame_shape, tuple(classes), discrete
-        return cls(states, actions, visible, *facts)
+        return cls(states, actions, visible, *facts, data.reading)
 
     @property
     def size(self) -> int:
@@ -276,6 +278,7 @@ class Schema:
             "frame_shape": self.frame_shape,
             "classes": self.classes,
             "discrete": self.discrete,
+            "reading": self.reading,
             "keeps_constants": self.states.scaler.keeps_constants,
         }
         groups = {}
@@ -304,6 +307,7 @@ class Schema:
             metadata["frame_shape"] and tuple(map(int, metadata["frame_shape"])),
             tuple(metadata["classes"]),
             metadata.get("discrete", False),
+            dict(metadata.get("reading", {})),
         )
 
     def _check_time(self, data: Trajectories, name: str, uneven: bool) -> None:

@@ -40,6 +40,7 @@ class Trajectories:
         choices: the number of discrete actions, if `actions` is one column that numbers them from
             0. It becomes a column for each choice, with 1 in that of the action taken and else 0.
             Actions that are given in that form are discrete without this.
+        reading: the options with which `boltzdyn.read` read its files. A model keeps them.
     """
 
     def __init__(
@@ -55,7 +56,9 @@ class Trajectories:
         time_unit: str | None = None,
         frame_shape: Sequence[int] | None = None,
         choices: int | None = None,
+        reading: Mapping[str, Any] | None = None,
     ) -> None:
+        self.reading = dict(reading or {})
         self.states = _as_pieces("states", states)
         if choices is not None:
             actions, names, units = _with_choices(actions, names, units, choices)
@@ -148,7 +151,7 @@ class Trajectories:
         States or actions keep their names and units, unless they get another width or own names.
         """
         kept = ("states", "actions", "dt", "times", "labels", "time_unit", "frame_shape")
-        arguments = {name: getattr(self, name) for name in kept}
+        arguments = {name: getattr(self, name) for name in (*kept, "reading")}
         if changes.get("times") is not None:
             arguments["dt"] = None
         elif changes.get("dt") not in (None, self.dt):

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from boltzdyn.errors import InputError, unknown
 
-Timing = Literal["even", "grid", "uneven", "ignore"]
+Timing = Literal["auto", "even", "grid", "uneven", "ignore"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal[".", ","]
 
@@ -20,7 +20,7 @@ class Reading:
     episode: str | None = None
     missing: tuple[str, ...] = ()
     dt: float | None = None
-    timing: Timing = "even"
+    timing: Timing = "auto"
     reverse: bool = False
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None

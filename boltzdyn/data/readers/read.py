@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from boltzdyn.data.readers.options import DateOrder, DecimalMark, Reading, Timing
-from boltzdyn.data.readers.table import read_table
+from boltzdyn.data.readers.readout import read_table
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import ReadingWarning
 
@@ -23,7 +23,7 @@ def read(
     episode: str | int | None = None,
     missing: float | str | Iterable[float | str] | None = None,
     dt: float | None = None,
-    timing: Timing = "even",
+    timing: Timing = "auto",
     reverse: bool = False,
     date_order: DateOrder | None = None,
     decimal: DecimalMark | None = None,

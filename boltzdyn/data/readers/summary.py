@@ -13,8 +13,8 @@ from boltzdyn.data.readers.formats import read_sheets
 from boltzdyn.data.readers.names import listed
 from boltzdyn.data.readers.numbers import Values
 from boltzdyn.data.readers.options import Reading, option
+from boltzdyn.data.readers.readout import brief_notes
 from boltzdyn.data.readers.recording import Recording, blank_rows
-from boltzdyn.data.readers.table import brief_notes
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 

@@ -130,6 +130,7 @@ def read_table(
         dt=dt,
         times=[placement.times for placement in placements if placement.times is not None] or None,
         labels=[label for each in selections for label in each.recording.labels or ()] or None,
+        reading=reading.given(),
         names=first.names,
         units=units,
         time_unit=time_unit,
