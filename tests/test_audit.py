@@ -9,6 +9,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -127,7 +128,8 @@ def test_explain_narrows_to_a_cell(finished, runs):
     assert trainings(*table, "g = 1") == [runs["frbm"]]
     assert trainings(*table, "ridge") == [runs["ridge"]]
     assert trainings("results/tiny/metrics.csv", "--row", "2") == [runs["frbm"]]
-    assert "quoted from the paper" in finished.boltzdyn("explain", *table, "paper, g = 1")
+    quick = Path(__file__).parents[1] / "results/published/quick/table1.md", *table[1:]
+    assert "quoted from the paper" in finished.boltzdyn("explain", *quick, "paper, g = 1")
     assert "Did you mean 'g = 1'" in finished.boltzdyn("explain", *table, "g=1", succeeds=False)
 
 
@@ -204,7 +206,7 @@ def test_a_published_study_stands_without_the_store(checkout, runs):
     )
 
     before = (published / "figure2.png").read_bytes()
-    checkout.edit("boltzdyn/figures/curves.py", "Learning rules", "Rules")
+    checkout.edit("boltzdyn/figures/curves.py", '"epoch", label', '"pass", label')
     checkout.snakemake("redraw")
     assert (published / "figure2.png").read_bytes() != before
     assert not checkout.stored("*")

@@ -28,6 +28,7 @@ from boltzdyn.studies.matrix import expand
 from boltzdyn.studies.outline import checked_exhibits, outline_of
 from boltzdyn.studies.plan import Plan
 from boltzdyn.studies.run import run
+from printing import faults
 
 ROOT = Path(__file__).parents[1]
 STUDIES = ROOT / "workflow" / "studies"
@@ -225,7 +226,7 @@ def test_a_users_text_stays_text_in_a_table(tmp_path):
     markdown, latex = ((tmp_path / f"t.{kind}").read_text() for kind in ("md", "tex"))
     assert markdown.startswith(r"**50 % \_t\_**")
     assert r"| \[a\](b) \<i> \*c\* \_d\_ e_f \| \$g\$ |" in markdown
-    assert r"\caption{50 \% \_t\_. n}" in latex
+    assert r"\caption{50 \% \_t\_}" in latex
     assert r"{[}a{]}(b) $<$i$>$ {*}c{*} \_d\_ e\_f \textbar{} \$g\$ \\" in latex
     assert r"test\_N $t_N$ \\" in latex
 
@@ -241,11 +242,13 @@ def test_a_users_text_stays_text_in_a_figure_whose_legend_is_clear_of_the_data(t
         names={"hidden": formula, "one_step_rmse": formula},
     )
     picture.save(tmp_path / "v1.2", "")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["v1.2.pdf", "v1.2.png"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "v1.2.caption.txt",
+        "v1.2.pdf",
+        "v1.2.png",
+    ]
     assert legend(picture)[0] == "_a"
-    picture.figure.draw_without_rendering()
-    box = picture.figure.legends[0].get_window_extent()
-    assert picture.axes[0].bbox.x1 < box.x0 < box.x1 <= picture.figure.bbox.x1
+    assert faults(picture) == []
 
 
 def plan(folder, exhibits, **study):
@@ -343,10 +346,17 @@ def test_an_exhibit_of_motion_is_refused_for_static_models(tmp_path, kind):
         plan(tmp_path, [kind], runs=[{"model": "gaussian"}])
 
 
-def test_an_exhibit_of_the_first_data_set_says_which_to_list_first(tmp_path):
+def test_an_exhibit_of_frames_need_not_have_them_in_the_first_data_set(tmp_path):
     datasets = {"heater": HEATER, "frames": {"source": "pendulum"}}
-    with pytest.raises(InputError, match="List 'frames' first"):
-        plan(tmp_path, ["figure4"], datasets=datasets, runs=[{"model": "frbm"}])
+    assert plan(tmp_path, ["figure4"], datasets=datasets, runs=[{"model": "frbm"}]).exhibits
+
+
+@pytest.mark.parametrize("change", [{"size": 20}, {"leave_out": [0, 1]}])
+def test_closeness_needs_the_papers_data_but_for_its_arrow(tmp_path, change):
+    frames, runs = {"source": "pendulum", "arrow": 0.5}, [{"model": "frbm"}]
+    assert plan(tmp_path, ["closeness"], datasets={"d": frames}, runs=runs).exhibits
+    with pytest.raises(InputError, match="default size"):
+        plan(tmp_path, ["closeness"], datasets={"d": frames | change}, runs=runs)
 
 
 def test_too_many_lines_are_refused(tmp_path):

@@ -68,7 +68,7 @@ def test_a_diverged_cell_shows_as_such_and_costs_no_other(finished):
     table = pd.read_csv(finished.root / "results/tiny/table1.csv", index_col="t_N")
     assert table.loc[2, "g = 1e+12"] == "diverged"
     assert float(table.loc[1, "g = 1"]) > 0
-    assert table.loc[5, "paper, g = 5"] == 390.95
+    assert "paper, g = 1" not in table  # whose frames are larger
     assert "Shortened" in table.loc[1, "source"]
     assert "diverged in epoch 1" in (finished.root / "said.txt").read_text()
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from boltzdyn import registry
+from boltzdyn.figures.names import CAPTION
 from boltzdyn.provenance.code import code_hash
 from boltzdyn.provenance.records import LINEAGE, STORE, SUFFIX, job_key
 from boltzdyn.registry import DatasetEntry, Entry, EvaluatorEntry, ExhibitEntry
@@ -19,6 +20,8 @@ NUMBERS = (
     "examples.npz",
     "study.json",
 )
+
+FIGURES = "png", "pdf", "gif"  # an exhibit with one of these also has a caption
 
 OUTPUTS = {
     "generate": ("frames.parquet",),
@@ -92,7 +95,8 @@ class Job:
     def outputs(self) -> tuple[str, ...]:
         if self.stage == "draw":
             suffixes = registry.find(ExhibitEntry, self.parameters["kind"]).suffixes
-            return tuple(f"{self.name}.{suffix}" for suffix in suffixes)
+            captions = [CAPTION] * any(suffix in FIGURES for suffix in suffixes)
+            return tuple(f"{self.name}.{suffix}" for suffix in (*suffixes, *captions))
         return OUTPUTS[self.stage]
 
     @property

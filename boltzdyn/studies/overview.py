@@ -12,6 +12,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from boltzdyn import registry, storage
+from boltzdyn.figures.names import CAPTION
 from boltzdyn.provenance.archive import Archive
 from boltzdyn.provenance.records import Record, records_in
 from boltzdyn.provenance.study_file import STUDY_FILE, as_written, exhibits_of, read_study
@@ -120,15 +121,27 @@ def _exhibits(study: Mapping[str, Any], folder: Path) -> Iterator[str]:
     entries = {
         stem: registry.find(ExhibitEntry, kind) for stem, (kind, _) in exhibits_of(study).items()
     }
-    if figures := [[stem, e.caption] for stem, e in entries.items() if "csv" not in e.suffixes]:
+    figures = [
+        [stem, entry.caption, _caption(folder / f"{stem}.{CAPTION}")]
+        for stem, entry in entries.items()
+        if "csv" not in entry.suffixes
+    ]
+    if figures:
         yield _element("h2", "Figures")
         yield _element("p", "To see one, choose Figures in the menu and press its eye.")
-        yield _table(["name", "shows"], figures)
+        yield _table(["name", "shows", "caption"], figures)
     if tables := {stem: e.caption for stem, e in entries.items() if "csv" in e.suffixes}:
         yield _element("h2", "Tables")
     for stem, caption in tables.items():
         yield _element("h3", f"{stem}: {caption}")
         yield from _numbers(folder / f"{stem}.csv")
+
+
+def _caption(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with storage.reading(path, "caption"):
+        return path.read_text(encoding="utf-8")
 
 
 def _numbers(path: Path) -> Iterator[str]:

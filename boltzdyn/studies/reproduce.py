@@ -206,7 +206,7 @@ def _compare(
         yield from compare.cells(selection, cells, folder, tolerances)
     elif path.suffix in PICTURES:
         yield compare.picture(path, folder, exact=not lenient)
-    elif selection.record.stage == "draw":  # a plugin's own kind of file
+    elif selection.record.stage == "draw":  # a caption, or a plugin's own kind of file
         old, new = (f"hash {file_hash(own)[:12]}" for own in (path, folder / path.name))
         yield Compared("the file", old, new, old == new)
     elif path.stem == "metrics":
