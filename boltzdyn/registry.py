@@ -184,6 +184,11 @@ class RunTraits:
     settings: Mapping[str, Any]
     images: bool = False
 
+    @property
+    def is_transition(self) -> bool:
+        """Whether its model is of the fRBM's kind, whose errors are followed on any data."""
+        return self.model.form == "recordings" and "reconstruct" in self.model.can
+
 
 @dataclass(frozen=True)
 class EvaluatorEntry(Entry):

@@ -8,7 +8,7 @@ from scipy import special
 import boltzdyn as bd
 from boltzdyn.core import softmax
 from boltzdyn.data.scaling import Scaler
-from boltzdyn.errors import InputError
+from boltzdyn.errors import InputError, TrainingWarning
 from boltzdyn.models.transition.categorical import Categorical
 from boltzdyn_kernels import philox
 from boltzdyn_kernels.devices import open_backend
@@ -95,7 +95,7 @@ def test_probabilities_come_near_the_true_posterior(name, options, training, los
 
 
 def test_a_model_takes_numbered_choices_and_gives_an_unseen_one_no_chance():
-    with pytest.warns(bd.errors.TrainingWarning, match="column 1 never changes"):
+    with pytest.warns(TrainingWarning, match="column 1 never changes"):
         model = bd.create("arx", history=1).fit(data := pushed(0, shares=[0.5, 0, 0.5]))
     numbered = data.replace(actions=[piece.argmax(axis=1) for piece in data.actions])
     assert_array_equal(model.predict(numbered).mean, model.predict(data).mean)

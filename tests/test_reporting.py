@@ -37,7 +37,9 @@ def test_metrics_on_cases_worked_by_hand():
 
 def test_left_out_angles_reach_no_window():
     angles = np.array([0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 1.2, 3.0])
-    shards = Shards([angles[:, None]], [angles[:, None]], [angles], 1, (1,), np.zeros(1), 1.0)
+    shards = Shards(
+        [angles[:, None]], [angles[:, None]], [angles], [angles], 1, (1,), np.zeros(1), 1.0
+    )
     pieces = shards.trajectories(leave_out=[0.9, 1.7]).states
     assert [piece.ravel().tolist() for piece in pieces] == [[0, 0.5], [2, 2.5], [3]]
 

@@ -141,10 +141,10 @@ CHANGES = {
     "a plot": (recoding("boltzdyn/figures/curves.py"), {"draw_figure2": 1}),
     "a metric": (recoding("boltzdyn/evaluation/metrics.py"), {"evaluate": 3, **REPORTS}),
     "an evaluator": (
-        recoding("boltzdyn/evaluation/frames/reconstruction.py"),
+        recoding("boltzdyn/evaluation/transitions/reconstruction.py"),
         {"evaluate": 2, **REPORTS},
     ),
-    "an unused evaluator": (recoding("boltzdyn/evaluation/frames/novelty.py"), {}),
+    "an unused evaluator": (recoding("boltzdyn/evaluation/transitions/novelty.py"), {}),
     "the core": (recoding("boltzdyn/core/bands.py"), runs(3)),
     "a model": (recoding("boltzdyn/models/transition/baselines.py"), runs(1)),
     "another family": (recoding("boltzdyn/models/sequence/model.py"), {}),

@@ -103,13 +103,8 @@ class CalibratedModel(Model):
 
     def _learned_states(self, backend: Backend, data: Trajectories) -> list[Array]:
         """For `transform`. By default the window that it reads, of states and then inputs."""
-        signals, rows, found = self._signals(data), max(self.min_warmup, 1), []
-        for index, length in enumerate(signals.lengths):
-            parts = signals.states[index], signals.inputs(index)
-            padded = (np.pad(a, ((rows - 1, 0), (0, 0)), constant_values=np.nan) for a in parts)
-            window = np.hstack([a[lag : lag + length] for a in padded for lag in range(rows)])
-            found.append(np.where(np.isnan(window).any(axis=1, keepdims=True), np.nan, window))
-        return found
+        signals = self._signals(data)
+        return [signals.windows(index, max(self.min_warmup, 1)) for index in range(len(data))]
 
     def adopt_calibration(self, other: Self) -> None:
         """Take the calibration of this model as fitted to fewer rows, if their columns agree."""

@@ -44,6 +44,13 @@ class Signals:
         """The last known states before each row, and after the last."""
         return np.concatenate([np.zeros((1, self.schema.size)), held(self.states[index])])
 
+    def windows(self, index: int, rows: int) -> Array:
+        """Each row's last so many states, and then inputs. All is NaN if a state is missing."""
+        parts, length = (self.states[index], self.inputs(index)), self.lengths[index]
+        padded = (np.pad(a, ((rows - 1, 0), (0, 0)), constant_values=np.nan) for a in parts)
+        window = np.hstack([a[lag : lag + length] for a in padded for lag in range(rows)])
+        return np.where(np.isnan(window).any(axis=1, keepdims=True), np.nan, window)
+
     def queue(self, index: int) -> Array:
         """The last row's input, and the earlier actions that have not taken effect by then."""
         waiting = np.pad(self.actions[index], ((self.delay, 0), (0, 0)))

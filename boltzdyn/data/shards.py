@@ -21,6 +21,7 @@ class Shards:
     states: list[np.ndarray]
     actions: list[np.ndarray]
     angles: list[np.ndarray]
+    speeds: list[np.ndarray]
     warmup: int
     shape: tuple[int, ...]
     mean: np.ndarray
@@ -29,7 +30,9 @@ class Shards:
     @classmethod
     def read(cls, paths: Sequence[Path], lead_in: int, options: dict[str, Any]) -> Self:
         warmup = options["history"] + max(options["input_delay"] - 1, 0)
-        columns: dict[str, list[np.ndarray]] = {"states": [], "actions": [], "angles": []}
+        columns: dict[str, list[np.ndarray]] = {
+            n: [] for n in ("states", "actions", "angles", "speeds")
+        }
         for path in paths:
             metadata, arrays = storage.read_arrays(path, "shard")
             for name, pieces in columns.items():
@@ -50,19 +53,16 @@ class Shards:
                 actions += [own_actions[start:stop] for start, stop in edges.reshape(-1, 2)]
         return Trajectories(states, actions, frame_shape=self.shape)
 
-    def scored_states(self, pieces: Sequence[np.ndarray]) -> np.ndarray:
-        """(trajectories, steps, …): the rows after the warm-up."""
-        return np.array(pieces)[:, self.warmup :]
-
-    def scored_actions(self, pieces: Sequence[np.ndarray], delay: int) -> np.ndarray:
-        """The rows of the actions that lead to those."""
-        return np.array(pieces)[:, self.warmup - delay : -delay or None]
-
     def inside(self, angles: Sequence[float]) -> np.ndarray:
         """(trajectories, rows): whether each frame lies in a range of angles."""
         return (np.array(self.angles) >= angles[0]) & (np.array(self.angles) <= angles[1])
 
-    def pictures(self, states: np.ndarray) -> np.ndarray:
-        """States as grey bytes."""
-        grey = np.nan_to_num(states * self.deviation + self.mean).clip(0, 255)
-        return np.asarray(np.rint(grey), np.uint8).reshape(*states.shape[:-1], *self.shape)
+    @property
+    def true_states(self) -> list[np.ndarray]:
+        """As Gymnasium observes them: the angle's cosine and sine, and the angular velocity."""
+        pairs = zip(self.angles, self.speeds, strict=True)
+        return [np.stack([np.cos(angle), np.sin(angle), speed], axis=1) for angle, speed in pairs]
+
+    def grey(self, states: np.ndarray) -> np.ndarray:
+        """States as levels from 0 to 255."""
+        return np.asarray(states * self.deviation + self.mean)

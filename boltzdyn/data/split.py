@@ -16,10 +16,15 @@ MANY_TRAJECTORIES = 10
 
 @dataclass(frozen=True)
 class Split:
-    """Independent cases are the rows of one trajectory. `labels` has one for each row."""
+    """Independent cases are the rows of one trajectory. `labels` has one for each row.
+
+    A simulated system may keep its `true_states`, which models never see: a (T, n) array for each
+    trajectory.
+    """
 
     data: Trajectories
     labels: np.ndarray | None = None
+    true_states: list[np.ndarray] | None = None
 
     @property
     def cases(self) -> np.ndarray:
@@ -50,7 +55,8 @@ class Split:
             times=None if data.dt or not data.times else cut(data.times),
             labels=None,
         )
-        return Split(shorter, None if self.labels is None else self.labels[::every][:limit])
+        labels = None if self.labels is None else self.labels[::every][:limit]
+        return Split(shorter, labels, self.true_states and cut(self.true_states))
 
     def write(self, path: Path) -> None:
         data = self.data
@@ -58,6 +64,7 @@ class Split:
         arrays |= {"actions": np.concatenate(data.actions)} if data.actions else {}
         arrays |= {"times": np.concatenate(data.times)} if data.times and not data.dt else {}
         arrays |= {} if self.labels is None else {"labels": self.labels}
+        arrays |= {"true_states": np.concatenate(self.true_states)} if self.true_states else {}
         facts = "dt", "names", "units", "time_unit", "frame_shape"
         metadata = {name: getattr(data, name) for name in facts}
         storage.write_arrays(path, "split", metadata, arrays, compress=True)
@@ -69,7 +76,8 @@ class Split:
         parts: dict[str, Any] = {
             n: np.split(arrays[n], cuts) for n in ("states", "actions", "times") if n in arrays
         }
-        return cls(Trajectories(**parts, **metadata), arrays.get("labels"))
+        true_states = np.split(arrays["true_states"], cuts) if "true_states" in arrays else None
+        return cls(Trajectories(**parts, **metadata), arrays.get("labels"), true_states)
 
 
 def in_turn(data: Trajectories, validation: float = 0.2, test: float = 0.2) -> list[Split]:

@@ -16,9 +16,25 @@ def _evaluator(
 
 
 _COVERAGES = " ".join(f"coverage_{level}" for level in (*range(10, 100, 10), 95, 99))
-_frames = partial(_evaluator, "frames", form="recordings", rendered=True)
+_OF_CHOICES = "action_accuracy action_log_loss action_calibration_error"
 _recordings = partial(_evaluator, "recordings", form="recordings")
 _static = partial(_evaluator, "static", form="static")
+
+
+def _has_transitions(run: RunTraits) -> bool:
+    """Whether its data has images or actions. A user's files may turn out to have either."""
+    return run.images or run.actions or run.settings["source"] == "files"
+
+
+_transitions = partial(
+    _evaluator, "transitions", form="recordings", rendered=None, when=_has_transitions
+)
+
+
+def _is_probed(run: RunTraits) -> bool:
+    """Whether the study asks for it, a state is learned, and a true one lies behind the images."""
+    is_simulated = run.rendered or run.settings.get("observe") == "pixels"
+    return run.settings.get("probe", False) and is_simulated and run.rule.name != "closed-form"
 
 
 def _has_pseudo_likelihood(run: RunTraits) -> bool:
@@ -27,43 +43,51 @@ def _has_pseudo_likelihood(run: RunTraits) -> bool:
 
 
 ENTRIES = [
-    _frames(
-        "next-frame",
-        "states",
-        "predict",
-        "log_likelihood",
-        metrics="state_sse log_likelihood spread_spearman",
+    _transitions("next-frame", "states", "predict", metrics="state_sse spread_spearman"),
+    _transitions(
+        "frame-likelihood", "likelihood", "log_likelihood", metrics="log_likelihood", rendered=True
     ),
-    _frames(
+    _transitions(
         "inferred-action",
         "actions",
         "infer_actions",
-        metrics=f"action_sse interval_score {_COVERAGES}",
+        metrics=f"action_sse interval_score {_COVERAGES} {_OF_CHOICES}",
+        when=lambda run: run.actions,
     ),
-    _frames(
+    _transitions(
         "reconstruction",
         "reconstruction",
         "reconstruct",
         metrics="state_reconstruction_sse action_reconstruction_sse denoising_sse noise_sse",
-        when=lambda run: run.rule.needs == GIBBS,
+        when=lambda run: _has_transitions(run) and run.rule.needs == GIBBS,
     ),
-    _frames(
+    _transitions(
         "frame-free-run",
         "free_run",
         "simulate",
         metrics="free_run_sse free_run_variance",
         settings=("free_run_steps",),
-        when=lambda run: run.settings["free_run_steps"] > 0,
+        when=lambda run: _has_transitions(run) and run.settings["free_run_steps"] > 0,
     ),
-    _frames(
+    _transitions(
         "novelty",
         "novelty",
         "predict",
         metrics="novelty_auroc",
         settings=("leave_out",),
         reads_training=True,
+        rendered=True,
         when=lambda run: run.settings["leave_out"] is not None,
     ),
+    _transitions(
+        "probe",
+        "probe",
+        "transform",
+        metrics="probe_r2 state_size",
+        reads_training=True,
+        when=_is_probed,
+    ),
+    EvaluatorEntry("axes", "boltzdyn.evaluation.axes:evaluate", "recordings", (), rendered=None),
     _recordings(
         "one-step",
         "one_step",

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 COVERAGES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
-NINETY = list(COVERAGES).index(0.9)
+CONFIDENCE_BINS = 10
 
 
 def sse(prediction: np.ndarray, truth: ArrayLike) -> np.ndarray:
@@ -22,9 +22,29 @@ def interval_score(
     return np.asarray(np.mean(high - low + 2 / (1 - coverage) * miss, axis=-1))
 
 
+def covered(low: np.ndarray, high: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The share of the last axis that lies in its interval; NaN if any is unknown."""
+    return np.asarray(np.mean(((low <= truth) & (truth <= high)) + 0 * (low + truth), axis=-1))
+
+
+def reliability(confidence: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """For equal bins of the confidence: its mean, the share of right answers, and their number."""
+    known = np.isfinite(confidence + right)
+    bins = np.minimum(confidence[known] * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(int)
+    sums = [np.bincount(bins, own[known], CONFIDENCE_BINS) for own in (confidence, right, known)]
+    counts = np.where(sums[2] > 0, sums[2], np.nan)
+    return np.array([sums[0] / counts, sums[1] / counts, counts])
+
+
+def calibration_error(table: np.ndarray) -> float | None:
+    """The mean gap between confidence and accuracy (Naeini, Cooper and Hauskrecht 2015)."""
+    confidence, accuracy, counts = table[:, np.isfinite(table[2])]
+    return float(np.average(abs(confidence - accuracy), weights=counts)) if len(counts) else None
+
+
 def rank_correlation(one: np.ndarray, other: np.ndarray) -> float | None:
     """Spearman's, or None if either is constant."""
-    if np.ptp(one) <= 1e-9 * np.abs(one).max() or np.ptp(other) == 0:
+    if not one.size or np.ptp(one) <= 1e-9 * np.abs(one).max() or np.ptp(other) == 0:
         return None
     return float(stats.spearmanr(one.ravel(), other.ravel()).statistic)
 

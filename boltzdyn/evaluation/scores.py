@@ -1,6 +1,6 @@
 """What evaluators find: the rows of metrics.csv, and arrays for exhibits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,10 +26,22 @@ class Scores:
         stderr = float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else None
         self.add(split, metric, values.mean(), stderr=stderr, **{"horizon": 1, **columns})
 
-    def add_errors(self, split: str, metric: str, errors: np.ndarray) -> None:
-        """Of the shape (trajectories, steps). Each trajectory's mean is kept, for resampling."""
-        self.arrays[f"trajectories/{split}/{metric}"] = errors.mean(axis=1)
-        self.add_mean(split, metric, errors.mean(axis=1))
+    def add_steps(
+        self, split: str, metric: str, values: Iterable[np.ndarray], **columns: Any
+    ) -> np.ndarray:
+        """The mean of all known steps of some trajectories. Returns each trajectory's own mean."""
+        known = [own[~np.isnan(own)] for own in values]
+        counts = np.array([len(own) for own in known if len(own)])
+        means = np.array([own.mean(dtype=float) for own in known if len(own)])
+        if len(means):
+            mean = np.average(means, weights=counts)
+            # Each trajectory's share in the mean's error, so that its stderr is that of clusters.
+            self.add_mean(split, metric, mean + (means - mean) * counts / counts.mean(), **columns)
+        return means
+
+    def add_errors(self, split: str, metric: str, errors: Iterable[np.ndarray]) -> None:
+        """The same, and each trajectory's mean is kept, for resampling."""
+        self.arrays[f"trajectories/{split}/{metric}"] = self.add_steps(split, metric, errors)
 
     def add_examples(self, examples: Mapping[str, np.ndarray]) -> None:
         """Arrays for exhibits, in place of an earlier split's of the same names."""

@@ -209,6 +209,7 @@ class Evaluation(Section):
         default=10, description="Trajectories of the last split, scored every epoch."
     )
     free_run_steps: int = Field(default=0, ge=0)
+    probe: bool = Field(default=True, description="Scores a linear probe of each learned state.")
 
 
 class Study(Section):

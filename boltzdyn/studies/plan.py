@@ -173,14 +173,17 @@ class Plan:
         inputs = {"train": data["train"], "validation": data["validation"]}
         if traits.rendered:
             parameters |= {name: traits.settings[name] for name in ("lead_in", "leave_out")}
-            if "epochs" in run.rule_options:
-                parameters["monitor"] = traits.settings["monitor"]
-                inputs["monitor"] = data[run.splits[-1]]
+        if "epochs" in run.rule_options and (traits.rendered or traits.is_transition):
+            parameters["monitor"] = traits.settings["monitor"]
+            inputs["monitor"] = data[run.splits[-1]]
         return parameters, inputs
 
     def _evaluation(self, run: Run, train: Job) -> tuple[dict[str, Any], Paths]:
         traits, chosen = run.traits(self.study), run.evaluators(self.study)
-        read = ["lead_in"] * traits.rendered + [name for e in chosen for name in e.settings]
+        read = ["lead_in"] if traits.rendered else []
+        if not traits.rendered and any(entry.rendered is None for entry in chosen):
+            read = ["warmup", "scored_rows"]  # by which `TrainedRun.episodes` cuts
+        read += [name for entry in chosen for name in entry.settings]
         parameters = {
             "model": run.model,
             "rule": run.rule,

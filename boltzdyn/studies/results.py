@@ -70,6 +70,15 @@ class StudyResults:
         is_rendered = "lead_in" in self._parameters(self._training(run))
         return None if is_rendered else Split.read(*self._paths(run, split, dataset)).labels
 
+    def true_states(self, run: str, split: str = "test", dataset: str | None = None) -> Any:
+        """The simulator's own state in each row of `data`; None if the data set keeps none."""
+        paths, given = self._paths(run, split, dataset), self._parameters(self._training(run))
+        if "lead_in" not in given:
+            return Split.read(*paths).true_states
+        if given["leave_out"] and split == "train":
+            raise InputError("The training rows were cut by leave_out. Ask for another split.")
+        return Shards.read(paths, given["lead_in"], given["model_options"]).true_states
+
     def _training(self, run: str) -> Record:
         if run not in (runs := set(self.metrics["run"])):
             raise unknown("run", run, runs)

@@ -5,6 +5,7 @@ import numpy as np
 from boltzdyn.core.model import Model
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation import free_runs
+from boltzdyn.evaluation.axes import heading
 from boltzdyn.evaluation.recordings.rows import longest
 from boltzdyn.evaluation.scores import Scores
 from boltzdyn.evaluation.trained_run import TrainedRun
@@ -29,14 +30,16 @@ def evaluate(trained: TrainedRun, scores: Scores) -> None:
         scores.add(name, "free_run_rmse", free_runs.overall(errors), horizon=horizon or None)
         shown = split.data
     if shown is not None:
-        scores.add_examples({"free_run": _example(trained.model, shown, warmup, horizon)})
+        scores.add_examples(_example(trained.model, shown, warmup, horizon))
 
 
-def _example(model: Model, data: Trajectories, warmup: int, horizon: int) -> np.ndarray:
+def _example(model: Model, data: Trajectories, warmup: int, horizon: int) -> dict[str, np.ndarray]:
     """The truth, the mean and the 90 % band of the column that varies most."""
     rows = min(SHOWN_ROWS, warmup + (10 * horizon or SHOWN_ROWS))
     shown = data.excerpt([(longest(data), 0, rows)])
     run = model.simulate(shown, warmup, SAMPLES)
     column = int(np.nanstd(shown.states[0], axis=0).argmax())
     lines = shown.states, run.mean, run.quantile(0.05), run.quantile(0.95)
-    return np.array([line[0][:, column] for line in lines], np.float32)
+    found = {"free_run": np.array([line[0][:, column] for line in lines], np.float32)}
+    name = heading(model.schema.states, column)
+    return found | ({"state_name": np.array(name)} if name else {})

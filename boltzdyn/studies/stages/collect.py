@@ -41,8 +41,9 @@ def run(task: Task) -> None:
             own.append({"metric": "epochs", "value": len(metadata["curves"])})
         if training["status"] != "ok":
             messages[key] = training["message"]
-            rendered = study["datasets"][labels["dataset"]]["source"] == "pendulum"
-            missed = ["state_sse", "action_sse"] if rendered else ["log_likelihood"]
+            source = study["datasets"][labels["dataset"]]["source"]
+            missed = ["state_sse", "action_sse"] if source in ("pendulum", "gymnasium") else []
+            missed += ["log_likelihood"] * (source != "pendulum")
             own += [
                 {"split": split, "horizon": 1, "metric": metric}
                 for split in splits

@@ -17,7 +17,7 @@ from boltzdyn.errors import DivergenceError, TrainingWarning
 from boltzdyn.registry import ModelEntry
 from boltzdyn.studies.stages.task import Task
 
-TIMED_STEPS = 50
+TIMED_STEPS, MONITORED_ROWS = 50, 1000
 
 
 def run(task: Task) -> None:
@@ -56,7 +56,13 @@ def _splits(task: Task, entry: ModelEntry) -> dict[str, Any]:
     """The data arguments of `fit`, for any data set but the rendered pendulum."""
     train, validation = (Split.read(*task.inputs[role]) for role in ("train", "validation"))
     if entry.form != "static":
-        return {"data": train.data, "validation": validation.data}
+        data: dict[str, Any] = {"data": train.data, "validation": validation.data}
+        if "monitor" in task.parameters:
+            watched = Split.read(*task.inputs["monitor"]).data
+            longest = np.argsort([-len(piece) for piece in watched.states], kind="stable")
+            spans = [(index, 0, MONITORED_ROWS) for index in longest[: task.parameters["monitor"]]]
+            data["monitor"] = watched.excerpt(spans)
+        return data
     data = {"data": train.static_form, "validation": validation.static_form}
     labels = {"labels": train.labels, "validation_labels": validation.labels}
     return {**data, **labels} if entry.labels else data

@@ -1,15 +1,12 @@
 """Whether the predicted variance tells left-out angles from familiar ones."""
 
-from functools import partial
-
 import numpy as np
 
 from boltzdyn.data.shards import Shards
 from boltzdyn.evaluation import metrics
-from boltzdyn.evaluation.frames.passes import Measurements, over_shards
-from boltzdyn.evaluation.frames.states import predictions
 from boltzdyn.evaluation.scores import Scores
 from boltzdyn.evaluation.trained_run import TrainedRun
+from boltzdyn.evaluation.transitions.states import predictions
 
 STRIDE = 3  # every so many transitions are compared
 ANGLE_BINS = 24
@@ -20,8 +17,9 @@ def evaluate(trained: TrainedRun, scores: Scores) -> None:
     seen = trained.whole("train").trajectories(trained.settings["leave_out"])
     familiar = np.concatenate(seen.states)
     for split in trained.scored:
-        found = over_shards(trained, split, partial(_measure, familiar)).values
-        variances = trained.shared(predictions, split).values["variance"][:, ::STRIDE]
+        parts = [_measure(familiar, trained, shard) for shard in trained.shards(split)]
+        found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        variances = np.array(trained.shared(predictions, split).values["variance"])[:, ::STRIDE]
         bins = ((found["angle"] + np.pi) / (2 * np.pi) * ANGLE_BINS).astype(int)
         for method, name, novelty in (
             ("spread", "own_novelty", variances),
@@ -35,7 +33,7 @@ def evaluate(trained: TrainedRun, scores: Scores) -> None:
             scores.add_examples({name: by_angle})
 
 
-def _measure(familiar: np.ndarray, trained: TrainedRun, shard: Shards) -> Measurements:
+def _measure(familiar: np.ndarray, trained: TrainedRun, shard: Shards) -> dict[str, np.ndarray]:
     """A transition is new if it starts in the left-out range, old if it never touches it."""
     inside, newest = (
         shard.inside(trained.settings["leave_out"]),
@@ -44,11 +42,9 @@ def _measure(familiar: np.ndarray, trained: TrainedRun, shard: Shards) -> Measur
     windows = np.lib.stride_tricks.sliding_window_view(inside, shard.warmup + 1, axis=1)
     frames = np.array(shard.states)[:, newest]
     distances = metrics.nearest_distances(frames.reshape(-1, frames.shape[2]), familiar)
-    return Measurements(
-        {
-            "is_new": inside[:, newest],
-            "is_old": ~np.asarray(windows.any(axis=2))[:, ::STRIDE],
-            "angle": np.array(shard.angles)[:, newest],
-            "distance": distances.reshape(frames.shape[:2]),
-        }
-    )
+    return {
+        "is_new": inside[:, newest],
+        "is_old": ~np.asarray(windows.any(axis=2))[:, ::STRIDE],
+        "angle": np.array(shard.angles)[:, newest],
+        "distance": distances.reshape(frames.shape[:2]),
+    }

@@ -1,1 +1,0 @@
-"""Evaluators of models of motion on the rendered pendulum, a shard at a time."""
