@@ -9,6 +9,8 @@ from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.cpu.kalman import PREDICTED, UPDATED, recur
 from boltzdyn_kernels.portable import Array
 
+BLOCK_VALUES = 2**18
+
 
 class KalmanFilter:
     """Of the system's Euler chain. The back end is the CPU's, in float64."""
@@ -36,7 +38,20 @@ class KalmanFilter:
         return Evidence(self._evidence)
 
     def smoothed(self) -> Array:
-        return self.smooth()[0]
+        """The means of `smooth`, backwards in blocks, as their matrices would take much room."""
+        (coming, means), (predicted, covariances) = self._means, self._covariances
+        result, length = means.copy(), max(BLOCK_VALUES // means.shape[1] ** 2, 1)
+        for stop in range(len(means) - 1, 0, -length):
+            own = np.arange(max(stop - length, 0), stop)[::-1]
+            reach = self._transitions[own + 1] @ covariances[own]
+            gains = np.linalg.solve(predicted[own + 1], reach).mT
+            offsets = means[own] - np.matvec(gains, coming[own + 1])
+            offsets[0] += gains[0] @ result[stop]
+            gains[0] = 0
+            result[own] = self._recur(gains, offsets, 0 * gains, np.empty((len(own), 0)))[0][
+                UPDATED
+            ]
+        return result
 
     def smooth(self) -> tuple[Array, Array, Array]:
         """Given all data: each state's mean and covariance, and that of x[k] with x[k + 1].

@@ -1,4 +1,4 @@
-"""One-step forecasts, drawn paths and filled gaps, in a model's own units."""
+"""One-step forecasts and drawn paths, in a model's own units."""
 
 from dataclasses import dataclass, replace
 
@@ -59,6 +59,11 @@ class Forecaster:
     def paths(self, segments: Segments, copies: int, quiet_first: bool = False) -> Array:
         """(steps, trajectories, copies, columns), with gaps drawn; in the first copy, as means."""
         cases = len(segments.labels)
+        impute = self.imputation(cases, copies, quiet_first)
+        frames = unroll.complete(self.network, self.copied(segments, copies), self.draws, impute)
+        return frames.reshape(len(frames), cases, copies, -1)
+
+    def imputation(self, cases: int, copies: int, quiet_first: bool = False) -> unroll.Imputation:
         is_quiet = np.tile(np.arange(copies) < quiet_first, cases)[:, None]
         quiet = self.network.backend.upload(is_quiet, bool)
 
@@ -70,8 +75,7 @@ class Forecaster:
                 return np.where(quiet, mean, mean + self.noise * self.draws.normal(*mean.shape))
             return np.where(quiet, mean, self.draws.binary(mean))
 
-        frames = unroll.complete(self.network, self.copied(segments, copies), self.draws, impute)
-        return frames.reshape(len(frames), cases, copies, -1)
+        return impute
 
     def along_gaps(self, segments: Segments, copies: int = 0) -> tuple[Array, Array, Array]:
         """Each state's mean, own variance and scatter, given those before it."""
@@ -89,30 +93,6 @@ class Forecaster:
         if self.has_quiet_path:
             return Prediction(means[..., 0, :], variances[..., 0, :], scatter=scatter(means))
         return Prediction(means.mean(axis=-2), variances.mean(axis=-2) + means.var(axis=-2))
-
-    def smooth(self, segments: Segments, copies: int, ahead: int) -> Array:
-        """The states, with each gap's mean given the past and so many rows `ahead`."""
-        backend, paths = self.network.backend, self.paths(segments, copies)
-        means, variances = self.each_step(segments, paths)
-        variances = variances if self.sampled else self.variance(means)
-        parts = [backend.download(a) for a in (segments.states, paths, means, variances)]
-        for index, steps in enumerate(backend.download(segments.inside).sum(axis=0)):
-            states, drawn, mean, variance = (part[:steps, index].astype(float) for part in parts)
-            parts[0][:steps, index] = smoothed(states, drawn, mean, variance, ahead)
-        return backend.upload(parts[0]).clip(*self.network.bounds)
-
-    def hidden_states(self, segments: Segments) -> Array:
-        """At each step, the hidden units' probabilities given its state, and then any memory."""
-        network, frames = self.network, self.paths(segments, 1, quiet_first=True)[:, :, 0]
-        known = unroll.teacher_force(network, segments, frames, segments.inside, self.draws)
-        hidden = [own.step(network).recognise(own.states)[0] for own in known.chunks(network)]
-        found = network.backend.zeros(segments.inside.size, hidden[0].shape[1])
-        found[known.rows] = np.concatenate(hidden)
-        found = found.reshape(*segments.inside.shape, -1)
-        if network.cell and (first := network.first_memory(len(segments.labels))) is not None:
-            read = frames, segments.contexts(frames), segments.labels, first, self.draws
-            return np.concatenate([found, network.cell.run(network, *read)[0]], axis=2)
-        return found
 
     def each_step(self, segments: Segments, paths: Array) -> tuple[Array, Array]:
         """The one-step means and own variances along some paths, in their shape."""
@@ -154,26 +134,3 @@ class Forecaster:
             a.reshape(cases, count, size).mean(axis=1) for a in (sums, squares, step.states(sums))
         )
         return mean, np.maximum(second - first**2, 0) * coordinates.scale**2, step.states(drawn)
-
-
-def smoothed(states: Array, paths: Array, means: Array, variances: Array, ahead: int) -> Array:
-    """On the host, one trajectory's gaps, also given so many rows `ahead` of each.
-
-    This is an ensemble Kalman smoother: the paths that foresaw those rows pull the gap their way.
-    """
-    missing, filled, copies = np.isnan(states), paths.mean(axis=1), paths.shape[1]
-    edges = np.flatnonzero(np.diff(missing.any(axis=1), prepend=False, append=False))
-    for start, stop in edges.reshape(-1, 2):
-        rows = slice(start + 1, stop + ahead)
-        seen = ~missing[rows]
-        std = np.sqrt(variances[rows].mean(axis=1)[seen]) + 1e-12
-        foreseen = means[rows].transpose(1, 0, 2)[:, seen]
-        surprise = (states[rows][seen] - foreseen.mean(axis=0)) / std
-        scatter = (foreseen - foreseen.mean(axis=0)) / std
-        pulls = np.linalg.solve(
-            scatter @ scatter.T + (copies - 1) * np.eye(copies), scatter @ surprise
-        )
-        filled[start:stop] += np.einsum(
-            "c,tcd->td", pulls, paths[start:stop] - filled[start:stop, None]
-        )
-    return np.where(missing, filled, states)

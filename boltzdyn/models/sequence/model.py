@@ -15,7 +15,7 @@ from boltzdyn.core.motion import MotionModel
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.energy.store import ParameterStore
 from boltzdyn.errors import InputError
-from boltzdyn.models.sequence import actions, phases
+from boltzdyn.models.sequence import actions, filling, phases
 from boltzdyn.models.sequence.builder import Builder
 from boltzdyn.models.sequence.dynamics import SequenceDynamics
 from boltzdyn.models.sequence.forecasts import GAP_COPIES, Forecaster
@@ -30,7 +30,6 @@ from boltzdyn_kernels.devices import open_backend
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
-FILLING_COPIES = 64
 CALIBRATION_VALUES = 200_000
 Pass = Callable[[Forecaster, Segments], tuple[Array, ...]]  # each is (steps, trajectories, …)
 
@@ -74,10 +73,13 @@ class SequenceModel(MotionModel):
     def fill(self, data: Trajectories, *, seed: int = 0) -> list[Array]:
         """The states, with each gap's mean given the past and the rows just after it."""
         alignment, scaler = self._forecastable(data), self.schema.states.scaler
-        smooth = partial(Forecaster.smooth, copies=FILLING_COPIES, ahead=self._lags.states + 1)
+
+        def smooth(forecaster: Forecaster, segments: Segments) -> tuple[Array]:
+            return (filling.Smoother(forecaster, segments, self._lags.states + 1).smooth(),)
+
         with self._computing() as backend:
-            settings = FILLING_COPIES, SeedOptions(seed=seed).seed
-            (filled,) = self._along(backend, alignment.data, lambda *a: (smooth(*a),), *settings)
+            settings = filling.COPIES, SeedOptions(seed=seed).seed
+            (filled,) = self._along(backend, alignment.data, smooth, *settings)
         means = scaler.forward(scaler.mean)
         return self._filled(alignment, [_first_rows_held(own, means) for own in filled])
 

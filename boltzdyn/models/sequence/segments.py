@@ -61,6 +61,11 @@ class Segments:
         parts = ((name, a) for name, a in vars(self).items() if a is not None)
         return Segments(**{n: a.repeat(times, axis=int(n != "labels")) for n, a in parts})
 
+    def during(self, steps: slice) -> "Segments":
+        """Some of its steps. `past` stays as it is."""
+        timed = "states", "inputs", "imputed", "inside", "scored"
+        return replace(self, **{name: getattr(self, name)[steps] for name in timed})
+
     def hidden_where(self, hidden: Array) -> "Segments":
         """Without the states of some (steps, trajectories)."""
         return replace(self, states=np.where(hidden[..., None], np.nan, self.states))
