@@ -2,6 +2,9 @@ from pathlib import Path
 
 from snakemake.utils import min_version
 
+from boltzdyn.systems import require_posix
+
+require_posix("A study")
 min_version("9.27")
 
 ROOT = Path(str(workflow.current_basedir))  # also as a module of another workflow

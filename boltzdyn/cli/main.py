@@ -1,5 +1,7 @@
 """The `boltzdyn` command. Each command imports what it needs, so that `--help` is quick."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -53,6 +55,13 @@ def _options(
     pass
 
 
+def _with_home(word: str) -> str:
+    """A shell expands the ~ of `--out ~/x`, but leaves that of `--out=~/x`."""
+    option, equals, value = word.partition("=")
+    is_home = option.startswith("--") and value.startswith("~/")
+    return f"{option}{equals}{Path(value).expanduser()}" if is_home else word
+
+
 def main() -> None:
     with plain_endings(), plain_warnings():
-        app()
+        app([_with_home(word) for word in sys.argv[1:]])

@@ -7,7 +7,9 @@ import re
 import sys
 from collections.abc import Mapping
 from dataclasses import fields
+from datetime import date
 from pathlib import Path
+from reprlib import repr as brief
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -23,8 +25,10 @@ from pydantic import (
 from boltzdyn import registry
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.errors import InputError, unknown
+from boltzdyn.options import checked
 from boltzdyn.provenance.records import content_hash
 from boltzdyn.registry import DatasetEntry, ExhibitEntry
+from boltzdyn.studies import limits
 from boltzdyn.studies.yaml_files import read_yaml
 
 Item = TypeVar("Item")
@@ -37,6 +41,7 @@ Count = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0)]
 Angle = Annotated[float, Field(ge=-math.pi, le=math.pi)]
 
+MOST_MISTAKES = 20  # in one message
 PAPER_SYMBOLS = {"t_n": "history", "g": "gain"}
 RESERVED_NAMES = ("store", "published", "logs")
 RESERVED_STEMS = ("collect", "curves", "examples", "lineage", "metrics", "study", "trajectories")
@@ -55,6 +60,16 @@ class Section(BaseModel):
                 raise unknown("key", key, cls.model_fields)
         return given
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _take_whole_numbers(cls, given: Any) -> Any:
+        """So that a count may be written as 1e3."""
+
+        def whole(value: Any) -> Any:
+            return int(value) if isinstance(value, float) and value.is_integer() else value
+
+        return [*map(whole, given)] if isinstance(given, list) else whole(given)
+
 
 class Settings(Section):
     """config.yaml: which study to run, where, and on which device."""
@@ -68,10 +83,32 @@ class Settings(Section):
     @field_validator("seeds", mode="before")
     @classmethod
     def _read_digits(cls, given: Any) -> Any:
-        """Snakemake's `--config seeds=[0,1]` gives the items of a list as text."""
+        """Snakemake gives `--config seeds=0,1` as text, and `seeds=[0,1]` as a list of texts."""
+        given = given.split(",") if isinstance(given, str) else given
         if not isinstance(given, list):
             return given
-        return [int(seed) if isinstance(seed, str) and seed.isdecimal() else seed for seed in given]
+        return [int(s) if isinstance(s, str) and s.strip().isdecimal() else s for s in given]
+
+    @field_validator("study", "results", mode="before")
+    @classmethod
+    def _read_name(cls, given: Any) -> Any:
+        """Snakemake takes a name for a number or a date if it can."""
+        if type(given) in (int, date):
+            return str(given)
+        if not isinstance(given, str):
+            raise InputError(f"{brief(given)} is not a name. Put it in quotes, or ./ before it.")
+        return given
+
+    @field_validator("results")
+    @classmethod
+    def _check_folder(cls, given: str) -> str:
+        folder = str(_expanded(os.path.expandvars(given) if given[0] == "$" else given))
+        if re.search(r"[{}\x00-\x1f]", folder):
+            raise InputError(
+                f"Choose a folder without braces or control characters, not {folder!r}. Snakemake "
+                "takes braces for wildcards."
+            )
+        return folder
 
 
 class Pendulum(Section):
@@ -138,6 +175,12 @@ class Logs(Prepared):
         known = [option.name for option in fields(Reading)]
         for name in self.reading.keys() - known:
             raise unknown("option of reading", name, known)
+        for name, kind in (("dt", float), ("reverse", bool)):
+            if self.reading.get(name) is not None:
+                checked(name, kind, {"least": -math.inf, "most": math.inf}, self.reading[name])
+        if not isinstance(self.reading.get("axes") or "", str):
+            raise InputError("axes is one word, with a letter for each axis, such as tc.")
+        Reading.of(**self.reading)
         return self
 
 
@@ -230,6 +273,7 @@ class Study(Section):
         for name in self.datasets:  # names go into file names, cells and commands
             if not re.fullmatch(r"\w[\w .-]*", name):
                 raise InputError(f"Rename the data set {name!r}: use letters, digits, '.' and '-'.")
+        limits.check("It has", len(self.exhibits), limits.EXHIBITS, "exhibits")
         self.exhibits = [x for i, x in enumerate(self.exhibits) if x not in self.exhibits[:i]]
         _check_exhibits(self.exhibits)
         if "test" not in self.evaluation.splits and any(runs.choose for runs in self.runs):
@@ -263,7 +307,7 @@ def validate(kind: type[AnySection], content: object, source: str) -> AnySection
     try:
         return kind.model_validate(content)
     except ValidationError as error:
-        lines = [f"{source}: {_describe(problem)}" for problem in error.errors()]
+        lines = [f"{source}: {_describe(problem)}" for problem in error.errors()[:MOST_MISTAKES]]
         raise InputError("\n".join(lines)) from None
 
 
@@ -283,13 +327,20 @@ def _describe(problem: Mapping[str, Any]) -> str:
     elif problem["type"] == "missing":
         text = "This key is required."
     else:
-        text = f"{problem['msg']}, not {value!r}."
+        text = f"{problem['msg']}, not {brief(value)}."
     return f"{place}: {text}" if place else text
+
+
+def _expanded(typed: str) -> Path:
+    try:
+        return Path(typed).expanduser()
+    except RuntimeError:
+        raise InputError(f"{typed!r} is in no known home. Write ~/… or ./{typed}") from None
 
 
 def study_path(study: str, studies: Path) -> Path:
     """The file that a setting names; `studies` is the folder of the shipped ones."""
-    path = Path(study).expanduser()
+    path = _expanded(study)
     if path.suffix.lower() not in (".yaml", ".yml"):
         path = studies / f"{study}.yaml"
         if not path.is_file():
@@ -308,8 +359,9 @@ def load_study(settings: Settings, studies: Path) -> dict[str, Any]:
     Only its `locations` say where the user's files lie.
     """
     path = study_path(settings.study, studies)
-    checked = validate(Study, read_yaml(path), path.name)
-    for index, runs in enumerate(checked.runs):
+    limits.check("seeds has", len(settings.seeds or ()), limits.RUNS, "values")
+    given = validate(Study, read_yaml(path), path.name)
+    for index, runs in enumerate(given.runs):
         runs.seed = list(settings.seeds or runs.seed)
         if choose := runs.choose:
             choose.seeds = choose.seeds or [max(runs.seed) + step for step in (1, 2, 3)]
@@ -318,10 +370,14 @@ def load_study(settings: Settings, studies: Path) -> dict[str, Any]:
                     f"{path.name}: runs.{index}: choose.seeds must be new, but {min(both)} is "
                     "also a seed of the block."
                 )
-    study, locations = checked.model_dump(), dict[str, str]()
+    study, locations = given.model_dump(), dict[str, str]()
+    try:
+        limits.check_study(study)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
     for dataset in study["datasets"].values():
         if dataset["source"] == "files":
-            files = [path.parent / Path(typed).expanduser() for typed in dataset["paths"]]
+            files = [path.parent / _expanded(typed) for typed in dataset["paths"]]
             dataset["paths"] = [_anonymous(typed, path.parent) for typed in dataset["paths"]]
             dataset["hashes"] = [content_hash(file) for file in files]
             locations |= dict(zip(dataset["hashes"], map(str, files), strict=True))

@@ -21,7 +21,7 @@ from boltzdyn.errors import BoltzdynError, InputError
 from boltzdyn.locks import try_lock
 from boltzdyn.provenance.environment import PIPELINE_ROOT
 from boltzdyn.provenance.records import STATE, locate
-from boltzdyn.studies import ownership, progress, resources, sizes, slurm
+from boltzdyn.studies import ownership, preflight, progress, resources, sizes, slurm
 from boltzdyn.studies.clean import PLAN, note_plan
 from boltzdyn.studies.config import Settings, load_study, study_path, validate
 from boltzdyn.studies.freshness import pending_jobs
@@ -56,12 +56,13 @@ class Flow:
     ) -> None:
         self.execution = how = execution or Execution()
         own = {k: v for k, v in config.items() if k in Settings.model_fields or not how.module}
+        preflight.check_as_typed(own, sys.argv)
         self.settings = validate(Settings, own, "configuration")
         studies = (root if root.is_dir() else PIPELINE_ROOT) / "workflow" / "studies"
         self.plan = Plan(load_study(self.settings, studies))
         sizes.measure(self.plan.locations)
         self.name: str = self.plan.study["name"]
-        self.results, self.ancient = Path(self.settings.results).expanduser(), ancient
+        self.results, self.ancient = Path(self.settings.results), ancient
         self.python = python_command(how.conda)
         self.device = self.settings.device
         # A conda environment or a cluster's node is chosen before any job can look for a GPU.
@@ -72,13 +73,17 @@ class Flow:
         self._marks = ownership.SHIPPED if is_shipped else ownership.marks_of(path, self.results)
         self._running = ExitStack()
         if not how.inside_job:
+            preflight.check_results(self.results)
+            preflight.check_arguments(self.plan)
             ownership.check_owner(self.results, self.name, self.plan.study, self._marks)
             own_jobs = (job for job in self.plan.jobs if job.study)
             ownership.check_unclaimed(self.results / self.name, own_jobs)
 
     @cached_property
     def pending(self) -> dict[str, Job]:
-        return pending_jobs(self.plan, self.results)
+        jobs = pending_jobs(self.plan, self.results)
+        preflight.check_user_files(self.plan, jobs.values())
+        return jobs
 
     def print_estimate(self) -> None:
         if self.pending:
