@@ -35,6 +35,7 @@ def _shared(
     model: Annotated[Path, typer.Argument(help="A file that `boltzdyn fit` wrote.")],
     files: Files,
     reading: Reading,
+    typed: set[str],
     out: Annotated[
         Path | None, typer.Option(help="A CSV file; by default, standard output.")
     ] = None,
@@ -51,7 +52,8 @@ def _shared(
     from boltzdyn.cli.job import Application
 
     to = Destinations(out, plot, force)
-    return Application.open(call, model, files, (states, actions), reading, to, as_json, device)
+    columns, options = (states, actions), (reading, typed)
+    return Application.open(call, model, files, columns, options, to, as_json, device)
 
 
 def applies(call: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

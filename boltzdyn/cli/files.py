@@ -55,13 +55,15 @@ def _reading(
         float | None, _option("The time step, for a file without times or for the grid.")
     ] = None,
     timing: Annotated[
-        Timing,
+        Timing | None,
         _option(
             "auto: equal steps, with NaN in the gaps. even: refuse gaps. grid: move any row to the "
             "nearest step. uneven: keep the times. ignore: take each row as a step."
         ),
-    ] = "auto",
-    reverse: Annotated[bool, _option("The last row is the earliest.", "--reverse")] = False,
+    ] = None,
+    reverse: Annotated[
+        bool | None, _option("The last row is the earliest.", "--reverse/--no-reverse")
+    ] = None,
     date_order: Annotated[
         DateOrder | None, _option("The order of day, month and year, if dates do not show it.")
     ] = None,
@@ -83,32 +85,37 @@ def _reading(
 ) -> Reading:
     return Reading(
         time=column_names(time),
-        episode=episode,
+        episode=episode or None,
         missing=tuple(missing or ()),
         dt=dt,
-        timing=timing,
-        reverse=reverse,
+        timing=timing or Reading.timing,
+        reverse=bool(reverse),
         date_order=date_order,
         decimal=decimal,
-        sheet=sheet,
-        axes=axes,
-        labels=labels,
+        sheet=sheet or None,
+        axes=axes or None,
+        labels=labels or None,
     )
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the reading options in place of a command's parameter `reading`."""
+    """Show Typer the reading options in place of a command's parameter `reading`.
+
+    A parameter `typed` gets the names of those that were given, even with their default values.
+    """
     shared, own = inspect.signature(_reading).parameters, inspect.signature(command).parameters
 
     @functools.wraps(command)
     def with_options(**given: Any) -> None:
-        reading = _reading(**{name: given.pop(name) for name in shared})
-        command(**given, reading=reading)
+        values = {name: given.pop(name) for name in shared}
+        if "typed" in own:
+            given["typed"] = {name for name, value in values.items() if value not in (None, [])}
+        command(**given, reading=_reading(**values))
 
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
         for parameter in (*own.values(), *shared.values())
-        if parameter.name != "reading"
+        if parameter.name not in ("reading", "typed")
     ]
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {

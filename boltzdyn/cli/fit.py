@@ -3,6 +3,7 @@
 import shlex
 import tempfile
 import uuid
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -20,6 +21,7 @@ from boltzdyn.errors import BoltzdynError, InputError
 if TYPE_CHECKING:
     from boltzdyn.core.model import Model
     from boltzdyn.data.readers.readout import Readout
+    from boltzdyn.data.trajectories import Trajectories
     from boltzdyn.identification.search import Recipe, Search, Trial
 
 STILL = 0.99  # an action that has one value so often tells little
@@ -70,6 +72,7 @@ def fit(
     forecasts = model is None or "simulate" in registry.find_model(model).can
     if model and registry.find_model(model).form == "memories":
         raise InputError(f"{model} stores patterns, not recordings. Use it from Python.")
+    _check_labels(model, reading.labels)
     if model and rule:
         registry.find_rule(rule, model)
     if plot and not forecasts:
@@ -84,7 +87,7 @@ def fit(
     result: dict[str, Any] = {"out": str(out)}
     if forecasts:
         say("Free-run error on the held-back rows, relative to the states' standard deviation:")
-        search = Search(table.data, given, device, lambda line: say(f"  {line}"))
+        search = Search(_classes_mixed(table.data), given, device, lambda line: say(f"  {line}"))
         chosen = search.choose(model, rule, budget)
         (fitted, refitted), recipe = search.finish(chosen), chosen.recipe
         result |= _comparison(search, chosen, table) | {"fitted_on_all_rows": refitted}
@@ -92,7 +95,6 @@ def fit(
         recipe = Recipe(str(model), rule, given).having()
         fitted = recipe.fit(table.data, device)
     fitted.reading = {"states": table.states, "actions": table.actions}
-    fitted.reading |= {"missing": reading.missing, "episode": reading.episode}
     _save(fitted, out)
     result |= {"model": recipe.model, "rule": recipe.rule, "options": dict(recipe.options)}
     result["command"] = _command(files, table, reading, recipe, device, out)
@@ -117,6 +119,33 @@ def _save(model: "Model", out: Path) -> None:
         else:
             raise
         raise BoltzdynError(f"{error} The trained model is kept in {spare}") from error
+
+
+def _check_labels(model: str | None, labels: str | None) -> None:
+    from boltzdyn import registry
+
+    able = {name: entry for name, entry in registry.models().items() if entry.labels}
+    static = [name for name, entry in able.items() if entry.form == "static"]
+    if labels and model not in able:
+        others = ", ".join(name for name in able if name not in static)
+        raise InputError(
+            f"--labels needs a --model that takes them: {', '.join(static)} for a label on each "
+            f"row, or {others} for one on each trajectory."
+        )
+    if model in static and not labels:
+        raise InputError(f"{model} learns classes. Name their column with --labels.")
+
+
+def _classes_mixed(data: "Trajectories") -> "Trajectories":
+    """The last trajectories are held back, and in a sorted file they would be one whole class."""
+    if not data.labels:
+        return data
+    sizes, seen, places = Counter(data.labels), Counter[Any](), []
+    for label in data.labels:
+        places.append(seen[label] / sizes[label])
+        seen[label] += 1
+    order = sorted(range(len(data)), key=places.__getitem__)
+    return data.excerpt([(index, 0, len(data.states[index])) for index in order])
 
 
 def _options(pairs: list[str]) -> dict[str, Any]:

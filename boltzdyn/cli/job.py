@@ -2,15 +2,16 @@
 
 import filecmp
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from boltzdyn.cli import remembered
 from boltzdyn.cli.destinations import PLOT_MARK, Destinations
-from boltzdyn.cli.files import column_names, load_table
+from boltzdyn.cli.files import column_names
 from boltzdyn.cli.output import print_json, say
 from boltzdyn.cli.writer import beside_keys, heading, write_csv
 from boltzdyn.core.loading import load
@@ -38,12 +39,15 @@ class Application:
         path: Path,
         files: Sequence[Path],
         columns: tuple[Iterable[str] | None, Iterable[str] | None],
-        reading: Reading,
+        reading: tuple[Reading, Collection[str]],
         to: Destinations,
         as_json: bool,
         device: str,
     ) -> Self:
-        """`columns` are the user's names for the states and actions, if not the model's own."""
+        """`columns` are the user's names for the states and actions, if not the model's own.
+
+        `reading` comes with the names of the options that the user gave.
+        """
         to.check([path, *files])
         model = load(path, device=device)
         getattr(model, call)
@@ -54,17 +58,13 @@ class Application:
             raise InputError(
                 f"{path} does not know its columns' names. Give --states and --actions."
             )
-        if inherited := [
-            value for value in known.get("missing", ()) if value not in reading.missing
-        ]:
-            say(f"Note: as in training, {', '.join(inherited)} stands for a missing value.")
-        reading = replace(reading, missing=(*reading.missing, *inherited))
-        if known.get("episode") and not reading.episode:
-            say(f"Note: if these files hold episodes too, give --episode {known['episode']}.")
         if columns[1] and not schema.actions:
             raise InputError(f"{path} was trained without actions, so --actions has no use.")
         optional = call == "infer_actions" and not columns[1]
-        table = _read(files, states, actions, reading, optional)
+        # A row's window must not end where its label does, which would give the label away.
+        blind = call == "classify" and getattr(model.options, "window", 1) > 1
+        ways = remembered.ways_to_read(model, *reading, without=["labels"] * blind)
+        table = _read(files, states, actions, ways, optional)
         to.check(table.files)
         _warn_of_new_actions(model, table.data, actions)
         return cls(model, table, to, as_json)
@@ -170,15 +170,15 @@ def _read(
     files: Sequence[Path],
     states: Sequence[str],
     actions: Sequence[str],
-    reading: Reading,
+    ways: Sequence[remembered.Way],
     optional: bool,
 ) -> Readout:
     """With `optional`, files that lack the actions are read without them."""
     try:
-        return load_table(files, states, actions, reading)
+        return remembered.load(files, states, actions, ways)
     except InputError as error:
         if not (optional and actions):
             raise
-        table = load_table(files, states, (), reading)
+        table = remembered.load(files, states, (), ways)
         say(f"Note: no known action is used, and all are inferred in turn. {error}")
         return table

@@ -14,6 +14,7 @@ from boltzdyn.core.model import capability
 from boltzdyn.data.arrays import table
 from boltzdyn.data.gaps import delayed, held
 from boltzdyn.data.trajectories import Trajectories
+from boltzdyn.energy.arrays import softmax
 from boltzdyn.errors import InputError
 from boltzdyn.models.diffusion.filters import Filter
 from boltzdyn.models.diffusion.inverse import infer_inputs
@@ -49,8 +50,8 @@ class StateSpaceModel(SystemsModel):
         return self._filled(alignment, [own[:, : self.schema.size] for own in means])
 
     @capability
-    def classify(self, data: Trajectories) -> Array:
-        """Each trajectory's most probable label."""
+    def classify(self, data: Trajectories, *, probabilities: bool = False) -> Array:
+        """Each trajectory's most probable label, or the probabilities of all `classes`."""
         timeline = self._timeline(self._usable(data).data, range(len(data)))
         if not self.classes:
             raise self.refusal("classify", "it was trained without labels")
@@ -59,9 +60,12 @@ class StateSpaceModel(SystemsModel):
             found = [self._filter(backend, own, timeline).evidence() for own in systems]
         scores = np.where(timeline.scored, [evidence.values for evidence in found], 0)
         totals = np.add.reduceat(scores, timeline.bounds[:, 0], axis=1)
+        logits = totals.T + np.log(self._class_sizes)
+        if probabilities:
+            return softmax(logits, 1)
         alike = len({type(label) for label in self.classes}) == 1
         labels = np.array(self.classes, None if alike else object)
-        return labels[np.argmax(totals.T + np.log(self._class_sizes), axis=1)]
+        return labels[logits.argmax(axis=1)]
 
     @capability
     def sample(

@@ -107,6 +107,7 @@ ENTRIES = [
         "factored-gated-rbm",
         "crbm",
         kind="conditional",
+        can=(*_CALLS, "classify"),
         labels=True,
     ),
     _model(

@@ -123,6 +123,21 @@ class FourWayCrbm(FactoredGatedRbm):
 class Fcrbm(SequenceModel):
     """A reconstruction of Taylor and Hinton's: the label's style features gate a CRBM's weights."""
 
+    @capability
+    def classify(self, data: Trajectories, *, probabilities: bool = False) -> Array:
+        """The label whose forecasts make each trajectory likeliest, or all probabilities."""
+        if len(self.classes) < 2:
+            raise InputError("This fcrbm was trained without labels of two classes or more.")
+        data = self._accept(data, "data")
+        labelled = (data.replace(labels=[label] * len(data)) for label in self.classes)
+        found = [self.log_likelihood(own, method="forecast").values for own in labelled]
+        if short := [index for index, piece in enumerate(found[0]) if np.isnan(piece).all()]:
+            raise InputError(f"Trajectory {short[0]} has no step to classify.")
+        logits = np.array([[np.nansum(piece) for piece in pieces] for pieces in found]).T
+        return (
+            arrays.softmax(logits, 1) if probabilities else np.array(self.classes)[logits.argmax(1)]
+        )
+
     def _build(self, builder: Builder) -> TemporalRbm:
         options, size, classes = (
             self.options,
