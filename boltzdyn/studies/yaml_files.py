@@ -77,7 +77,7 @@ def _mark_names(key: Any, value: Any) -> None:
         key.tag = f"{TAG}str"
     is_list = isinstance(value, yaml.SequenceNode)
     items = [own for own in (value.value if is_list else [value]) if own.id == "scalar"]
-    for before, own in pairwise([None, *items]):
+    for before, own in zip([None, *items], items, strict=False):
         if key.value in NAMES or key.value == "missing":
             stays = ("int", "float") * (key.value == "missing") + ("null",) * (not is_list)
             own.tag = own.tag if own.tag.removeprefix(TAG) in stays else f"{TAG}str"

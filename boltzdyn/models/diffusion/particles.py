@@ -56,11 +56,10 @@ class ParticleFilter:
     def smoothed(self) -> Array:
         """The mean states given the data on both sides, (steps, units)."""
         fewer = replace(self, particles=max(self.particles // 8, 2))
-        copies, total = 1 if self.is_exact else SMOOTHED_COPIES, 0.0
-        each = 2 * len(self.timeline.lengths) * len(self.network.leak)
-        for _, _, pairs in fewer._runs(
-            copies, self._lag(), at_once=max(SMOOTHED_VALUES // each, 1)
-        ):
+        copies = 1 if self.is_exact else SMOOTHED_COPIES
+        total = np.zeros((len(self.timeline.lengths), len(self.network.leak)))
+        at_once = max(SMOOTHED_VALUES // (2 * total.size), 1)
+        for _, _, pairs in fewer._runs(copies, self._lag(), at_once=at_once):
             total += self._pairs(pairs)[1].sum(axis=0)
         return total / copies
 

@@ -34,7 +34,8 @@ class Smoother:
         self.network, self.backend = forecaster.network, forecaster.network.backend
         self.states, inside = map(self.backend.download, (segments.states, segments.inside))
         self.missing = np.isnan(self.states) & inside[..., None]
-        near = (has_gap := self.missing.any(axis=2)).copy()
+        has_gap = np.asarray(self.missing.any(axis=2))
+        near = has_gap.copy()
         for lag in range(1, ahead + 1):
             near[lag:] |= has_gap[:-lag]
         kept = np.broadcast_to((near & inside)[..., None], self.states.shape)

@@ -94,6 +94,19 @@ class Forecaster:
             return Prediction(means[..., 0, :], variances[..., 0, :], scatter=scatter(means))
         return Prediction(means.mean(axis=-2), variances.mean(axis=-2) + means.var(axis=-2))
 
+    def hidden_states(self, segments: Segments) -> Array:
+        """At each step, the hidden units' probabilities given its state, and then any memory."""
+        network, frames = self.network, self.paths(segments, 1, quiet_first=True)[:, :, 0]
+        known = unroll.teacher_force(network, segments, frames, segments.inside, self.draws)
+        hidden = [own.step(network).recognise(own.states)[0] for own in known.chunks(network)]
+        found = network.backend.zeros(segments.inside.size, hidden[0].shape[1])
+        found[known.rows] = np.concatenate(hidden)
+        found = found.reshape(*segments.inside.shape, -1)
+        if network.cell and (first := network.first_memory(len(segments.labels))) is not None:
+            read = frames, segments.contexts(frames), segments.labels, first, self.draws
+            return np.concatenate([found, network.cell.run(network, *read)[0]], axis=2)
+        return found
+
     def each_step(self, segments: Segments, paths: Array) -> tuple[Array, Array]:
         """The one-step means and own variances along some paths, in their shape."""
         steps, _, copies, size = paths.shape
