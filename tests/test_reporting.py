@@ -94,7 +94,9 @@ def test_published_tables_are_drawn_again_with_the_same_entries(study, tmp_path)
         if "csv" in (entry := registry.find(registry.ExhibitEntry, kind)).suffixes:
             entry.implementation()(numbers, **options).save(tmp_path / stem, numbers.notice)
             old, new = (pd.read_csv(own / f"{stem}.csv") for own in (PUBLISHED / study, tmp_path))
-            pd.testing.assert_frame_equal(new[old.columns], old)
+            assert sorted(new[old.columns].to_csv(index=False).split("\n")) == sorted(
+                old.to_csv(index=False).split("\n")
+            )
             compared += 1
     assert compared > 1
 

@@ -8,13 +8,14 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import accumulate
 
 Rows = Sequence[Sequence[str]]
 
 # In points: IEEEtran's column and text, and the text of `article`.
 COLUMN, TEXT, NARROW_TEXT = 245, 510, 345
-GAP = 6  # between columns
+GAP, WIDEST_GAP = 6, 12  # between columns
 BODY_HEIGHT = 410  # with a caption and a note, it fills a page of `article`
 SIZES = {8: r"\footnotesize", 7: r"\scriptsize"}
 # The type's size, the room, the width at which entries wrap, and whether headings do.
@@ -62,18 +63,24 @@ def _width(text: str) -> float:
     """Roughly, in points of 8 pt Times."""
 
     def of(letter: str) -> float:
+        if "U+" in _letter(letter):
+            return 34
         if letter in "iljtfr.,:;()- /'":
             return 2.5
-        return 6.2 if letter in "mw%±<>" or letter.isupper() else 4.1
+        if letter in "mw%±<>" or letter.isupper():
+            return 6.2
+        return 3.5 if letter in "acesz" else 4.0
 
     return sum(map(of, text))
 
 
+@cache
 def _wrapped(text: str, limit: float, breaks_words: bool = True) -> list[str]:
     lines = [""]
     for word in re.split(r"(?<![±=]) (?![±=%])", " ".join(text.split())):
         while breaks_words and _width(word) > 1.4 * limit:
-            lines += [word[: (cut := int(limit / 5))], ""]
+            cut = sum(width <= limit for width in accumulate(map(_width, word)))
+            lines += [word[:cut], ""]
             word = word[cut:]
         if _width(joined := f"{lines[-1]} {word}".strip()) <= limit or not lines[-1]:
             lines[-1] = joined
@@ -90,7 +97,7 @@ class Part:
     size: int
     keys: int
 
-    @property
+    @cached_property
     def width(self) -> float:
         widths = (max(_width(line) for entry in own for line in entry) for own in self.columns)
         return sum(GAP + width * self.size / 8 for width in widths)
@@ -100,6 +107,12 @@ class Part:
         """A wide one is scaled down on a narrow page, and a journal's page is higher."""
         lines = sum(max(map(len, row)) for row in zip(*self.columns, strict=True))
         return lines * (self.size + 1.5) > BODY_HEIGHT * min(max(self.width / NARROW_TEXT, 1), 1.35)
+
+    @property
+    def gap(self) -> int:
+        """Between columns, as wide as the room allows."""
+        spare = (COLUMN if self.width <= COLUMN else TEXT) - self.width
+        return min(GAP + max(int(spare / len(self.columns)), 0), WIDEST_GAP)
 
     def tabular(self) -> Iterator[str]:
         """Where rows share their first key, it stands only in the first of them."""
@@ -151,11 +164,11 @@ def _parts(header: Sequence[str], rows: Rows, keys: int) -> list[Part]:
     count = min(len(rows), 70)
     while count > 1 and any(part.is_too_high for part in page(count)):
         count -= max(count // 12, 1)
-    if count == len(rows):
-        return page(count)
-    starts = [i for i in range(max(count // 2, 1), count + 1) if rows[i][0] != rows[i - 1][0]]
-    count = max(starts, default=count)  # so that rows with the same first key stay together
-    return page(count) + _parts(header, rows[count:], keys)
+    # A page ends where the first key changes, and rather early than with its columns cut in two.
+    ends = [i for i in range(count, 0, -1) if i == len(rows) or rows[i][0] != rows[i - 1][0]]
+    whole = next((end for end in ends if len(page(end)) == 1), 0)
+    count = whole if whole > count // 5 else next((i for i in ends if i > count // 2), count)
+    return page(count) + (_parts(header, rows[count:], keys) if rows[count:] else [])
 
 
 def floats(title: str, label: str, note: str, notice: str, texts: Rows, keys: int) -> str:
@@ -176,7 +189,7 @@ def floats(title: str, label: str, note: str, notice: str, texts: Rows, keys: in
         lines += [
             rf"\begin{{{kind}}}[!tp]",
             *head,
-            rf"\centering{SIZES[part.size]}\setlength{{\tabcolsep}}{{{GAP // 2}pt}}",
+            rf"\centering{SIZES[part.size]}\setlength{{\tabcolsep}}{{{part.gap / 2:g}pt}}",
             *tabular,
             rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize\raggedright {foot}}}",
             rf"\end{{{kind}}}",

@@ -44,7 +44,7 @@ Score = tuple[str, str, int | None]  # a metric, its method, and its horizon if 
 
 def errors(numbers: Numbers) -> Table:
     """On the pendulum the paper's two errors, and on other data every main score."""
-    cells = numbers.cells(every_dataset=True)
+    cells = _by_dataset(numbers)
     written = [_scores(cell) for cell in cells]
     found = list(dict.fromkeys(score for own in written for score in own))
     metrics = [*FIRST, *(metric for metric, _, _ in found)]
@@ -67,6 +67,10 @@ def errors(numbers: Numbers) -> Table:
             ]
         )
     return table
+
+
+def _by_dataset(numbers: Numbers) -> list[Cell]:
+    return [cell for dataset in numbers.study["datasets"] for cell in numbers.cells_on(dataset)]
 
 
 def _is_rendered(cell: Cell) -> bool:
@@ -99,7 +103,7 @@ def _cost(cell: Cell, metric: str, decimals: int) -> TableEntry:
 
 
 def uncertainty(numbers: Numbers) -> Table:
-    cells = numbers.cells_of("recordings")
+    cells = [cell for cell in _by_dataset(numbers) if cell.form == "recordings"]
     columns = {n: own for n, own in UNCERTAINTY.items() if any(cell.has(*own) for cell in cells)}
     remarks = [remark for name, remark in REMARKS.items() if name in columns]
     remarks += [units.note(cells, "interval_score", "action_log_loss"), SEEDS]

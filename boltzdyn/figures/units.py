@@ -68,7 +68,7 @@ def label(numbers: Numbers, datasets: Iterable[str], metric: str, name: str = ""
 
 def note(cells: Sequence[Cell], *metrics: str) -> str:
     """For a table or a caption: the units of those metrics that these settings have."""
-    parts = []
+    parts: dict[str, list[str]] = {}
     for metric in metrics:
         sharing: dict[str, list[str]] = {}
         for dataset in dict.fromkeys(cell["dataset"] for cell in cells if cell.has(metric)):
@@ -81,8 +81,9 @@ def note(cells: Sequence[Cell], *metrics: str) -> str:
             if text and text not in PLAIN
         ]
         if texts:
-            parts.append(f"{metric_name(metric)} {', and '.join(texts)}")
-    return f"Units: {'; '.join(parts)}." if parts else ""
+            parts.setdefault(", and ".join(texts), []).append(metric_name(metric))
+    clauses = "; ".join(f"{', '.join(names)} {text}" for text, names in parts.items())
+    return f"Units: {clauses}." if parts else ""
 
 
 def times(numbers: Numbers, dataset: str, steps: np.ndarray) -> tuple[np.ndarray, str]:
