@@ -268,7 +268,7 @@ SWEEP = "kind: sweep, metric: one_step_rmse, x: hidden"
     [
         ("kind: sweep, metric: one_step_rmse", "needs the key x"),
         ("kind: sweep, metric: one_step_rsme, x: hidden", "Did you mean 'one_step_rmse'"),
-        ("kind: sweep, metric: state_sse, x: hidden", "None of the runs writes it"),
+        ("kind: sweep, metric: fill_error, x: hidden", "None of the runs writes it"),
         ("kind: sweep, metric: one_step_rmse, x: hiden", "Did you mean 'hidden'"),
         ("kind: sweep, metric: one_step_rmse, x: gain", "gain does not vary"),
         ("kind: sweep, metric: one_step_rmse, x: updates", "updates does not vary: it is 5"),
@@ -309,7 +309,16 @@ def test_only_the_exhibits_that_a_log_can_fill_are_accepted(tmp_path):
                 replace(outline, study=study | {"exhibits": [entry.name]})
             ).keys()
     forecasting = {"leaderboard", "settings", "error-cost", "forecasts", "uncertainty"}
-    assert accepted == {"summary", "figure1", "slopes", *forecasting}
+    assert accepted == {
+        "summary",
+        "figure1",
+        "slopes",
+        "table1",
+        "table2",
+        "figure5",
+        "calibration",
+        *forecasting,
+    }
 
 
 def test_a_sweep_over_the_candidates_of_a_choice_needs_the_validation_split(tmp_path):

@@ -1,6 +1,7 @@
 """Figures 2 and 3: errors during training, on a fixed part of the reported split."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -75,13 +76,14 @@ def _plot(
 ) -> Picture:
     """One reading fills a column, with the state above the action. Several get a row each."""
     listed, more = at_most(MOST_READINGS, listed, "variants")
-    picture, keys = panels(2 * len(listed), 2 if len(listed) > 1 else 1, 1.9), keys_of(listed)
     shown = [{name: cell for name, cell in lines(own).items() if cell} for own in listed]
     names = list(dict.fromkeys(name for cells in shown for name in cells))
     longest = max((len(c.curve("state_sse")) for own in shown for c in own.values()), default=0)
     span = AVERAGED_EPOCHS if longest >= SHORT_RUN else 1
-    for index, axes in enumerate(picture.axes[: 2 * len(listed)]):
-        own, cells, target = listed[index // 2], shown[index // 2], ("state", "action")[index % 2]
+    has_actions = any(not c.curve("action_sse").empty for own in shown for c in own.values())
+    places = list(product(zip(listed, shown, strict=True), ("state", "action")[: 1 + has_actions]))
+    picture, keys = panels(len(places), 2 if len(listed) > 1 else 1, 1.9), keys_of(listed)
+    for axes, ((own, cells), target) in zip(picture.axes, places, strict=False):
         for name, cell in cells.items():
             for kind, metric in zip(KINDS, ("sse", "reconstruction_sse"), strict=True):
                 # Some curves coincide, so each has its marks at other places.
@@ -94,7 +96,7 @@ def _plot(
             say_nothing_came(axes)
         lost = ", ".join(name for name, cell in cells.items() if cell.finished != cell.runs)
         title = [", ".join(labels_of(own, keys)), lost and f"(diverged: {lost})"]
-        label = units.label(numbers, [own.dataset], f"{target}_sse")
+        label = units.label(numbers, [own.dataset], f"{target}_sse", is_curve=True)
         picture.label(axes, "epoch", label, " ".join(filter(None, title)))
         axes.xaxis.set_major_locator(few_ticks(True))
         axes.grid()

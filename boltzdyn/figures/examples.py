@@ -36,7 +36,7 @@ def frames(numbers: Numbers) -> Picture:
         more += cut
     picture = strips.stacked(blocks)
     picture.title = "Predicted next frames along one trajectory"
-    picture.note = f"Each is predicted from the true past. {FIRST_SEED}{more}"
+    picture.note = f"Each is predicted from the true past. {FIRST_SEED} {strips.CONTRAST}{more}"
     return picture
 
 
@@ -119,7 +119,8 @@ def denoising(numbers: Numbers) -> Picture:
         more += cut
     picture = strips.stacked(blocks)
     picture.title = "Frames reconstructed from a noisy copy, given the past and the action"
-    picture.note = f"{FIRST_SEED} The SSE is the mean over seeds and over all examples. "
+    picture.note = f"{FIRST_SEED} {strips.CONTRAST} "
+    picture.note += "The SSE is the mean over seeds and over all examples. "
     picture.note += (
         units.note([cell for name in shown for cell in groups[name]], "denoising_sse") + more
     )
@@ -138,6 +139,7 @@ def _denoisers(numbers: Numbers, dataset: str) -> list[tuple[str, Cell]]:
     ]
     firsts = {(c["model"], c["rule"], c["variant"]): c for c in cells[::-1] if not _is_smccd(c)}
     places |= {(cell["history"], cell["gain"]) for cell in firsts.values()}
+    cells.sort(key=lambda cell: not _is_smccd(cell))
     listed = []
     for cell in (c for c in cells if (c["history"], c["gain"]) in places) if places else cells:
         alike = {c["variant"] for c in cells if c["rule"] == cell["rule"]}
@@ -165,7 +167,12 @@ def _compared(numbers: Numbers, dataset: str, example: str) -> dict[str, Lines]:
         return own
     cells = numbers.one_of_each_model("state_sse", "action_sse").get(dataset, [])
     cells = [cell for cell in cells if cell.example(example) is not None]
-    return {"": {cell.title: cell for cell in [c for c in cells if not c.is_baseline] or cells}}
+    return {
+        "": {
+            cell.title: cell
+            for cell in [c for c in cells if c["model"] not in paper.BASELINES] or cells
+        }
+    }
 
 
 def _strip(cell: Cell, name: str) -> np.ndarray | str:

@@ -29,6 +29,7 @@ def draw(numbers: Numbers) -> Picture:
     picture.title = "Free runs of each data set's best model that is no baseline"
     if not all(block for _, block in shown):
         picture.note = "A curve is of the column that varies most, with the model's 90 % interval."
+    picture.note += f" {strips.CONTRAST}" * any(block for _, block in shown)
     if rhythmic:
         cell = max(rhythmic, key=lambda c: np.nan_to_num(c.mean("late_rhythm", None, "validation")))
         name = units.state(None)

@@ -19,6 +19,7 @@ from boltzdyn.figures.pictures import (
     panels,
     style,
 )
+from boltzdyn.figures.strips import CONTRAST, darkest
 
 SIDE, MARGIN, LINE, LETTERS, TILES = 175, 6, 16, 28, 6  # of the film: pixels, and counts in a row
 STILL = *paper.STILL, "mean"
@@ -75,7 +76,7 @@ def film(numbers: Numbers) -> Film:
             top, reached = index * size[1], min(step + 1, *map(len, row.values()))
             for column, (name, strip) in enumerate(row.items()):
                 left = column * (SIDE + MARGIN) + MARGIN // 2
-                tile = Image.fromarray(strip[reached - 1]).convert("L")
+                tile = Image.fromarray(strip[reached - 1])
                 tile = ImageOps.contain(tile, (SIDE, SIDE), Image.Resampling.NEAREST)
                 frame.paste(ImageOps.expand(tile, 1, 200), (left, top + heading))
                 pen.text((left, top + 2), textwrap.fill(name, LETTERS), "black", font, spacing=2)
@@ -88,7 +89,7 @@ def film(numbers: Numbers) -> Film:
             pen.text((frame.width - MARGIN, frame.height - 2), SHORT_MARK, "black", font, "rd")
         frames.append(frame)
     note = "Each model is fed its own predictions and the true actions, and is its first seed."
-    return Film(frames, 250, "Free runs beside the truth", note)
+    return Film(frames, 250, "Free runs beside the truth", f"{note} {CONTRAST}")
 
 
 def _rows(numbers: Numbers) -> list[tuple[str, dict[str, np.ndarray]]]:
@@ -98,5 +99,7 @@ def _rows(numbers: Numbers) -> list[tuple[str, dict[str, np.ndarray]]]:
         if found and (truth := found[0][0].example("true_frames")) is not None:
             strips = [("truth", truth[: len(found[0][1])])]
             strips += [(cell.title, own) for cell, own in found if cell["model"] not in STILL]
+            levels = np.interp(range(256), (darkest(truth), 255), (0, 255)).astype(np.uint8)
+            strips = [(name, levels[own]) for name, own in strips]
             rows += [(dataset, dict(strips[i : i + TILES])) for i in range(0, len(strips), TILES)]
     return rows

@@ -59,7 +59,8 @@ def _note(numbers: Numbers, listed: list[Reading], metric: str, quotes: bool) ->
     cells = [cell for own in listed for cell in numbers.cells_on(own.dataset)]
     variants = {own.variant for own in listed}
     name = f" ({variants.pop()})" if len(variants) == 1 and any(variants) else ""
-    text = f"The fRBM by SMcCD{name}, by history t_N and gain g. "
+    has_ours = any(own.cells for own in listed)
+    text = f"The fRBM by SMcCD{name}, by history t_N and gain g. " * has_ours
     text += f"{units.note(cells, metric)} {SEEDS}"
     if quotes:
         text += (

@@ -5,7 +5,8 @@ import re
 CHOSEN = "(chosen)"  # ends the variant of the runs that follow a choice on validation data
 SHORTENED = "Shortened: not the paper's full training."  # ends the notice of such a study
 CAPTION = "caption.txt"  # the suffix of the file beside a figure
-COSTS = "epochs", "parameters", "train_seconds", "step_seconds"  # of a run, and not of a split
+# Of a run, and not of a split.
+COSTS = "epochs", "parameters", "train_seconds", "step_seconds", "state_size"
 
 METRICS = {
     "state_sse": "state SSE",

@@ -8,6 +8,7 @@ from boltzdyn.errors import InputError
 from boltzdyn.figures import paper
 from boltzdyn.registry import Outline, RunOutline
 
+ARRAYS = ".npz", ".npy", ".mat"
 MOVING = "data with images or actions"
 
 
@@ -34,7 +35,13 @@ def _writes(what: str, *metrics: str) -> Need:
 
 
 def _of_images(what: str, metric: str) -> Need:
-    return Need(what, lambda run: run.traits.images and metric in run.metrics)
+    return Need(what, lambda run: _may_have_images(run) and metric in run.metrics)
+
+
+def _may_have_images(run: RunOutline) -> bool:
+    """A user's file of arrays may turn out to hold frames."""
+    paths = run.traits.settings.get("paths", ())
+    return run.traits.images or any(str(path).lower().endswith(ARRAYS) for path in paths)
 
 
 def _is_frbm(run: RunOutline, *rules: str) -> bool:
@@ -78,7 +85,9 @@ INTERVALS = _writes(
     "interval_score",
     "action_log_loss",
 )
-PROBE = _writes("a run of a model of motion on data with a true state", "probe_r2")
+PROBE = _writes(
+    "a trained model of motion on images of an environment, with evaluation.probe", "probe_r2"
+)
 VARIANCES = _writes("a run of a model of motion", "coverage_90", "spread_spearman")
 NOVELTY = _writes("a run on a pendulum with leave_out", "novelty_auroc")
 HORIZON = _writes(f"a run on {MOVING}, with evaluation.free_run_steps", "free_run_sse")

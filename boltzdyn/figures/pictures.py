@@ -23,7 +23,7 @@ BLACK, ORANGE, SKY, GREEN, BLUE, RED, PINK, GREY = (
     "#000000", "#E69F00", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7", "#888888",
 )  # fmt: skip
 COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, BLACK, GREY)
-MARKERS, DASHES = "os^Dv<>", ("-", "--", "-.", ":")
+MARKERS, DASHES = "os^Dv<>P", ("-", "--", "-.", ":")
 BAND = 0.2  # opacity
 
 # In inches: IEEE's column, its two columns, and its page less a caption.
@@ -100,7 +100,7 @@ def style(index: int) -> dict[str, Any]:
     return {
         "color": COLOURS[index % len(COLOURS)],
         "marker": MARKERS[index % len(MARKERS)],
-        "linestyle": DASHES[index % len(DASHES)],
+        "linestyle": DASHES[(index + index // len(MARKERS)) % len(DASHES)],
     }
 
 

@@ -10,7 +10,8 @@ def table(numbers: Numbers) -> Table:
     columns = ["dataset", "model", "setting", "seeds", "state size", "learned state"]
     note = (
         "R² of a linear map to the environment's true state, from the model's learned state and "
-        f"from as many principal components; 1 is perfect. {SEEDS}"
+        f"from as many principal components of the states and actions that the model reads; "
+        f"1 is perfect. {SEEDS}"
     )
     result = Table(
         "Linear probes of the true state", [*columns, "principal components"], 3, note=note

@@ -1,19 +1,21 @@
 """Rows of frames, each with its name at its left."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from boltzdyn.figures.pictures import COLUMN, PAGE, SMALL, SPACING, WIDE, Picture, fitted, panels
 
-BORDER = 200  # its grey level
+BORDER, CONTRAST = "#BBBBBB", "The darkest grey of the true frames is printed black."
 NAME_WIDTH, LINE_HEIGHT = 1.25, 0.135  # inches
 
 
 class Block(NamedTuple):
-    """The strips of one data set, by their names. A text stands in place of a missing one.
+    """The strips of one data set, by their names, with the truth last.
+
+    A text stands in place of a missing one.
 
     Attributes:
         ticks, label: under the frames.
@@ -51,16 +53,19 @@ def stacked(blocks: Sequence[Block]) -> Picture:
 def draw(axes: Axes, block: Block, name_width: float, pitch: float = 0) -> None:
     """`pitch` is a row's height in widths of a frame, if its name needs more than its frames."""
     aspect, count = _aspect(block), len(block.ticks)
-    pitch = max(pitch, aspect)
+    pitch, truth = max(pitch, aspect), [*block.strips.values()][-1]
+    black = 0 if isinstance(truth, str) else darkest(truth)
     for row, strip in enumerate(block.strips.values()):
         if isinstance(strip, str):
             axes.text((count - 1) / 2, row * pitch, strip, ha="center", va="center")
         else:
-            edges = [(0, 0), (1, 1), (1, 1)] + [(0, 0)] * (strip.ndim - 3)
-            framed = np.hstack(list(np.pad(strip[:count], edges, constant_values=BORDER)))
-            top = row * pitch - aspect / 2
-            place = -0.5, len(strip[:count]) - 0.5, top + aspect, top
-            axes.imshow(framed, cmap="gray", vmin=0, vmax=255, extent=place)
+            top, bottom, shown = row * pitch - aspect / 2, row * pitch + aspect / 2, strip[:count]
+            edges = np.arange(len(shown) + 1) - 0.5
+            place = edges[0], edges[-1], bottom, top
+            axes.imshow(np.hstack(list(shown)), "gray", vmin=black, vmax=255, extent=place)
+            look: dict[str, Any] = {"colors": BORDER, "linewidth": 0.4, "clip_on": False}
+            axes.vlines(edges, top, bottom, **look)
+            axes.hlines([top, bottom], edges[0], edges[-1], **look)
     names = [fitted(name, name_width) for name in block.strips]
     axes.set_yticks(pitch * np.arange(len(names)), names, fontsize=SMALL, linespacing=SPACING)
     for row, remark in enumerate(block.remarks):
@@ -75,6 +80,11 @@ def draw(axes: Axes, block: Block, name_width: float, pitch: float = 0) -> None:
     axes.tick_params(length=0)
 
 
+def darkest(frames: np.ndarray) -> int:
+    """Thin parts are pale in a small frame, and would vanish in print."""
+    return min(int(frames.min()), 254)
+
+
 def _aspect(block: Block) -> float:
     shapes = (own.shape for own in block.strips.values() if not isinstance(own, str))
-    return next(((shape[1] + 2) / (shape[2] + 2) for shape in shapes), 1.0)
+    return next((shape[1] / shape[2] for shape in shapes), 1.0)

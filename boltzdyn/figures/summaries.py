@@ -12,13 +12,13 @@ from boltzdyn.figures.tables import PENDULUM, SEEDS, Table, TableEntry, measured
 LABELS = ["dataset", "model", "rule", "variant", "t_N", "g"]
 # These have exhibits of their own.
 DETAILS = (
-    "annealed_likelihood", "scored_steps", "free_run_sse", "free_run_variance", "interval_score",
+    "annealed_likelihood", "scored_steps", "free_run_sse", "free_run_variance",
     "spread_spearman", "state_reconstruction_sse", "action_reconstruction_sse", "denoising_sse",
     "noise_sse", "probe_r2", "state_size",
 )  # fmt: skip
 FIRST = "state_sse", "action_sse", "action_accuracy"
 UNCERTAINTY = {
-    "90 % coverage": ("coverage_90", "action"),
+    "action's 90 % coverage": ("coverage_90", "action"),
     "interval score": ("interval_score", None),
     "action accuracy": ("action_accuracy", None),
     "action log loss": ("action_log_loss", None),
@@ -29,8 +29,7 @@ UNCERTAINTY = {
     "AUROC of nearest neighbour": ("novelty_auroc", "nearest-neighbour"),
 }
 REMARKS = {
-    "interval score": "Coverage and score are of 90 % intervals for the action; a lower score is "
-    "better.",
+    "interval score": "The interval score is of 90 % intervals for the action; lower is better.",
     "action log loss": "Discrete actions have an accuracy, a log loss, and an expected "
     "calibration error, which is the mean gap between confidence and accuracy.",
     "state's 90 % coverage": "The state's coverage is of 90 % intervals for the next state; of "
@@ -53,6 +52,9 @@ def errors(numbers: Numbers) -> Table:
     is_paper = all(map(_is_rendered, cells))
     names = dict.fromkeys(metric for metric, _, _ in scores)
     note = f"{SEEDS} {units.note(cells, *names)}".strip()
+    note += " A coverage is of the next state, unless it names the action." * (
+        "coverage_90" in names
+    )
     table = Table("One-step errors" if is_paper else "Summary", columns, len(LABELS), note=note)
     for cell, own in zip(cells, written, strict=True):
         shown = own if cell.finished else scores
@@ -83,7 +85,7 @@ def _scores(cell: Cell) -> Sequence[Score]:
     rows = cell.rows[(cell.rows["split"] == cell.numbers.split) & (cell.rows["status"] == "ok")]
     found: list[Score] = []
     for (metric, method), own in rows.groupby(["metric", "method"], sort=False):
-        if metric in DETAILS or (COVERAGE.fullmatch(metric) and method == "action"):
+        if metric in DETAILS or (COVERAGE.fullmatch(metric) and metric != "coverage_90"):
             continue
         horizons = [None] if own["run"].is_unique else own["horizon"].dropna().unique()
         found += [(metric, method, horizon) for horizon in horizons]
@@ -107,7 +109,7 @@ def uncertainty(numbers: Numbers) -> Table:
     columns = {n: own for n, own in UNCERTAINTY.items() if any(cell.has(*own) for cell in cells)}
     remarks = [remark for name, remark in REMARKS.items() if name in columns]
     remarks += [units.note(cells, "interval_score", "action_log_loss"), SEEDS]
-    columns = columns or {"90 % coverage": UNCERTAINTY["90 % coverage"]}  # all diverged
+    columns = columns or {"Spearman": UNCERTAINTY["Spearman"]}  # all diverged
     note = " ".join(filter(None, remarks))
     table = Table("Uncertainty", LABELS + list(columns), len(LABELS), note=note)
     for cell in cells:

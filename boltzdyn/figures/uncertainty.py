@@ -65,11 +65,12 @@ def calibration(numbers: Numbers) -> Picture:
     picture.legend()
     picture.title = "Calibration of the inferred actions"
     picture.note = (
-        "Left: "
-        + "how often central intervals cover the true action. " * (not all(kinds.values()))
+        "Left: what a model promises against what comes true. "
+        + "For continuous actions, that is how often central intervals cover them. "
+        * (not all(kinds.values()))
         + (
-            "For discrete actions, the accuracy by the model's confidence, pooled over seeds, in "
-            f"bins of at least {FEWEST} steps. "
+            "For discrete actions, it is the accuracy by the model's confidence, pooled over "
+            f"seeds, in bins of at least {FEWEST} steps. "
         )
         * any(kinds.values())
         + "Right: a proper score, of which lower is better. Bands and whiskers are the range over "

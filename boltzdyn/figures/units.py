@@ -39,7 +39,7 @@ def has_choices(numbers: Numbers, dataset: str) -> bool:
     return bool((rows["metric"].eq("action_accuracy") & rows["dataset"].eq(dataset)).any())
 
 
-def unit(numbers: Numbers, dataset: str, metric: str) -> str:
+def unit(numbers: Numbers, dataset: str, metric: str, is_curve: bool = False) -> str:
     """Empty if the metric has none, says it in its name, or is a plugin's."""
     action = "N m" if is_pendulum(numbers, dataset) else DATA
     if metric in OF_STATES:
@@ -48,7 +48,8 @@ def unit(numbers: Numbers, dataset: str, metric: str) -> str:
         return GREY if has_images(numbers, dataset) else f"{DATA}²"
     if metric in OF_ACTIONS:
         if has_choices(numbers, dataset):
-            return BRIER
+            # Only the scored probabilities are calibrated.
+            return BRIER if metric == "action_sse" and not is_curve else "one-hot units²"
         return "N² m²" if is_pendulum(numbers, dataset) else f"{DATA}²"
     if metric == "interval_score":
         return action
@@ -59,9 +60,11 @@ def unit(numbers: Numbers, dataset: str, metric: str) -> str:
     return "share" if COVERAGE.fullmatch(metric) else FIXED.get(metric, "")
 
 
-def label(numbers: Numbers, datasets: Iterable[str], metric: str, name: str = "") -> str:
+def label(
+    numbers: Numbers, datasets: Iterable[str], metric: str, name: str = "", is_curve: bool = False
+) -> str:
     """For an axis: with the unit, if the data sets share one."""
-    found = {unit(numbers, dataset, metric) for dataset in datasets}
+    found = {unit(numbers, dataset, metric, is_curve) for dataset in datasets}
     name = name or metric_name(metric)
     return f"{name} ({found.pop()})" if len(found) == 1 and all(found) else name
 

@@ -2,9 +2,15 @@
 
 from boltzdyn import registry
 from boltzdyn.figures.names import COVERAGE, is_built_in
+from boltzdyn.models.transition.entries import GIBBS
 from boltzdyn.registry import DatasetEntry, RunOutline
 
 ANNEALED = [name + bound for name in ("reverse-ais", "ais") for bound in ("", "-bound")]
+METHODS = {
+    "novelty_auroc": ["spread", "nearest-neighbour"],
+    "annealed_likelihood": ANNEALED,
+    "probe_r2": ["learned", "principal-components"],
+}
 STEPPED = "free_run_sse", "free_run_variance", "annealed_likelihood"  # a value for each horizon
 MOST_ENUMERATED = 23  # units in a layer, for a likelihood after every epoch
 
@@ -24,10 +30,10 @@ def methods(run: RunOutline, metric: str) -> list[str] | None:
     if not is_built_in(metric) or ("likelihood" in metric and not _family(run)):
         return None
     if COVERAGE.fullmatch(metric):
-        return ["action" if run.traits.rendered else "state"]
+        has_state = metric == "coverage_90" and not run.traits.rendered
+        return ["state"] * has_state + ["action"] * ("action_sse" in run.metrics)
     if metric != "log_likelihood":
-        others = {"novelty_auroc": ["spread", "nearest-neighbour"], "annealed_likelihood": ANNEALED}
-        return others.get(metric, [])
+        return METHODS.get(metric, [])
     if _family(run) == "diffusion":
         return ["exact", "particle filter"]
     if model.form == "static":
@@ -48,9 +54,12 @@ def curves(run: RunOutline) -> set[str] | None:
     found = {"validation_score"} if run.options.get("patience") else set()
     if family == "static":
         return found | _static_curves(run)
-    if run.traits.rendered:
-        monitored = ["state_sse", "state_reconstruction_sse", "action_reconstruction_sse"]
-        found |= run.metrics.intersection(monitored + ["action_sse"] * (family == "transition"))
+    if run.traits.rendered or run.traits.is_transition:
+        has_action = family == "transition" and run.traits.actions
+        kinds = ["sse"] + ["reconstruction_sse"] * (run.traits.rule.needs == GIBBS)
+        found |= {
+            f"{name}_{kind}" for name in ["state"] + ["action"] * has_action for kind in kinds
+        }
     return found
 
 

@@ -91,7 +91,7 @@ def _grid(
     edges = (np.arange(count + 1) - 0.5 for count in (len(across), len(up)))
     mesh = axes.pcolormesh(*edges, means, cmap=colours, norm=norm, edgecolors="white", lw=0.5)
     if np.isfinite(means).any():
-        axes.figure.colorbar(mesh, ax=axes, label=fitted(name, room[1] + 0.2))
+        axes.figure.colorbar(mesh, ax=axes, format="{x:g}", label=fitted(name, room[1] + 0.2))
     texts = {(x, y): _text(cells.get((x, y))) for x in across for y in up}
     lines = [text.split("\n") for text in texts.values()]
     letters = max((len(line) for own in lines for line in own), default=0)

@@ -126,7 +126,8 @@ def name_of(options: Options) -> str:
 def label_of(numbers: Numbers, points: Iterable[Point], options: Options) -> str:
     """With its unit, unless the study names it."""
     datasets, metric = {point["dataset"] for point in points}, options["metric"]
-    return str(options["names"].get(metric) or units.label(numbers, datasets, metric))
+    label = units.label(numbers, datasets, metric, is_curve="split" not in options)
+    return str(options["names"].get(metric) or label)
 
 
 def note(points: Sequence[Point], placed: Sequence[str], options: Options, spread: str) -> str:
