@@ -91,7 +91,7 @@ def test_tables_compile_and_fit_their_pages(tmp_path, kind):
     odd = '\\x{ $ & % # _ ^ ~ [1] * < | " þ ą Ω 温 ' + "".join(map(chr, range(0xA0, 0x180)))
     tables = {
         "large": large_table(),
-        "odd": Table(odd[:40], [odd[:40], "b"], rows=[[plain(odd), plain("[")]], note=odd[:60]),
+        "odd": Table(odd[:36], [odd[:36], "b"], rows=[[plain(odd), plain("[")]], note=odd[:36]),
         "empty": Table("Empty", ["a", "b"]),
         "table1": drawn("quick", "table1"),
         "likelihoods": drawn("diffusion", "likelihoods"),

@@ -192,6 +192,7 @@ class Picture:
             with storage.atomic(Path(f"{stem}.{kind}")) as partial:
                 about = {"Title": self.title, **metadata}
                 self.figure.savefig(partial, format=kind, dpi=DPI, metadata=about)
+            self.figure.set_layout_engine("none")  # once is enough, and it is slow
         return {}
 
 
