@@ -3,6 +3,7 @@
 import ast
 import importlib
 import sys
+from unittest import mock
 
 import pytest
 
@@ -77,3 +78,35 @@ def test_a_plugins_imports_are_followed_without_running_them():
 def test_code_that_cannot_be_found_is_an_error(module):
     with pytest.raises(code.MissingCodeError, match="cannot be found"):
         code.code_hash((module,))
+
+
+@pytest.fixture
+def hash_anew(tmp_path, monkeypatch):
+    """The hash that a new process would give a module with some text."""
+    monkeypatch.setenv("BOLTZDYN_CACHE", str(tmp_path / "cache"))
+
+    def read(text, package="mine"):
+        (tmp_path / "module.py").write_text(text)
+        return code._remembered(tmp_path / "module.py", package)
+
+    return read
+
+
+def test_a_module_is_parsed_again_only_if_its_text_or_its_package_differs(hash_anew):
+    with mock.patch.object(code, "_parsed", wraps=code._parsed) as parsed:
+        text = "from . import a"
+        assert hash_anew(text) == hash_anew(text) == (hashed(text), {"mine", "mine.a"})
+        assert parsed.call_count == 1
+    assert hash_anew(text, "other") == (hashed(text), {"other", "other.a"})
+    assert hash_anew("from . import b") == (hashed("from . import b"), {"mine", "mine.b"})
+
+
+def test_a_damaged_or_unwritable_cache_changes_no_hash(hash_anew, tmp_path, monkeypatch):
+    expected = hash_anew(SOURCE)
+    (entry,) = tmp_path.glob("cache/modules/*")
+    whole = entry.read_text()
+    for damaged in ("", whole[:-5], "7", whole.replace(expected[0], "0" * 16)):
+        entry.write_text(damaged)
+        assert hash_anew(SOURCE) == expected
+    monkeypatch.setenv("BOLTZDYN_CACHE", str(entry))  # no folder can be made beneath a file
+    assert hash_anew(SOURCE) == expected

@@ -10,11 +10,13 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import all_suffixes
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from boltzdyn import caches, storage
 from boltzdyn.errors import InputError
 
 PACKAGES = ("boltzdyn", "boltzdyn_kernels")
@@ -105,13 +107,41 @@ def _read(module: str) -> tuple[str, frozenset[str]]:
         )
     if path.suffix != ".py":  # compiled
         return hashlib.sha256(path.read_bytes()).hexdigest()[:16], frozenset()
+    package = module if path.name == "__init__.py" else module.rpartition(".")[0]
+    return _remembered(path, package)
+
+
+def _remembered(path: Path, package: str) -> tuple[str, frozenset[str]]:
+    """Parsing all that it imports would take each job half a second, so the answers are cached.
+
+    An entry is named by everything that decides it, and so is never out of date.
+    """
+    source = path.read_bytes()
+    name = digest([hashlib.sha256(source).hexdigest(), package, _reader()])
+    entry = caches.folder() / "modules" / f"{name}.json"
+    with suppress(*storage.DAMAGE):
+        hashed, imports, check = json.loads(entry.read_bytes())
+        if check == digest([name, hashed, imports]):
+            return hashed, frozenset(imports)
+    hashed, imports = _parsed(source, path, package)
+    with suppress(OSError):  # it only saves time, and a torn entry fails its check
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        entry.write_text(json.dumps([hashed, imports, digest([name, hashed, imports])]))
+    return hashed, frozenset(imports)
+
+
+@cache
+def _reader() -> str:
+    return digest([sys.version, Path(__file__).read_text(encoding="utf-8")])
+
+
+def _parsed(source: bytes, path: Path, package: str) -> tuple[str, list[str]]:
     seen: list[ast.AST] = []
     try:
-        outline = _outline(ast.parse(path.read_bytes(), path), seen)
+        outline = _outline(ast.parse(source, path), seen)
     except SyntaxError as error:
         raise MissingCodeError(f"{path} is not valid Python: {error}") from error
-    package = module if path.name == "__init__.py" else module.rpartition(".")[0]
-    return hashlib.sha256(outline.encode()).hexdigest()[:16], frozenset(_names(seen, package))
+    return hashlib.sha256(outline.encode()).hexdigest()[:16], sorted({*_names(seen, package)})
 
 
 def _names(nodes: list[ast.AST], package: str) -> Iterator[str]:
