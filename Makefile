@@ -13,7 +13,7 @@ ifeq ($(shell mkdir -p "$(CACHE)" 2>/dev/null && test -w "$(CACHE)" && echo yes)
 export XDG_CACHE_HOME := $(CURDIR)/.snakemake/cache
 endif
 
-.PHONY: study publish figures report test lint test-cluster test-gpu bench lock schemas models
+.PHONY: study publish figures report test pytest lint test-cluster test-gpu bench lock schemas models
 
 study: $(RUNTIME)
 	@$(BIN)/snakemake $(FLAGS) $(ARGS) $(CHOICE)
@@ -27,8 +27,12 @@ figures: $(RUNTIME)
 report: study
 	$(BIN)/snakemake $(FLAGS) --report results/report.html $(ARGS) $(CHOICE)
 
-test: .venv/dev.done lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+test: lint pytest
+
+# Bytecode that is checked by hash also serves the tests' copies of the source, which have new times.
+pytest: .venv/dev.done
+	$(BIN)/python -m compileall -q --invalidation-mode checked-hash boltzdyn kernels
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/dev.done
 	$(BIN)/ruff check .
