@@ -1,3 +1,4 @@
+import gc
 import os
 import shlex
 import shutil
@@ -13,6 +14,23 @@ from pipeline import Checkout
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+# Workers take whole files in order. The long ones come first, so that the workers end together,
+# and the second has no need of the study that the first is making.
+LONGEST = """workflow conformance cuda outside stored audit sequence_models kernel_concurrency
+    family_studies reproduce models own_study reporting sequence_behaviour rules commands replay
+    faults scheduling sequence_energy static_energy static_models kernel_cache"""
+
+
+def pytest_collection_modifyitems(items):
+    ranks = {f"test_{name}": rank for rank, name in enumerate(LONGEST.split())}
+    items.sort(key=lambda item: ranks.get(item.path.stem, len(ranks)))
+
+
+def pytest_collection_finish():
+    """Compiling makes millions of objects, which Python would search for cycles too often."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +69,14 @@ def single():
     backend = CpuBackend(np.float32, threads=1)
     with backend.active():
         yield backend
+
+
+@pytest.fixture
+def few_iterations(monkeypatch):
+    """Short inner loops in the sequence models, for tests of what holds however far they got."""
+    monkeypatch.setattr("boltzdyn.models.sequence.unroll.SWEEPS", 4)  # one of them anneals
+    monkeypatch.setattr("boltzdyn.models.sequence.forecasts.MEAN_FIELD_STEPS", 2)
+    monkeypatch.setattr("boltzdyn.models.sequence.actions.STEPS", 2)
 
 
 @pytest.fixture(scope="session")

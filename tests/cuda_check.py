@@ -7,6 +7,7 @@
 The kernels' arguments are recorded from real tiny trainings on the CPU.
 """
 
+import gc
 import inspect
 import itertools
 import shutil
@@ -189,6 +190,7 @@ def compile_all():
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # compiling makes millions of objects
     if sys.argv[1:] == ["compile"]:
         compile_all()
     else:

@@ -15,6 +15,7 @@ from pathlib import Path
 import pandas as pd
 
 from boltzdyn.provenance.verify import verify
+from small_studies import run_study
 
 STUDY = """
 title: Killed
@@ -25,19 +26,34 @@ runs:
 exhibits: [{ kind: pivot, metric: one_step_rmse, rows: model, columns: dataset }]
 """
 COMMAND = [sys.executable, "-m", "boltzdyn", "run", "killed.yaml", "--cores", "1"]
+COMMAND += ["--config", "device=cpu"]
+
+
+def write_study(folder):
+    folder.mkdir(exist_ok=True)
+    (folder / "killed.yaml").write_text(STUDY)
+    return folder / "killed.yaml"
 
 
 def start(folder):
-    folder.mkdir(exist_ok=True)
-    (folder / "killed.yaml").write_text(STUDY)
+    write_study(folder)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     return subprocess.Popen(COMMAND, cwd=folder, start_new_session=True, **quiet)
 
 
 def finish(folder):
-    """The bytes of all results, but for those that hold times."""
     said = (process := start(folder)).communicate()[1]
     assert process.returncode == 0, said.decode()
+    return contents(folder)
+
+
+def undisturbed(folder):
+    run_study(write_study(folder), folder / "results")
+    return contents(folder)
+
+
+def contents(folder):
+    """The bytes of all results, but for those that hold times."""
     results, findings = folder / "results", verify(folder / "results/killed")
     assert findings.problems + findings.unrecorded == []
     files = [*results.glob("store/*/*.npz"), *results.glob("killed/pivot.[cmt]*")]
@@ -71,7 +87,7 @@ def listing(folder):
 
 def survive(folder, kills, seed):
     """Half of the kills come just as files are written. A study that ends is compared."""
-    expected, draws, studies = finish(folder / "undisturbed"), random.Random(seed), 0
+    expected, draws, studies = undisturbed(folder / "undisturbed"), random.Random(seed), 0
     while kills:
         studies += 1
         own = folder / str(studies)

@@ -5,11 +5,24 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 SOURCES = ["Snakefile", "config.yaml", "profiles", "workflow", "envs", "boltzdyn"]
+PLANNING = """
+from pathlib import Path
+from boltzdyn.studies.flow import Flow
+for job in Flow({"study": "tiny.yaml"}, Path(), str).pending.values():
+    print(f"draw_{job.name}" if job.stage == "draw" else job.stage)
+"""
+
+
+def jobs_in(said):
+    """How many jobs of each rule Snakemake said that it would start."""
+    counts = re.findall(r"^(\w+) +(\d+)$", said, re.MULTILINE)
+    return {rule: int(count) for rule, count in counts if rule not in ("all", "total")}
 
 
 @dataclass
@@ -61,10 +74,11 @@ class Checkout:
 
     def pending(self, study="tiny.yaml"):
         """How many jobs of each rule a run would start."""
-        counts = re.findall(
-            r"^(\w+) +(\d+)$", self.snakemake("--dry-run", study=study), re.MULTILINE
-        )
-        return {rule: int(count) for rule, count in counts if rule not in ("all", "total")}
+        return jobs_in(self.snakemake("--dry-run", study=study))
+
+    def planned(self):
+        """The same counts as the workflow hands them to Snakemake, which is slow to start."""
+        return Counter(self.python("-c", PLANNING).split())
 
     def edit(self, name, old, new):
         text = self.own(name).read_text()
@@ -73,8 +87,7 @@ class Checkout:
 
     def add_statement(self, name):
         """Change a module's code, and not only its comments or docstrings."""
-        with self.own(name).open("a") as file:
-            file.write("\nCHANGED = True\n")
+        self.own(name).write_text(self.own(name).read_text() + "\nCHANGED = True\n")
 
     def stored(self, name):
         return sorted((self.root / "results" / "store").glob(f"*/{name}"))

@@ -35,6 +35,13 @@ def results(finished, tmp_path):
     return shutil.copytree(finished.root / "results", tmp_path / "moved", copy_function=shutil.copy)
 
 
+@pytest.fixture
+def ask(finished, typed, monkeypatch):
+    """What a command says of the finished study. Its source is ours, so it can run in here."""
+    monkeypatch.chdir(finished.root)
+    return lambda *words, status=0: "".join(typed(shlex.join(map(str, words)), status))
+
+
 def append(path):
     path.write_bytes(path.read_bytes() + b" ")
 
@@ -53,17 +60,17 @@ def test_records_say_how_and_never_who_or_where(finished, runs):
         assert not {getpass.getuser(), socket.gethostname()} & set(re.findall(r"[\w.-]+", text))
 
 
-def test_a_moved_copy_verifies(finished, results):
-    assert "no faults" in finished.boltzdyn("verify", "--strict", results / "tiny")
+def test_a_moved_copy_verifies(ask, results):
+    assert "no faults" in ask("verify", "--strict", results / "tiny")
 
 
-def test_each_fault_is_named(finished, results, runs):
+def test_each_fault_is_named(ask, results, runs):
     append(results / "tiny/table1.md")
     (results / "tiny/figure2.png").unlink()
     (results / "tiny/notes.txt").touch()
     append(results / "store" / runs["frbm"] / "model.npz")
     shutil.rmtree(results / "store" / runs["ridge"])
-    said = finished.boltzdyn("verify", results / "tiny", succeeds=False).replace(f"{results}/", "")
+    said = ask("verify", results / "tiny", status=1).replace(f"{results}/", "")
     evaluation = re.search(r"made from other inputs: store/\w+/evaluation.npz \((.*)\)", said)
     assert evaluation[1] == f"store/{runs['frbm']}/model.npz"
     assert set(said.splitlines()[:-1]) - {evaluation[0]} == {
@@ -112,42 +119,42 @@ def test_a_result_whose_code_has_gone_is_stale_and_is_not_recomputed(checkout):
     assert "Traceback" not in said
 
 
-def test_explain_goes_from_a_figure_to_the_raw_data(finished):
-    said = finished.boltzdyn("explain", "results/tiny/figure2.png")
+def test_explain_goes_from_a_figure_to_the_raw_data(ask):
+    said = ask("explain", "results/tiny/figure2.png")
     stages = re.findall(r"^(\w+) [0-9a-f]{16} →", said, re.MULTILINE)
     assert stages[:2] == ["draw", "collect"]
     assert stages[-1] == "generate"
     assert [stages.count(stage) for stage in ("train", "statistics", "generate")] == [3, 1, 3]
 
 
-def test_explain_narrows_to_a_cell(finished, runs):
+def test_explain_narrows_to_a_cell(ask, runs):
     def trainings(*arguments):
-        return re.findall(r"^train (\w+)", finished.boltzdyn("explain", *arguments), re.MULTILINE)
+        return re.findall(r"^train (\w+)", ask("explain", *arguments), re.MULTILINE)
 
     table = "results/tiny/table1.md", "--row", "1", "--column"
     assert trainings(*table, "g = 1") == [runs["frbm"]]
     assert trainings(*table, "ridge") == [runs["ridge"]]
     assert trainings("results/tiny/metrics.csv", "--row", "2") == [runs["frbm"]]
     quick = Path(__file__).parents[1] / "results/published/quick/table1.md", *table[1:]
-    assert "quoted from the paper" in finished.boltzdyn("explain", *quick, "paper, g = 1")
-    assert "Did you mean 'g = 1'" in finished.boltzdyn("explain", *table, "g=1", succeeds=False)
+    assert "quoted from the paper" in ask("explain", *quick, "paper, g = 1")
+    assert "Did you mean 'g = 1'" in ask("explain", *table, "g=1", status=2)
 
 
-def test_diff_tells_what_differs_between_runs(finished, runs):
-    said = finished.boltzdyn("diff", runs["frbm"], f"results/store/{runs['diverged']}")
+def test_diff_tells_what_differs_between_runs(ask, runs):
+    said = ask("diff", runs["frbm"], f"results/store/{runs['diverged']}")
     assert "model_options.history: 1 → 2" in said
     assert "learning_rate" not in said
     assert "code: the same\npackages: the same" in said
     assert re.search(r"test 1 state_sse: [\d.]+ → diverged", said)
-    assert "boltzdyn.models.transition.baselines: (absent) →" in finished.boltzdyn(
+    assert "boltzdyn.models.transition.baselines: (absent) →" in ask(
         "diff", runs["frbm"], runs["ridge"]
     )
 
 
-def test_diff_compares_studies(finished, results):
+def test_diff_compares_studies(ask, results):
     record = results / "tiny/figure2.record.json"
     record.write_text(re.sub(r'"matplotlib": "[^"]*"', '"matplotlib": "1.0"', record.read_text()))
-    said = finished.boltzdyn("diff", "results/tiny", results / "tiny")
+    said = ask("diff", "results/tiny", results / "tiny")
     assert re.search(r"matplotlib: .* → 1.0", said)
     assert "metrics: the same" in said
 
@@ -165,15 +172,15 @@ def test_every_kind_of_file_recomputes_to_the_same_bytes(results, runs):
     assert recompute(results / "store" / runs["frbm"] / "training.json")[0]
 
 
-def test_recompute_holds_other_machines_to_a_tolerance(checkout, runs):
+def test_recompute_holds_other_machines_to_a_tolerance(checkout, runs, ask):
     model = f"results/store/{runs['frbm']}/model.npz"
     original = (checkout.root / model).read_bytes()
     append(checkout.root / model)
-    assert "has changed" in checkout.boltzdyn("verify", "--recompute", model, succeeds=False)
+    assert "has changed" in ask("verify", "--recompute", checkout.root / model, status=1)
     record = (checkout.root / model).with_name("train.record.json")
     honest, forged = record.read_text(), file_hash(checkout.root / model)
     record.write_text(honest.replace(hashlib.sha256(original).hexdigest(), forged))
-    assert "came out different" in checkout.boltzdyn("verify", "--recompute", model, succeeds=False)
+    assert "came out different" in ask("verify", "--recompute", checkout.root / model, status=1)
     record.write_text(honest)
 
     (checkout.root / model).write_bytes(original)

@@ -3,6 +3,7 @@
 import pytest
 
 from boltzdyn import registry
+from boltzdyn.models.sequence.unroll import SWEEPS
 from boltzdyn.testing import checks_for
 
 # A sequence model is a density under one rule and a plain predictor under the other.
@@ -13,10 +14,13 @@ SUBJECTS = [
 ]
 
 
+@pytest.mark.usefixtures("few_iterations")
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize(("name", "rule"), SUBJECTS)
-def test_model_conforms(name, rule, subtests):
+def test_model_conforms(name, rule, subtests, monkeypatch):
     """One test for each model, so that its checks share their fits on one worker."""
     for title, check in checks_for(name, training={"rule": rule}).items():
-        with subtests.test(title):
+        with subtests.test(title), monkeypatch.context() as patch:
+            if title == "check_gaps":  # it compares two variances, which short chains get wrong
+                patch.setattr("boltzdyn.models.sequence.unroll.SWEEPS", SWEEPS)
             check()

@@ -88,6 +88,7 @@ def test_a_check_fails_if_its_back_end_is_never_used():
         open_backend("cpu").download(np.zeros(2))
 
 
+@pytest.mark.usefixtures("few_iterations")
 @pytest.mark.filterwarnings("ignore::boltzdyn.errors.TrainingWarning")
 def test_no_model_mixes_arrays_on_the_host_with_arrays_on_the_device():
     with using(StrictBackend()):
@@ -97,6 +98,7 @@ def test_no_model_mixes_arrays_on_the_host_with_arrays_on_the_device():
             case()
 
 
+@pytest.mark.usefixtures("few_iterations")
 @pytest.mark.parametrize("images", [False, True])
 @pytest.mark.parametrize("name", motion.names())
 def test_models_of_motion_forecast_and_track_on_a_device(name, images):

@@ -32,8 +32,17 @@ def train(folder, seconds=0.0, data_seed=0, **changes):
     return Path(folder, "model.npz").read_bytes()
 
 
-def start(folder, seconds):
-    script = f"from test_faults import train; train({str(folder)!r}, {seconds})"
+def start(folder, epoch, action, seconds):
+    """Train in another process, which does something as one epoch begins."""
+    script = (
+        "import os, signal, test_faults; from boltzdyn.training.gradient import GradientPhase\n"
+        "run = GradientPhase.run_epoch\n"
+        "def interrupted(phase, epoch):\n"
+        f"    if epoch == {epoch}: {action}\n"
+        "    run(phase, epoch)\n"
+        "GradientPhase.run_epoch = interrupted\n"
+        f"test_faults.train({str(folder)!r}, {seconds})"
+    )
     return subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parent)
 
 
@@ -60,8 +69,8 @@ def undisturbed(tmp_path_factory):
 
 def test_sigkill_at_random_moments(tmp_path, undisturbed):
     moments, reached = random.Random(0), 0
-    for _ in range(3):
-        process = start(tmp_path, 0)
+    for limit in (40, 80, 120):  # there it waits, should the signal be late
+        process = start(tmp_path, limit, "signal.pause()", seconds=0)
         wait_until(lambda reached=reached: saved_epoch(tmp_path) > reached, process)
         seen = saved_epoch(tmp_path)
         time.sleep(moments.uniform(0, 0.05))
@@ -74,17 +83,8 @@ def test_sigkill_at_random_moments(tmp_path, undisturbed):
 
 
 def test_sigterm_saves_the_run_and_ends_it(tmp_path, undisturbed):
-    script = (
-        "import os, signal, test_faults; from boltzdyn.training.gradient import GradientPhase\n"
-        "run = GradientPhase.run_epoch\n"
-        "def interrupted(phase, epoch):\n"
-        "    if epoch == 7: os.kill(os.getpid(), signal.SIGTERM)\n"
-        "    run(phase, epoch)\n"
-        f"GradientPhase.run_epoch = interrupted\n"
-        f"test_faults.train({str(tmp_path)!r}, 1e9)"
-    )
-    done = subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parent)
-    assert done.returncode == -signal.SIGTERM
+    process = start(tmp_path, 7, "os.kill(os.getpid(), signal.SIGTERM)", seconds=1e9)
+    assert process.wait() == -signal.SIGTERM
     assert saved_epoch(tmp_path) == 7
     assert train(tmp_path, seconds=1e9) == undisturbed
 

@@ -13,6 +13,7 @@ from boltzdyn import registry
 from boltzdyn.errors import InputError
 from killing import survive
 from pipeline import ROOT
+from small_studies import run_study
 
 PLUGIN = ROOT / "examples" / "plugin"
 PARENT = """
@@ -52,6 +53,10 @@ def test_the_example_plugin_runs_through_its_entry_point(tmp_path):
     (installed / "METADATA").write_text("Name: boltzdyn-example\nVersion: 0.1\n")
     (installed / "entry_points.txt").write_text(f"[{group}]\nexample = {points['example']}\n")
     path = os.pathsep.join(map(str, (installed.parent, PLUGIN, ROOT, ROOT / "kernels")))
+    # The built-in runs are made here, without the plugin and far more quickly.
+    built_in = (PLUGIN / "study.yaml").read_text().replace(", averaged-cd]", "]")
+    (tmp_path / "built-in.yaml").write_text(built_in.replace("[first-order, ", "["))
+    run_study(tmp_path / "built-in.yaml", tmp_path / "results")
     python(tmp_path, "-m", "boltzdyn", "run", PLUGIN / "study.yaml", "--cores", 1, PYTHONPATH=path)
     metrics = pd.read_csv(tmp_path / "results/study/metrics.csv").set_index("metric")
     errors = metrics.loc["one_step_rmse"].set_index("model")["value"]

@@ -16,6 +16,7 @@ from sequences import KINDS, NAMES, recording, small
 RULES = ["cd", "prediction-error"]
 
 
+@pytest.mark.usefixtures("few_iterations")
 @pytest.mark.parametrize(
     ("rule", "delay"), [("cd", 1), ("prediction-error", 0), ("prediction-error", 2)]
 )
@@ -41,6 +42,7 @@ def test_a_forecast_reads_nothing_from_its_own_step_or_later(name, binary, rule,
     assert not np.array_equal(forecasts(move), before)
 
 
+@pytest.mark.usefixtures("few_iterations")
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize(("name", "binary"), KINDS)
 def test_it_answers_every_call_on_ragged_data_with_gaps_and_survives_a_file(
@@ -72,6 +74,7 @@ def test_it_answers_every_call_on_ragged_data_with_gaps_and_survives_a_file(
     assert (set(paths[:, 5:].flat) == {0, 1}) == binary
 
 
+@pytest.mark.usefixtures("few_iterations")
 @pytest.mark.parametrize("name", NAMES)
 def test_an_interrupted_fit_resumes_to_the_same_bytes(name, tmp_path):
     data, save = recording(False), Checkpoints.save

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ import boltzdyn as bd
 from boltzdyn import storage
 from boltzdyn.locks import try_lock
 from boltzdyn.provenance.records import record_of, records_in
+from pipeline import jobs_in
 
 REPORTS = {"collect": 1, "draw_figure2": 1, "draw_table1": 1}
 
@@ -129,52 +131,70 @@ def runs(count):
     return {"train": count, "evaluate": count, **REPORTS}
 
 
-CHANGES = {
-    "touched files": (touch_everything, {}),
-    "a rule's text": (editing("workflow/rules/common.smk", "2>&1 |", "2>&1  |"), {}),
-    "comments and docstrings": (reword, {}),
-    "the CUDA back end": (recoding("kernels/boltzdyn_kernels/cuda/backend.py"), {}),
+def deleting(name):
+    return lambda checkout: (checkout.root / name).unlink()
+
+
+HARMLESS = [
+    touch_everything,
+    reword,
+    add_unused_entries,
+    editing("workflow/rules/common.smk", "2>&1 |", "2>&1  |"),
+    recoding("kernels/boltzdyn_kernels/cuda/backend.py"),
+    recoding("boltzdyn/evaluation/transitions/novelty.py"),  # an unused evaluator
+    recoding("boltzdyn/models/sequence/model.py"),  # another family
+    recoding("boltzdyn/models/transition/prediction_error.py"),  # an unused rule
+]
+# One for each place in the graph at which the pending jobs can begin.
+SCHEDULED = {
+    "the frame size": (
+        editing("tiny.yaml", "size: 12", "size: 10"),
+        {"downscale": 3, "statistics": 1, "standardise": 3, **runs(3)},
+    ),
+    "a new seed": (editing("tiny.yaml", "epochs: 3", "epochs: 3, seed: [0, 1]"), runs(1)),
+    "a metric": (recoding("boltzdyn/evaluation/metrics.py"), {"evaluate": 3, **REPORTS}),
+    "a deleted figure": (deleting("results/tiny/figure2.pdf"), {"draw_figure2": 1}),
+}
+PLANNED = {
     "a package's own module": (
         recoding("boltzdyn/evaluation/__init__.py"),
         {"evaluate": 3, **REPORTS},
     ),
     "a plot": (recoding("boltzdyn/figures/curves.py"), {"draw_figure2": 1}),
-    "a metric": (recoding("boltzdyn/evaluation/metrics.py"), {"evaluate": 3, **REPORTS}),
     "an evaluator": (
         recoding("boltzdyn/evaluation/transitions/reconstruction.py"),
         {"evaluate": 2, **REPORTS},
     ),
-    "an unused evaluator": (recoding("boltzdyn/evaluation/transitions/novelty.py"), {}),
     "the core": (recoding("boltzdyn/core/bands.py"), runs(3)),
     "a model": (recoding("boltzdyn/models/transition/baselines.py"), runs(1)),
-    "another family": (recoding("boltzdyn/models/sequence/model.py"), {}),
     "an entry's class": (
         editing("boltzdyn/models/transition/entries.py", "baselines:Ridge", "baselines:Mean"),
         runs(1),
     ),
-    "unused entries": (add_unused_entries, {}),
     "a kernel": (recoding("kernels/boltzdyn_kernels/cpu/elementary.py"), runs(3)),
     "a learning rule": (recoding("boltzdyn/models/transition/contrastive.py"), runs(2)),
-    "an unused rule": (recoding("boltzdyn/models/transition/prediction_error.py"), {}),
     "a default": (editing("boltzdyn/options.py", "positive(1e-4)", "positive(2e-4)"), runs(2)),
     "a parameter": (editing("tiny.yaml", "epochs: 3", "epochs: 4"), runs(1)),
-    "a new seed": (editing("tiny.yaml", "epochs: 3", "epochs: 3, seed: [0, 1]"), runs(1)),
     "an added model": (add_a_model, runs(1)),
-    "the frame size": (
-        editing("tiny.yaml", "size: 12", "size: 10"),
-        {"downscale": 3, "statistics": 1, "standardise": 3, **runs(3)},
-    ),
-    "a deleted figure": (
-        lambda c: (c.root / "results/tiny/figure2.pdf").unlink(),
-        {"draw_figure2": 1},
-    ),
 }
 
 
-@pytest.mark.parametrize(("change", "expected"), CHANGES.values(), ids=CHANGES)
+def test_changes_that_no_result_depends_on_rerun_nothing(checkout):
+    for change in HARMLESS:
+        change(checkout)
+    assert checkout.pending() == {}
+
+
+@pytest.mark.parametrize(("change", "expected"), SCHEDULED.values(), ids=SCHEDULED)
 def test_a_change_reruns_exactly_what_depends_on_it(checkout, change, expected):
     change(checkout)
-    assert checkout.pending() == expected
+    assert checkout.pending() == checkout.planned() == expected
+
+
+@pytest.mark.parametrize(("change", "expected"), PLANNED.values(), ids=PLANNED)
+def test_a_change_is_in_the_keys_of_exactly_what_depends_on_it(checkout, change, expected):
+    change(checkout)
+    assert checkout.planned() == expected
 
 
 def test_snakemakes_own_folder_plays_no_part(checkout):
@@ -207,8 +227,7 @@ def test_going_back_to_earlier_settings_restores_their_results(checkout):
     checkout.boltzdyn("verify", "--strict", "results/tiny")
     checkout.edit("tiny.yaml", "[table1", "[figure2, table1")
     checkout.edit("tiny.yaml", "# no ridge", "- { model: ridge }")
-    assert checkout.pending() == REPORTS
-    checkout.snakemake()
+    assert jobs_in(checkout.snakemake()) == REPORTS
     assert table.read_text() == before
     checkout.boltzdyn("verify", "--strict", "results/tiny")
 
@@ -252,21 +271,37 @@ def test_a_recorded_command_can_be_pasted_even_twice_at_once(checkout):
     assert checkout.pending() == {"evaluate": 1, **REPORTS}
 
 
-@pytest.mark.parametrize("moment", [".state/train.lock", "train.record.json"])
-def test_a_killed_workflow_goes_on_and_keeps_what_was_finished(checkout, moment):
-    before = checkout.stored(moment)
-    checkout.edit("tiny.yaml", "epochs: 3", "epochs: 4")
+def kill_when(checkout, has_come):
+    """The last jobs are held up, so that the workflow cannot end before a late signal."""
     command = [sys.executable, "-m", "snakemake", "--cores", "1", "--config", "study=tiny.yaml"]
     options = {"cwd": checkout.root, "env": checkout.environment, "start_new_session": True}
-    with subprocess.Popen(command, **options) as workflow:
-        while checkout.stored(moment) == before:
+    with (
+        try_lock(checkout.root / "results/tiny/.state/collect.lock"),
+        subprocess.Popen(command, **options) as workflow,
+    ):
+        while not has_come():
             assert workflow.poll() is None
             time.sleep(0.002)
         os.killpg(workflow.pid, signal.SIGKILL)
-    assert checkout.pending() == (
-        runs(1) if moment.endswith("lock") else {"evaluate": 1, **REPORTS}
-    )
-    checkout.snakemake()
+
+
+def test_a_killed_workflow_goes_on_and_keeps_what_was_finished(checkout):
+    """It is killed as a training starts, and then again as that ends."""
+    earlier = set((checkout.root / "results/store").iterdir())
+
+    def new(name):
+        return [path for path in checkout.stored(name) if earlier.isdisjoint(path.parents)]
+
+    checkout.edit("tiny.yaml", "epochs: 3", "epochs: 4")
+    for moment in (".state/train.lock", "train.record.json"):
+        kill_when(checkout, partial(new, moment))
+        pending = checkout.planned()
+        unfinished = [stage for stage in ("train", "evaluate") if not new(f"{stage}.record.json")]
+        assert pending == dict.fromkeys(unfinished, 1) | REPORTS
+    (record,) = new("train.record.json")
+    before = record.read_bytes()
+    assert jobs_in(checkout.snakemake()) == pending
+    assert record.read_bytes() == before
     checkout.boltzdyn("verify", "--strict", "results/tiny")
     checkout.snakemake("--report", "report.html")
 
@@ -276,7 +311,8 @@ def test_what_is_damaged_is_made_again_and_retrains_nothing(checkout):
     before = [path.read_bytes() for path in damaged]
     os.truncate(damaged[0], 1000)
     damaged[1].write_bytes(before[1].replace(b"ridge", b"ridgy"))
-    assert "train" not in checkout.pending()
-    checkout.snakemake()
+    started = jobs_in(checkout.snakemake())
+    assert "standardise" in started
+    assert "train" not in started
     assert [path.read_bytes() for path in damaged] == before
     checkout.boltzdyn("verify", "--strict", "results/tiny")
