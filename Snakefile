@@ -2,9 +2,13 @@ from pathlib import Path
 
 from snakemake.utils import min_version
 
+from boltzdyn.errors import BoltzdynError
 from boltzdyn.systems import require_posix
 
-require_posix("A study")
+try:
+    require_posix("A study")
+except BoltzdynError as error:
+    raise SystemExit(f"Error: {error}") from None
 min_version("9.27")
 
 ROOT = Path(str(workflow.current_basedir))  # also as a module of another workflow

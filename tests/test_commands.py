@@ -152,6 +152,7 @@ def test_inputs_out_of_range_or_too_constant_are_warned_of(log, typed, stored):
         (f"fit log.csv {COLUMNS} --out log.csv", "would overwrite the input"),
         (f"fit log.csv {COLUMNS} --out m.npz --model crmb", "Did you mean 'crbm'"),
         (f"fit log.csv {COLUMNS} --out m.npz --option hidden", "NAME=VALUE"),
+        (f"fit log.csv {COLUMNS} --out m.npz --option learning_rate=0,001", "rate=0.001"),
         (f"fit log.csv {COLUMNS} --out m.npz --plot m.doc", ".png, .pdf or .svg"),
         (f"fit few.csv {COLUMNS} --out m.npz", "at least 20"),
         ("predict model.npz log.csv --out model.npz", "would overwrite the input"),

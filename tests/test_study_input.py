@@ -1,6 +1,8 @@
 """A study means what its author typed, or is refused with advice before any job."""
 
 import json
+import subprocess
+import sys
 from datetime import date
 from pathlib import Path
 
@@ -25,9 +27,7 @@ def _folder(tmp_path, monkeypatch):
 
 def flow(data=f"{LOG}, states: level", block="model: crbm", rest="", **config):
     Path("s.yaml").write_text(f"title: t\ndatasets: {{d: {{{data}}}}}\nruns: [{{{block}}}]\n{rest}")
-    made = Flow({"study": "s.yaml", **config}, ROOT, str)
-    assert made.pending
-    return made
+    return Flow({"study": "s.yaml", **config}, ROOT, str)
 
 
 @pytest.mark.parametrize(
@@ -138,3 +138,14 @@ def many(count):
 def test_a_study_beyond_a_limit_is_refused_before_it_is_planned(given, message):
     with pytest.raises(InputError, match=message):
         flow(**given)
+
+
+def test_the_command_gives_a_mistake_one_line_and_starts_no_job():
+    flow()
+    Path("s.yaml").write_text(Path("s.yaml").read_text().replace("level", "levl"))
+    line = [sys.executable, "-m", "boltzdyn", "run", "s.yaml"]
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1].startswith("Error: s.yaml: log.csv has no column 'levl'")
+    assert "common.smk" not in done.stdout + done.stderr
+    assert not Path("results").exists()

@@ -6,7 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
-from typing import Any, NoReturn, TextIO, cast
+from typing import Any, TextIO, cast
 
 from boltzdyn.errors import BoltzdynError
 
@@ -15,12 +15,16 @@ TRACEBACK = "BOLTZDYN_TRACEBACK"
 
 
 class _Guarded:
-    """A standard stream whose failures go to a function, past the handlers of Typer and Rich."""
+    """A standard stream that keeps its `failure` from Typer, Rich and Snakemake's log.
 
-    def __init__(self, stream: TextIO | None, failed: Callable[[OSError], None]) -> None:
+    If it is `vital`, a failure ends the command.
+    """
+
+    def __init__(self, stream: TextIO | None, vital: bool) -> None:
         # Python gives None for a stream that was closed before it started.
         self._stream = stream or io.TextIOWrapper(io.BufferedReader(io.BytesIO()), "utf-8")
-        self._failed = failed
+        self._vital = vital
+        self.failure: OSError | None = None
         if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
             stream.reconfigure(errors="backslashreplace")
 
@@ -41,20 +45,15 @@ class _Guarded:
             if any(arguments) or not arguments:  # Typer probes a stream by writing nothing
                 with suppress(OSError):  # or Python would try its buffer again when it exits
                     self._stream.close()
-                self._stream = io.StringIO()
-                self._failed(error)
-
-
-def _stop(error: OSError) -> NoReturn:
-    if isinstance(error, BrokenPipeError):  # as after `| head`, which is no mistake
-        sys.exit(READER_LEFT)
-    raise BoltzdynError(f"Cannot write to standard output: {error.strerror or 'it is closed'}.")
+                self._stream, self.failure = io.StringIO(), error
+                if self._vital:
+                    sys.exit(FAILED)
 
 
 @contextmanager
 def plain_endings() -> Iterator[None]:
     """Lost progress lines are not worth a lost result, so standard error may fail unnoticed."""
-    out, err = _Guarded(sys.stdout, _stop), _Guarded(sys.stderr, lambda error: None)
+    out, err = _Guarded(sys.stdout, vital=True), _Guarded(sys.stderr, vital=False)
     with redirect_stdout(cast(TextIO, out)), redirect_stderr(cast(TextIO, err)):
         try:
             try:
@@ -62,6 +61,12 @@ def plain_endings() -> Iterator[None]:
             finally:
                 out.flush()
         except SystemExit as ending:
+            if isinstance(out.failure, BrokenPipeError):  # as after `| head`, which is no mistake
+                sys.exit(READER_LEFT)
+            if out.failure:
+                cause = out.failure.strerror or "it is closed"
+                print(f"Error: Cannot write to standard output: {cause}.", file=sys.stderr)
+                sys.exit(FAILED)
             if ending.code == INTERRUPTED:  # Typer has caught the Ctrl-C
                 print("Interrupted.", file=sys.stderr)
             raise

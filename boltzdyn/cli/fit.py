@@ -1,5 +1,6 @@
 """The command `fit`."""
 
+import re
 import shlex
 import tempfile
 import uuid
@@ -154,6 +155,8 @@ def _options(pairs: list[str]) -> dict[str, Any]:
         name, equals, text = pair.partition("=")
         if not equals:
             raise InputError(f"--option takes NAME=VALUE, not {pair!r}.")
+        if re.fullmatch(r"\d+,0\d+|0,\d+", text):
+            raise InputError(f"A comma parts values. Write {name}={text.replace(',', '.')}")
         values = [_value(part.strip()) for part in text.split(",")]
         options[name.strip().replace("-", "_")] = values if len(values) > 1 else values[0]
     for name in {"history", "input_history", "input_delay"} & options.keys():

@@ -1,6 +1,5 @@
 """The commands that list models and run studies."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -35,9 +34,10 @@ def run(
 ) -> None:
     """Run a study, with its results under the working folder. Other options go to Snakemake."""
     require_posix("boltzdyn run")
-    from boltzdyn import caches
+    from boltzdyn import caches, storage
     from boltzdyn.provenance.environment import PIPELINE_ROOT
 
+    storage.check_writable(Path(".snakemake", "log", "run"))
     caches.make_writable(Path(".snakemake", "cache"))
     others = ["--config" if word == "-C" else word for word in context.args]
     # Snakemake heeds only the last --config, so the study joins the user's.
@@ -49,16 +49,11 @@ def run(
         if {"-n", "--dry-run", "--quiet", "-q"} & {*others}
         else ["--quiet", "rules", "reason", "host"]
     )
-    words = [
-        "-m",
-        "snakemake",
-        *quiet,
-        "--snakefile",
-        str(PIPELINE_ROOT / "Snakefile"),
-        "--cores",
-        cores,
-    ]
-    os.execv(sys.executable, [sys.executable, *words, *others])
+    rules = "--snakefile", str(PIPELINE_ROOT / "Snakefile")
+    sys.argv = ["snakemake", *quiet, *rules, "--cores", cores, *others]  # the rules read it too
+    from snakemake.cli import main as snakemake
+
+    snakemake()
 
 
 def clean(

@@ -78,12 +78,11 @@ class Flow:
             ownership.check_owner(self.results, self.name, self.plan.study, self._marks)
             own_jobs = (job for job in self.plan.jobs if job.study)
             ownership.check_unclaimed(self.results / self.name, own_jobs)
+            preflight.check_user_files(self.plan, self.results)
 
     @cached_property
     def pending(self) -> dict[str, Job]:
-        jobs = pending_jobs(self.plan, self.results)
-        preflight.check_user_files(self.plan, jobs.values())
-        return jobs
+        return pending_jobs(self.plan, self.results)
 
     def print_estimate(self) -> None:
         if self.pending:

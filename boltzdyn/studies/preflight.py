@@ -3,14 +3,13 @@
 import json
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from boltzdyn.errors import InputError
 from boltzdyn.studies import limits
-from boltzdyn.studies.jobs import Job
 from boltzdyn.studies.plan import Plan
 from boltzdyn.studies.run import own_locations
 
@@ -38,9 +37,13 @@ def check_arguments(plan: Plan) -> None:
         limits.check("A job's settings take", size, limits.ARGUMENT, "bytes", advice)
 
 
-def check_user_files(plan: Plan, pending: Iterable[Job]) -> None:
-    """Read the files that are due as their jobs will. Only this loads the readers."""
-    for given in (job.parameters for job in pending if "user_files" in job.parameters):
+def check_user_files(plan: Plan, results: Path) -> None:
+    """Read the files that no job has yet read so, as their jobs will. It loads the readers."""
+    for job in plan.stored.values():
+        if "user_files" not in (given := job.parameters):
+            continue
+        if (results / job.folder / job.record).exists():
+            continue
         load = resolve_name(f"{given['module']}:{given['function']}")
         paths = [Path(plan.locations[sha256]) for _, sha256 in given["user_files"]]
         try:

@@ -22,7 +22,8 @@ def plainly(function, *arguments):
     try:
         return function(*arguments)
     except BoltzdynError as error:
-        raise WorkflowError(str(error)) from None
+        # Snakemake lists the frames of any exception. Another's workflow is not ours to end.
+        raise (WorkflowError(str(error)) if AS_MODULE else SystemExit(f"Error: {error}")) from None
 
 
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
