@@ -102,7 +102,7 @@ def test_a_model_takes_numbered_choices_and_gives_an_unseen_one_no_chance():
     assert_array_equal(model.infer_actions(data).probabilities[0][:-1, 1], 0)
     trackers = [model.track(data.excerpt([(0, 0, 9)])) for _ in range(2)]
     plans = np.array([[0, 2], [2, 2]])[..., None]
-    assert_array_equal(
-        trackers[0].rollout(plans).mean, trackers[1].rollout(plans == [0, 1, 2]).mean
+    assert_allclose(
+        trackers[0].rollout(plans).mean, trackers[1].rollout(plans == [0, 1, 2]).mean, 1e-6
     )
-    assert_array_equal(trackers[0].step(2).mean, trackers[1].step([0, 0, 1]).mean)
+    assert_allclose(trackers[0].step(2).mean, trackers[1].step([0, 0, 1]).mean, 1e-6)

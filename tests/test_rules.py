@@ -93,6 +93,71 @@ def test_mean_updates(exact, setting, k):
         assert np.delete(distances, index).min() > 2 * TOLERANCE, "the test cannot tell rules apart"
 
 
+def test_a_chain_can_leave_the_other_factor_alone(exact):
+    """Its own factor then gets just that chain's statistics, and B those of both."""
+    theta = random_frbm(11, scale=0.7)
+    case = [part[0] for part in random_cases(12, theta, 1)]
+    chain, updates = oracles.ExactChain(theta, *case), {}
+    for layer in ("state", "action"):
+        first = chain.start(zeroed=layer)
+        masses, *_, probabilities = chain.states(first)
+        positive, negative = (masses, *chain.data, probabilities), chain.draw(first, layer)
+        updates[layer] = chain.update([positive], [chain.states(negative)])
+    both = {name: updates["state"][name] + updates["action"][name] for name in theta}
+    own = {name: updates.get(name.split("_")[0], both)[name].copy() for name in theta}
+    ends = np.cumsum([theta[f"{layer}_weights"].shape[1] for layer in ("action", "state")])
+    for layer, gates in zip(("action", "state"), map(slice, (0, ends[0]), ends), strict=True):
+        own["context_weights"][:, gates] = updates[layer]["context_weights"][:, gates]
+    found = mean_update(exact, theta, case, "smccd", reading="literal", chain_trains="own")
+    assert np.abs(found - flat(own)).max() < TOLERANCE < np.abs(found - flat(both)).max() / 2
+
+
+def test_updates_after_each_chain_agree_with_one_for_both_only_at_a_small_rate():
+    def learned(rate, when):
+        options = {"sparsity_cost": 0, "weight_cost": 0, "normalise": False, "norms": "glorot"}
+        model = bd.create("frbm", hidden=4, action_factors=3, state_factors=3)
+        model.fit(
+            plant(0),
+            validation=plant(1),
+            epochs=1,
+            learning_rate=rate,
+            update_after=when,
+            **options,
+        )
+        return flat(model.parameters)
+
+    start = learned(1e-12, "batch")
+    gaps = []
+    for rate in (1e-3, 1e-1):
+        batch, chain = (learned(rate, when) - start for when in ("batch", "chain"))
+        gaps.append(np.linalg.norm(batch - chain) / np.linalg.norm(batch))
+    assert gaps[0] < 0.01
+    assert gaps[1] > 20 * gaps[0] > 0
+
+
+def test_glorot_lengths_are_those_of_his_uniform_weights():
+    model = bd.create("frbm", hidden=300, action_factors=100, state_factors=200)
+    model.fit(plant(0), validation=plant(1), epochs=1, norms="glorot", state_scale=0.5)
+    limit = np.sqrt(6 / (300 + 200))
+    drawn = np.random.default_rng(0).uniform(-limit, limit, (300, 200))
+    lengths = np.linalg.norm(model.parameters["state_hidden_weights"], axis=0)
+    assert_allclose(lengths, np.linalg.norm(drawn, axis=0).mean() / 2, rtol=0.01)
+
+
+def test_the_stacked_model_learns_motion_without_moving_its_encoder():
+    film = bd.Trajectories(np.tile(np.eye(6), (40, 1)), frame_shape=(2, 3))
+    sizes = {"codes": 12, "hidden": 16, "action_factors": 2, "state_factors": 16}
+    models = [
+        bd.create("stacked-frbm", pretraining_epochs=60, **sizes).fit(
+            film, validation=film, epochs=epochs, batch_size=10
+        )
+        for epochs in (1, 30)
+    ]
+    assert_allclose(*(own.parameters["encoder_weights"] for own in models), rtol=0, atol=0)
+    errors = [np.nanmean((own.predict(film).mean[0] - film.states[0]) ** 2) for own in models]
+    assert errors[1] < film.states[0].var() / 5 < errors[0]
+
+
 def test_alternating_cd_takes_each_order_of_the_layers(exact, setting):
     theta, case, chain = setting
     orders = [("action", "state"), ("state", "action")]

@@ -2,7 +2,7 @@
 
 from boltzdyn_kernels.philox import address, uniforms
 from boltzdyn_kernels.portable import ZERO, Array, across, kernel
-from boltzdyn_kernels.scalar import exp
+from boltzdyn_kernels.scalar import SATURATION, exp
 
 # The rows of `unit`. A column is OFF, or OFF + SPAN. Its logit is SLOPE · input + LOG_PRIOR.
 OFF, SPAN, SLOPE, LOG_PRIOR = range(4)
@@ -18,7 +18,8 @@ def softmax_mean(case: int, values: Array, unit: Array) -> None:
             row[choice] = unit[SLOPE, choice] * row[choice] + unit[LOG_PRIOR, choice]
             largest = row[choice] if row[choice] > largest else largest
         for choice in range(row.shape[0]):
-            row[choice] = exp(row[choice] - largest)
+            gap = largest - row[choice]
+            row[choice] = exp(-SATURATION if gap > SATURATION else -gap)
             total += row[choice]
         for choice in range(row.shape[0]):
             row[choice] = unit[OFF, choice] + unit[SPAN, choice] * row[choice] / total

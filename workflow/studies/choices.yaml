@@ -25,5 +25,5 @@ runs:
   - { <<: *steps, options: { learning_rate: [1.0e-4, 1.0e-5], momentum: 0.9 } }
   - { model: ridge, history: [3, 5] }
 
-evaluation: { splits: validation, monitor: 2 }
+evaluation: { splits: validation, monitor: 2, probe: false }
 exhibits: [summary]

@@ -12,4 +12,5 @@ runs:
   - { model: ridge, history: [1, 3, 5] }
   - { model: [mean, last-frame] }
 
+evaluation: { probe: false }
 exhibits: [figure1, figure2, figure3, figure4, figure5, table1, table2, summary]

@@ -9,6 +9,7 @@ its own copy of those weights (Hinton and Salakhutdinov 2006).
 
 import math
 
+from boltzdyn.energy.parameters import Parameter
 from boltzdyn_kernels import elementwise, errors
 from boltzdyn_kernels.portable import Array
 from boltzdyn_kernels.rows import Rows
@@ -17,6 +18,14 @@ from boltzdyn_kernels.weights import Weights
 SPAN = 4.0
 RESTING_INPUT = -2.0  # sparse codes learn several times faster than balanced ones
 OFF = -SPAN / (1 + math.exp(-RESTING_INPUT))
+
+
+def codec_parameters(pixels: int, codes: int) -> dict[str, Parameter]:
+    return {
+        "encoder_weights": Parameter((pixels, codes), 0.5, rate_scale=0.27),
+        "code_bias": Parameter((1, codes), start=RESTING_INPUT),
+        "frame_bias": Parameter((1, pixels)),
+    }
 
 
 class Codes:

@@ -57,6 +57,17 @@ ENTRIES = [
         epochs=40,
     ),
     _model(
+        "stacked-frbm",
+        "stacked:StackedFactoredRBM",
+        options.StackedFrbmOptions,
+        (GIBBS,),
+        "smccd",
+        Profile("Stacked factored RBM", 2020, "real", "binary", "conditional", ("frbm",)),
+        optimiser="adam",
+        learning_rate=6e-3,
+        schedule="cosine",
+    ),
+    _model(
         "mlp",
         "mlp:Mlp",
         options.MlpOptions,

@@ -16,18 +16,17 @@ from boltzdyn_kernels.rows import DenseRows
 from boltzdyn_kernels.weights import Weights
 
 
-class LatentMeanField(MeanField):
-    """Eq. 13 over codes. The next code is two-valued, and the hidden units are ±½."""
+class CodedMeanField(MeanField):
+    """Eq. 13 over the codes of frames. The `target`'s is left to a subclass to encode."""
 
     def __init__(
         self, weights: Mapping[str, Weights], cases: int, categorical: Categorical | None = None
     ) -> None:
         super().__init__(weights, cases, categorical)
-        self.encoder, self.decoder = weights["encoder_weights"], weights["decoder_weights"]
+        self.encoder = weights["encoder_weights"]
         self.history = weights["context_weights"].shape[0] // self.encoder.shape[1]
         self.past = Codes(weights["code_bias"], cases * self.history)
         self.target = Codes(weights["code_bias"], cases)
-        self.predicted = Codes(weights["code_bias"], cases)
         self.frames = self.backend.zeros(cases, self.encoder.shape[0])
 
     def clamp(self, batch: Batch) -> Self:
@@ -36,6 +35,24 @@ class LatentMeanField(MeanField):
         self.machine.clamp(Batch(batch.size, *rows))
         self.batch = batch
         return self
+
+    def state(self) -> Array:
+        """The window's codes, and the hidden units' probabilities, which tell how they move."""
+        parts = self.past.means.reshape(self.cases, -1), self.machine.buffer("state")
+        return self.backend.download(np.concatenate(parts, axis=1))
+
+
+class LatentMeanField(CodedMeanField):
+    """The next code is two-valued, and the hidden units are ±½."""
+
+    def __init__(
+        self, weights: Mapping[str, Weights], cases: int, categorical: Categorical | None = None
+    ) -> None:
+        super().__init__(weights, cases, categorical)
+        self.decoder, self.predicted = (
+            weights["decoder_weights"],
+            Codes(weights["code_bias"], cases),
+        )
 
     def coupled(self, hidden: Array) -> Array:
         return elementwise.copy(self.backend, self.machine.buffer("centred"), hidden, offset=-0.5)
@@ -51,11 +68,6 @@ class LatentMeanField(MeanField):
             return inputs
         codes = self.predicted.activate(inputs, sharpness=SPAN)
         return decode(codes, self.decoder.values, self.weights["frame_bias"], self.frames)
-
-    def state(self) -> Array:
-        """The newest frame's code, and the code that is expected next."""
-        newest = self.past.means[self.history - 1 :: self.history]
-        return self.backend.download(np.hstack([newest, self.predicted.means]))
 
     def backward(self, errors: Mapping[Target, Array], past_gradient: Array | None = None) -> None:
         multiply, machine, codes = self.backend.multiply, self.machine, self.encoder.shape[1]

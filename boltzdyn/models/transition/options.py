@@ -24,6 +24,14 @@ class LatentFrbmOptions(FrbmOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class StackedFrbmOptions(FrbmOptions):
+    codes: int = within(256, 1, MOST_UNITS)
+    hidden: int = within(200, 1, MOST_UNITS)
+    gain: float = positive(5.0)
+    pretraining_epochs: int = within(20, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
 class MlpOptions(HistoryOptions):
     hidden: int = within(256, 1, MOST_UNITS)
     gain: float = positive(9.0)  # or the action is lost among the pixels
