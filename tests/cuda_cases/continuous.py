@@ -13,7 +13,7 @@ CUES = np.array([[1, 1, -1, np.nan, 1], [1, -1, 1, -1, np.nan]])
 
 def diffusion_network():
     """With an input, observation noise and a gap, so that particles are guided and resampled."""
-    states, actions = np.random.default_rng(0).normal(size=(2, 16, 1))
+    states, actions = np.random.default_rng(0).normal(size=(2, 10, 1))
     model = bd.create("diffusion-network", hidden=0, particles=3, observation_noise=True)
     short = bd.Trajectories([np.array([0.0, 0.4, np.nan, 3.0])], [actions[:4]])
     with warnings.catch_warnings(action="ignore", category=TrainingWarning):  # of so few particles

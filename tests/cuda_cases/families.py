@@ -1,4 +1,4 @@
-"""Tiny jobs for the static and sequence models."""
+"""Tiny jobs for the static and sequence models, and for discrete actions."""
 
 import warnings
 from unittest import mock
@@ -58,6 +58,13 @@ def free_runs():
     return _briefly("crbm", REAL[:, :2], "prediction-error", {"hidden": 3}, horizon=5)
 
 
+def discrete_actions():
+    data = bd.Trajectories([REAL[:5, :2]], [np.arange(5) % 3], choices=3)
+    model = bd.create("frbm", history=1, hidden=2, action_factors=2, state_factors=2)
+    with mock.patch.object(CalibratedModel, "_train", Model._train):
+        return model.fit(data, "cd", epochs=1).parameters
+
+
 CASES = [
     boltzmann_machine,
     convolution,
@@ -65,6 +72,7 @@ CASES = [
     gaussian_units,
     chains_and_memory,
     free_runs,
+    discrete_actions,
 ]
 
 
