@@ -89,7 +89,7 @@ def test_the_coverages_of_the_state_and_of_the_action_are_kept_apart(numbers):
     assert column(table, "action's 90 % coverage") == ["", "0.600"]
     assert column(table, "action accuracy") == ["0.800", ""]
     table = summaries.errors(numbers)
-    assert column(table, "90 % coverage (action)") == ["", "0.6000"]
+    assert column(table, "90 % coverage (action)") == ["", "0.600"]
     assert "action SSE as the Brier score on arm, and in data units² on tank" in table.note
 
 

@@ -32,7 +32,8 @@ def lowest_likelihood(cell: Cell, split: str | None = None) -> float:
 def likelihoods(cell: Cell) -> np.ndarray:
     """Each seed's, by the estimator whose mean is the lowest."""
     methods = sorted(set(cell.select("log_likelihood")["method"]))
-    return min((cell.values("log_likelihood", m).to_numpy(float) for m in methods), key=np.mean)
+    seeds = [np.asarray(cell.values("log_likelihood", method), float) for method in methods]
+    return seeds[int(np.argmin([own.mean() for own in seeds]))]
 
 
 def merit(cell: Cell) -> float:
@@ -63,7 +64,8 @@ def table(numbers: Numbers) -> Table:
         "validation data. The fill error is the mean square on a hidden quarter of the values."
     )
     result, best = Table("Static models", keys + columns, len(keys), note=note), chosen(numbers)
-    for cell in numbers.cells_of("static"):
+    order = [*numbers.study["datasets"]]
+    for cell in sorted(numbers.cells_of("static"), key=lambda cell: order.index(cell["dataset"])):
         method = estimator(cell)
         held_out = cell.mean("log_likelihood", method, "validation") if method else None
         held_out = (

@@ -100,7 +100,8 @@ def slopes(numbers: Numbers) -> Picture:
     curves, densities = picture.axes
     edges = np.linspace(-1, 1, 101)
     for rank, slope in enumerate(SLOPES):
-        look = style(rank) | {"marker": ""}
+        look = style(rank)
+        del look["marker"]
         curves.plot(states, outputs(states, zero + slope, zero), label=f"a = {slope:g}", **look)
         with np.errstate(divide="ignore"):
             masses = np.diff(stats.norm(STEP_MEAN, STEP_NOISE).cdf(2 * np.arctanh(edges) / slope))

@@ -47,8 +47,8 @@ def actions(numbers: Numbers) -> Picture:
         if (truth := numbers.example(dataset, "true_actions")) is not None:
             groups = _compared(numbers, dataset, "inferred_actions")
             for reading, cells in groups.items():
-                names = _title(numbers, dataset), reading * (len(groups) > 1)
-                listed.append((dataset, ", ".join(filter(None, names)), truth[:STEPS], cells))
+                words = _title(numbers, dataset), reading * (len(groups) > 1)
+                listed.append((dataset, ", ".join(filter(None, words)), truth[:STEPS], cells))
     listed, more = at_most(MOST_PANELS, listed, "panels")
     picture = panels(len(listed), 1 if len(listed) < 5 else 2, 1.7, is_wide=True)
     names = list(dict.fromkeys(name for *_, cells in listed for name in cells))
@@ -95,7 +95,8 @@ def _draw_lines(
 ) -> None:
     for name, (cell, rank) in lines.items():
         if (values := of(cell)) is not None:
-            look = style(rank + 1) | {"markersize": 2.6, "linewidth": 0.8}
+            look = style(rank + 1)
+            look |= {"markersize": 2.6, "linewidth": 0.8}
             axes.plot(times, values[: len(times)], label=name, **look)
 
 

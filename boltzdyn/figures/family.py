@@ -75,7 +75,7 @@ def tree() -> Picture:
         axes.text(generation, height, name, ha="center", va="center", bbox=box)
     for family, colour in FILLS.items():
         axes.plot([], [], "s", color=colour, markersize=7, label=family)
-    axes.legend(loc="lower left")
+    axes.legend(loc="upper left", handlelength=1)
     axes.invert_yaxis()
     axes.set_axis_off()
     return picture

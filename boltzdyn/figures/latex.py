@@ -18,13 +18,15 @@ COLUMN, TEXT, NARROW_TEXT = 245, 510, 345
 GAP, WIDEST_GAP = 6, 12  # between columns
 BODY_HEIGHT = 410  # with a caption and a note, it fills a page of `article`
 SIZES = {8: r"\footnotesize", 7: r"\scriptsize"}
-# The type's size, the room, the width at which entries wrap, and whether headings do.
+# The type's size, the room, the width at which entries wrap, and how much else does.
+NOTHING, HEADINGS, DEVIATIONS = range(3)
 ATTEMPTS = [
-    (8, COLUMN, math.inf, False),
-    (8, COLUMN, math.inf, True),
-    (8, TEXT, math.inf, False),
-    *((8, TEXT, limit, True) for limit in (math.inf, 200, 160, 130)),
-    *((7, TEXT, limit, True) for limit in (200, 160, 130, 110, 90, 75)),
+    (8, COLUMN, math.inf, NOTHING),
+    (8, COLUMN, math.inf, HEADINGS),
+    (8, TEXT, math.inf, NOTHING),
+    *((8, TEXT, limit, HEADINGS) for limit in (math.inf, 200, 160, 130)),
+    *((7, TEXT, limit, HEADINGS) for limit in (200, 160, 130, 110, 90, 75)),
+    *((7, TEXT, limit, DEVIATIONS) for limit in (130, 90, 60)),
 ]
 
 SYMBOLS = (
@@ -138,12 +140,13 @@ def _lines(row: Sequence[list[str]]) -> Iterator[str]:
 
 def _across(columns: Rows, keys: int) -> list[Part]:
     """Columns that do not fit go to a further float, which repeats the keys."""
-    for size, room, limit, wraps_headings in ATTEMPTS:
+    for size, room, limit, wrapping in ATTEMPTS:
         wrapped = []
         for heading, *texts in columns:
-            entries = [_wrapped(text, limit) for text in texts]
+            pieces = (re.split(" (?=± )", t) if wrapping == DEVIATIONS else [t] for t in texts)
+            entries = [[line for text in own for line in _wrapped(text, limit)] for own in pieces]
             widest = max((_width(line) for entry in entries for line in entry), default=0)
-            most = max(widest, _width(heading) / 3) if wraps_headings else math.inf
+            most = max(widest, _width(heading) / 3) if wrapping >= HEADINGS else math.inf
             wrapped.append([_wrapped(heading, min(most, limit), _width(heading) > TEXT), *entries])
         if (part := Part(wrapped, size, keys)).width <= room:
             return [part]

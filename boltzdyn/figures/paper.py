@@ -18,7 +18,7 @@ ACTION_SSE = {
     (3, 1): 0.87, (3, 5): 0.45, (3, 10): 0.55,
     (5, 1): 0.91, (5, 5): 0.34, (5, 10): 0.46,
 }  # fmt: skip
-TABLES = {"state_sse": STATE_SSE, "action_sse": ACTION_SSE}
+TABLES: dict[str, Mapping[Any, float]] = {"state_sse": STATE_SSE, "action_sse": ACTION_SSE}
 BEST, PLAINEST = (5, 5), (1, 1)
 
 # The pendulum to which those numbers belong.

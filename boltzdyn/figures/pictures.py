@@ -168,7 +168,7 @@ class Picture:
             legend = self.figure.legend(artists, texts, loc="outside upper center", ncols=columns)
             for text in legend.get_texts():
                 text.set_linespacing(SPACING)
-            width, height = legend.get_window_extent().size / self.figure.dpi
+            width, height = (side / self.figure.dpi for side in legend.get_window_extent().size)
             if width < room - 0.1 or columns == 1:
                 break
             legend.remove()

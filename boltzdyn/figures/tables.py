@@ -15,6 +15,7 @@ from boltzdyn.figures.numbers import Cell
 NOT_RUN = "not run"
 SEEDS = "Mean over seeds, ± their standard deviation where there are several."
 PENDULUM = {"state_sse": 1, "action_sse": 3}  # the decimals of its errors
+SHARE_DECIMALS = 3
 DIGITS = 4  # significant ones of other scores, as the data sets' units differ
 # An underscore within a word, and a sign before a space, mean nothing in Markdown.
 MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|[<&](?=\S)")
@@ -76,6 +77,8 @@ def scored(
     decimals = max(DIGITS - 1 - math.floor(math.log10(size)), 0) if size > 0 else 0
     if units.is_pendulum(cell.numbers, cell["dataset"]):
         decimals = PENDULUM.get(metric, decimals)
+    if units.unit(cell.numbers, cell["dataset"], metric) in units.PLAIN:
+        decimals = SHARE_DECIMALS
     return measured(cell, metric, decimals, method, horizon)
 
 
