@@ -6,8 +6,12 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - beautifulsoup4==4.15.0
       - gymnasium==1.4.0
+      - h5py==3.16.0
+      - imagecodecs==2026.3.6
       - llvmlite==0.50.0
+      - mat-io==1.0.2
       - matplotlib==3.11.2
       - numba==0.68.1
       - numpy==2.4.6

@@ -5,13 +5,17 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - beautifulsoup4==4.15.0
       - cuda-toolkit==13.0.3.0
       - cupy-cuda13x[ctk]==14.2.0
       - gymnasium==1.4.0
+      - h5py==3.16.0
+      - imagecodecs==2026.3.6
       - llvmlite==0.50.0
+      - mat-io==1.0.2
       - matplotlib==3.11.2
-      - numba==0.68.1
       - numba-cuda[cu13]==0.30.4
+      - numba==0.68.1
       - numpy==2.4.6
       - openpyxl==3.1.5
       - pandas==3.1.2

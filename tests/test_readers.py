@@ -182,8 +182,104 @@ def test_an_error_names_its_place(saved, content, message):
 def test_what_is_skipped_is_said(saved):
     with pytest.warns(ReadingWarning, match="line 6: the table is taken to end at 'Total'"):
         assert len(bd.read(saved(CLEAN + "Total,1254.25,10.25\nEnd of file\n")).states[0]) == 4
-    with pytest.warns(ReadingWarning, match="line 3: empty rows are skipped"):
-        assert len(bd.read(saved("y,u\n1,2\n,\n3,4\n")).states[0]) == 2
+    with pytest.warns(ReadingWarning, match="line 4 is left out, as it holds words"):
+        assert len(bd.read(saved(CLEAN.replace("1,1250", "WiFi lost\n1,1250"))).states[0]) == 4
+
+
+def test_rows_without_values_stay_steps(saved):
+    expected = [[1, 2], [NAN, NAN], [NAN, NAN], [3, 4]]
+    with pytest.warns(ReadingWarning, match="line 3: rows of empty cells are steps"):
+        assert_array_equal(bd.read(saved("y,u\n1,2\n,\n,\n3,4\n,\n\n")).states[0], expected)
+    for separator in ",;\t ":
+        text = "y,u\n1,2\n#####,7\n########,8\n3,4\n".replace(",", separator)
+        assert_array_equal(bd.read(saved(text)).states[0], [[1, 2], [NAN, 7], [NAN, 8], [3, 4]])
+    text = "y\n1\n#####\n3\n"
+    assert_array_equal(bd.read(saved(text)).states[0][:, 0], [1, NAN, 3])
+
+
+@pytest.mark.parametrize("separator", "\t,| ")
+def test_a_point_that_may_part_thousands_is_asked(saved, separator):
+    speeds = [f"{speed:,}".replace(",", ".") for speed in (998, 999, 1000, 1001, 997)]
+    path = saved("".join(f"{x}{separator}{y}\n" for x, y in [("t", "rpm"), *enumerate(speeds)]))
+    with pytest.raises(InputError, match=r"line 4, column 'rpm'.*--decimal"):
+        bd.read(path)
+    assert bd.read(path, decimal=",").states[0][:, 0].tolist() == [998, 999, 1000, 1001, 997]
+    path = saved(f"t{separator}y\n" + "0,1.875\n1,2\n2,2.125\n".replace(",", separator))
+    assert bd.read(path).states[0][:, 0].tolist() == [1.875, 2, 2.125]
+
+
+@pytest.mark.parametrize(
+    ("form", "last"),
+    [("{:.1f}", "9,1,50"), ("{:.2f}", "9,1,509."), ("{:.0f}", "9,1,5"), ("{:.1f}", "9,1")],
+)
+def test_a_last_line_that_is_cut_is_left_out(saved, form, last):
+    text = "t,u,y\n" + "".join(f"{t},1,{form.format(500 + t)}\n" for t in range(9))
+    for padding in ("", "\0" * 9):
+        with pytest.warns(ReadingWarning, match="the last line, 11, is left out"):
+            data = bd.read(saved(text + last + padding), "y")
+        assert data.states[0][:, 0].tolist() == [*range(500, 509)]
+    assert len(bd.read(saved(text.rstrip())).states[0]) == 9
+
+
+@pytest.mark.parametrize("first", ["0,7", "7", ",7", "80,20,7"])
+def test_a_first_line_that_is_cut_is_left_out(saved, first):
+    rows = [[5000 + 20 * step, 20 + step, 7] for step in range(9)]
+    text = "".join(f"{a},{b},{c}\n" for a, b, c in rows)
+    with pytest.warns(ReadingWarning, match="line 1 is left out"):
+        assert bd.read(saved(f"{first}\n{text}")).states[0].tolist() == rows
+
+
+@pytest.mark.parametrize("names", [range(41, 45), [9, 2, 30, 4], ["a", "b", "c", "d"]])
+@pytest.mark.parametrize("separator", ", \t")
+def test_the_row_names_of_r_are_no_column(saved, names, separator):
+    rows = [f'"{name}",{row}\n' for name, row in zip(names, SPACED.splitlines()[1:], strict=True)]
+    text = '"time","level","pump"\n' + "".join(rows).replace("  ", ",")
+    data = bd.read(saved(text.replace(",", separator)))
+    assert (data.names, data.dt) == (("level", "pump"), 0.5)
+    assert_array_equal(data.states[0].T, [LEVEL, PUMP])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_names_survive_their_encoding(saved, encoding):
+    names = ("T [°C]", "€", "Größe", "ÄÖÜ", "µ ±")
+    assert bd.read(saved(f"{';'.join(names)}\n1;2;3;4;5\n".encode(encoding))).names == names
+
+
+def test_a_repeated_header_starts_a_trajectory_unless_time_runs_on(saved):
+    head = "time,y\ns,m\n"
+    data = bd.read(saved(f"{head}0,1\n1,2\n2,3\n{head}3,4\n4,5\n{head}0,6\n1,7\n2,8\n3,9\n"))
+    assert [piece[:, 0].tolist() for piece in data.states] == [[1, 2, 3, 4, 5], [6, 7, 8, 9]]
+
+
+def test_a_folder_gives_all_its_logs_and_nothing_else(saved, tmp_path):
+    (tmp_path / "later/plots").mkdir(parents=True)
+    for name in ("a.csv", "b.txt", "c.LOG", "later/d.csv"):
+        saved(CLEAN, name)
+    assert len(bd.read(tmp_path / "a.csv")) == 1
+    saved("Four runs of tank 3.\n", "notes.txt")
+    saved("gain,lag\n2,3\n", "later/fit.txt")
+    for names in (["level"], None):
+        with pytest.warns(ReadingWarning, match="is left out"):
+            assert len(bd.read(tmp_path, names)) == 4
+
+
+def test_labels_come_from_a_column(saved):
+    data = bd.read(saved("episode,y,gait\n1,1,walk\n1,2,walk\n2,3,on\n3,4,on\n"), labels="Gait")
+    assert (data.labels, data.names) == (["walk", "on", "on"], ("y",))
+    cases = bd.read(saved("y,k\n1,7\n2,7.0\n3,2\n4,7\n"), labels="k")
+    assert np.repeat(cases.labels, [len(piece) for piece in cases.states]).tolist() == [7, 7, 2, 7]
+    with pytest.raises(InputError, match="line 3, column 'k': the label is missing"):
+        bd.read(saved("y,k\n1,a\n2,\n3,b\n"), labels="k")
+
+
+def test_a_model_remembers_how_its_file_was_read(saved, tmp_path):
+    path = saved("clock,y\n" + "".join(f"{row},{row % 7}\n" for row in range(30)))
+    assert bd.read(path).reading == {}
+    data = bd.read(path, time="clock", missing=-200, decimal=".")
+    bd.create("var").fit(data).save(tmp_path / "model.npz")
+    reading = bd.load(tmp_path / "model.npz").schema.reading
+    assert reading == {"time": ["clock"], "missing": ["-200"], "decimal": "."}
+    assert bd.read(path, **reading).reading == reading
 
 
 @pytest.mark.parametrize("separator", ",;\t")
@@ -259,7 +355,7 @@ def test_any_numbers_in_any_dialect_come_back_exactly(
         ),
         max_size=4,
     ),
-    timing=st.sampled_from(["even", "grid", "uneven"]),
+    timing=st.sampled_from(["auto", "grid", "uneven"]),
 )
 def test_a_damaged_table_is_read_or_refused_by_name(saved, content, edits, timing):
     warnings.simplefilter("ignore", ReadingWarning)  # pytest restores the filters
@@ -291,9 +387,8 @@ def test_the_air_quality_log(logs):
 
 def test_the_soil_log_has_a_gap(logs):
     path = logs / "ems_00_2025_11_05.csv"
-    with pytest.raises(InputError, match=r"line 24.*gap"):
-        bd.read(path)
-    data = bd.read(path, ["1. SWP", "2. Temperature"], timing="grid")
+    with pytest.warns(ReadingWarning, match=r"line 24.*gap"):
+        data = bd.read(path, ["1. SWP", "2. Temperature"])
     assert (data.states[0].shape, data.dt) == ((101, 2), 1800)
     assert_array_equal(
         data.states[0][[0, 22, -1]], [[NAN, 20.9963], [NAN, NAN], [0.17749, 11.5655]]
@@ -312,3 +407,10 @@ def test_the_bicycle_log(logs):
     data = bd.read(logs / "bikes.csv", ["Berri 1", "côte-sainte-catherine", "Rachel1"])
     assert (len(data.states[0]), data.dt) == (310, 86400)
     assert_array_equal(data.states[0][-1], [2247, 1170, 2430])
+
+
+def test_the_heater_logs_are_joined_at_one_step(logs):
+    with pytest.warns(ReadingWarning, match="one row in 3"):
+        data = bd.read(logs.parent / "tclab", "Temperature 1", "Heater 1")
+    assert ([*map(len, data.states)], data.dt) == ([200, 201], pytest.approx(3, rel=0.01))
+    assert not np.isnan(np.concatenate(data.states)).any()

@@ -55,7 +55,7 @@ def test_inspect_counts_and_averages():
 @pytest.mark.parametrize(
     ("content", "dt", "finding"),
     [
-        ("time,y\n0,1\n2,2\n4,3\n10,2\n", 2, "--timing grid"),
+        ("time,y\n0,1\n2,2\n4,3\n10,2\n", 2, "gap from 4 to 10"),
         ("time,y\n6,1\n4,2\n2,3\n0,2\n", 2, "--reverse"),
         ("day,y\n1/2/2024,1\n2/2/2024,2\n3/2/2024,3\n4/2/2024,2\n", None, "--date-order dmy"),
         ("t,time,y\n0,0,1\n1,2,2\n2,4,3\n3,6,2\n", None, "'t', 'time'"),

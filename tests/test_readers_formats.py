@@ -6,8 +6,12 @@ import zlib
 from datetime import datetime, timedelta
 from pathlib import Path
 
+import h5py
+import imagecodecs
+import matio
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
@@ -63,6 +67,11 @@ def save_log(name):
         np.save(name, np.rec.fromarrays(arrays.values(), dtype=[(key, ">f8") for key in arrays]))
     elif name == "log.mat":
         savemat(name, {"level": LEVEL, "pump": PUMP[:, None], "Ts": 30}, do_compression=True)
+    elif name == "new.mat":
+        matio.save_to_mat(name, {"log": arrays}, version="v7.3")
+    elif name == "log.h5":
+        with h5py.File(name, "w") as file:
+            file["rig/level"], file["rig/pump"], file.attrs["dt"] = LEVEL, PUMP, 30
     elif name == "big-endian.mat":
         with Path(name).open("wb") as file:
             for key, array in arrays.items():
@@ -74,6 +83,7 @@ def save_log(name):
 
 
 BINARY = ["log.xlsx", "log.parquet", "log.npz", "log.npy", "log.mat", "big-endian.mat"]
+BINARY += ["new.mat", "log.h5"]
 
 
 @pytest.mark.parametrize("name", [*BINARY, "log.txt"])
@@ -101,7 +111,6 @@ def test_the_content_tells_the_format(tmp_path):
 @pytest.mark.parametrize(
     ("start", "advice"),
     [
-        (b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM", "save -v7"),
         (b"\xd0\xcf\x11\xe0", "xlsx or CSV"),
         (b"\x80\x04", "pickle"),
     ],
@@ -261,3 +270,135 @@ def test_declared_sizes_are_refused_before_they_are_allocated(tmp_path):
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match=f"{path.name} is too large"):
             bd.read(path)
+
+
+@pytest.mark.parametrize(
+    ("form", "start", "step"),
+    [
+        ("h:mm", 23 / 24, 1800),
+        ("[h]:mm:ss", 0.9, 7200),
+        ("mm:ss.000", 0, 0.0005),
+        ("m/d/yy h:mm", 45000, 0.0005),
+    ],
+)
+def test_times_in_a_workbook_keep_their_days_and_digits(form, start, step):
+    book = openpyxl.Workbook()
+    book.active.append(["time", "y"])
+    for row in range(40):
+        book.active.append([start + row * step / 86400, row])
+        book.active.cell(row + 2, 1).number_format = form
+    book.save("log.xlsx")
+    data = bd.read("log.xlsx")
+    assert (data.states[0][:, 0].tolist(), data.dt) == ([*range(40)], pytest.approx(step))
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index(STAMPS, name="time"),
+        pd.Index(STAMPS).tz_localize("Asia/Tokyo"),
+        pd.to_timedelta(30 * np.arange(4), "s"),
+        pd.Index(30.0 * np.arange(4)),
+        pd.RangeIndex(0, 120, 30, name="time"),
+    ],
+)
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_the_index_of_a_saved_frame_is_the_time(index, suffix):
+    getattr(pd.DataFrame({"level": LEVEL}, index), f"to_{suffix}")(f"log.{suffix}")
+    data = bd.read(f"log.{suffix}")
+    assert (data.names, data.dt) == (("level",), 30)
+
+
+@pytest.mark.parametrize("version", ["v7", "v7.3"])
+def test_simulinks_signals_lie_side_by_side(version):
+    signals = np.empty((1, 2), [("values", object), ("dimensions", object), ("label", object)])
+    signals[0] = [(LEVEL[:, None], 1.0, "level"), (np.arange(8.0).reshape(2, 1, 4), 2.0, "<force>")]
+    scope = {"time": np.arange(4.0)[:, None] / 2, "signals": signals, "blockName": "a/b"}
+    matio.save_to_mat("log.mat", {"scope": scope}, version=version)
+    data = bd.read("log.mat")
+    assert (data.names, data.dt) == (("level", "force_1", "force_2"), 0.5)
+    assert_array_equal(data.states[0].T, [LEVEL, range(4), range(4, 8)])
+
+
+@pytest.mark.parametrize("version", ["v7", "v7.3"])
+def test_matlabs_tables_are_read_and_other_objects_left_out(version):
+    frame = pd.DataFrame({"level": LEVEL}, pd.Index(np.array(STAMPS, "M8[ms]"), name="Time"))
+    probe = matio.utils.MatlabOpaque({"gain": np.ones((1, 1))}, "Probe")
+    matio.save_to_mat("log.mat", {"log": frame, "probe": probe}, version=version)
+    with pytest.warns(ReadingWarning, match="'probe' is a MATLAB object"):
+        data = bd.read("log.mat")
+    assert (data.names, data.dt) == (("log.level",), 30)
+    assert_array_equal(bd.read("log.mat", "level").states[0][:, 0], LEVEL)
+
+
+def test_empty_structs_and_cells_are_left_out():
+    savemat("log.mat", {"y": LEVEL, "a": {}, "b": np.zeros(0, [("c", object)]), "d": cell([])})
+    assert bd.read("log.mat").names == ("y",)
+
+
+@pytest.mark.parametrize("name", ["terminals", "timeouts", "dones", "truncated", "episode_starts"])
+def test_flags_part_a_replay_buffer(name):
+    seen, flags = np.arange(24.0).reshape(12, 2), np.isin(range(12), [4, 6])
+    marks = np.roll(flags, 1) if "start" in name else flags
+    np.savez("log.npz", obs=seen, act=np.arange(12), terminated=np.zeros(12), **{name: marks})
+    pd.DataFrame({"obs": seen[:, 0], name: marks}).to_csv("log.csv")
+    for data in (bd.read("log.npz", "obs"), bd.read("log.npz", episode=name), bd.read("log.csv")):
+        assert [piece[:, 0].tolist() for piece in data.states] == [
+            [0, 2, 4, 6, 8],
+            [10, 12],
+            [14, 16, 18, 20, 22],
+        ]
+        assert name not in data.names
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_buffer_of_parallel_workers(workers):
+    seen, dones = np.arange(24.0 * workers).reshape(8, workers, 3), np.zeros((8, workers))
+    dones[2] = 1
+    np.savez("log.npz", observations=seen, actions=seen[..., :1], dones=dones)
+    data = bd.read("log.npz", "observations", "actions")
+    expected = [part for own in seen.swapaxes(0, 1) for part in (own[:3], own[3:])]
+    assert [piece.tolist() for piece in data.states] == [piece.tolist() for piece in expected]
+
+
+def test_numbered_groups_are_episodes_with_a_last_observation():
+    with h5py.File("log.hdf5", "w") as file:
+        for number, steps in ((10, 2), (9, 3)):
+            group = file.create_group(f"episode_{number}")
+            group["observations"], group["actions"] = np.ones((steps + 1, 2)), np.arange(steps)
+            group["terminations"] = np.arange(steps) == steps - 1
+    data = bd.read("log.hdf5", "observations", "actions")
+    assert_array_equal(np.concatenate(data.actions)[:, 0], [0, 1, 2, np.nan, 0, 1, np.nan])
+    assert [*map(len, data.states)] == [4, 3]
+
+
+@pytest.mark.parametrize("name", ["log.gif", "log.png", "log.webp"])
+def test_an_animation_keeps_its_repeated_frames(name):
+    frames = FRAMES[[0, 0, 0, 1, 2, 2]]
+    first, *rest = map(Image.fromarray, frames)
+    first.save(name, save_all=True, append_images=rest, duration=40, lossless=True)
+    assert_array_equal(bd.read(name).states[0], frames.reshape(6, -1))
+
+
+@pytest.mark.parametrize("name", ["deep.png", "deep.tif"])
+def test_colours_keep_sixteen_bits(name):
+    image = np.random.default_rng(0).integers(0, 2**16, (5, 6, 3), np.uint16)
+    imagecodecs.imwrite(name, image)
+    assert_array_equal(bd.read(name).states[0][0], image.ravel())
+
+
+@pytest.mark.parametrize("ink", [0, 255])
+def test_a_drawing_on_a_transparent_ground_shows(ink):
+    is_drawn = FRAMES[0] > 128
+    layers = np.stack([np.full(is_drawn.shape, ink)] * 3 + [255 * is_drawn], -1)
+    Image.fromarray(layers.astype(np.uint8)).save("log.png")
+    assert_array_equal(bd.read("log.png").states[0][0], np.where(is_drawn, ink, 255 - ink).ravel())
+
+
+@pytest.mark.parametrize("name", ["log.png", "log.tif"])
+def test_an_image_is_turned_as_its_camera_says(name):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(np.rot90(FRAMES[0])).save(name, exif=exif)
+    data = bd.read(name)
+    assert_array_equal(data.states[0].reshape(data.frame_shape), FRAMES[0])

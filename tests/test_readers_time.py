@@ -4,6 +4,7 @@ import warnings
 from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -100,9 +101,11 @@ def test_the_only_order_that_keeps_rows_in_order_is_announced(timed):
 @pytest.mark.parametrize(
     ("times", "message"),
     [
-        ([0, 1, 2, 5, 6], "line 5, column 'time': time has a gap from 2 to 5.*--timing grid"),
         ([0, 1, 1, 2], "line 4, column 'time': the time 1 is repeated.*--timing grid"),
-        ([0, 1.02, 1.99, 3], "jitter between 0.97 and 1.02.*--timing grid.*--timing uneven"),
+        (
+            [0, 1, 1.3, 2, 3],
+            "line 4.*time is uneven, as from 1 to 1.3.*--timing grid.*--timing uneven",
+        ),
         ([3, 2, 1], r"backwards throughout.*reverse=True \(--reverse\)"),
         ([0, 1, 2, 0, 1], "line 5, column 'time': time runs backwards, from 2 to 0.*--episode"),
         ([0, "", 2], "line 3, column 'time': the time is missing"),
@@ -196,7 +199,7 @@ def test_episodes_and_files_are_trajectories(timed):
 
 def test_files_must_agree_in_time(timed):
     one = timed([0, 2, 4, 6], name="one.csv")
-    with pytest.raises(InputError, match=r"two\.csv.*step is 3, but that of the other .* is 2"):
+    with pytest.raises(InputError, match=r"one\.csv.*step is 2, but that of .*two\.csv is 3"):
         bd.read([one, timed([0, 3, 6], name="two.csv")])
     with pytest.raises(InputError, match=r"two\.csv has none"):
         bd.read([one, timed([0, 3, 6], "u", "two.csv")], "y")
@@ -235,3 +238,132 @@ def test_dates_are_read_rightly_or_their_order_is_asked(timed, start, hours, for
     except InputError as error:
         outcome = f"--date-order {order}" in str(error) and "asked"
     assert outcome in (3600 * hours, "asked")
+
+
+def test_a_gap_is_kept_unless_times_must_be_even(timed):
+    with pytest.warns(ReadingWarning, match="line 5, column 'time': time has a gap from 2 to 5"):
+        assert_array_equal(states(bd.read(timed([0, 1, 2, 5, 6]))), [[0, 1, 2, NAN, NAN, 3, 4]])
+    with pytest.raises(InputError, match=r"line 5.*gap from 2 to 5.*--timing grid"):
+        bd.read(timed([0, 1, 2, 5, 6]), timing="even")
+    with pytest.warns(ReadingWarning, match="Long gaps part"):
+        assert states(bd.read(timed([0, 1, 2, 1e9, 1e9 + 1]))) == [[0, 1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_jitter_drift_and_gaps_need_no_option(timed, seed):
+    warnings.simplefilter("ignore", ReadingWarning)
+    random = np.random.default_rng(seed)
+    slots = np.sort(random.choice(400, 400 - 15 * (seed % 4), replace=False))
+    late = random.uniform(-0.15, 0.15, 400) if seed % 2 else random.normal(0, 0.03, 400).cumsum()
+    late[random.integers(5, 395)] += 0.4 * (seed % 4 == 0)
+    data = bd.read(timed(0.02 * (1.004 * slots + late[slots])), decimal=".")
+    assert_array_equal(np.flatnonzero(~np.isnan(data.states[0])), slots - slots[0])
+    assert data.dt == pytest.approx(0.02008, rel=0.006)
+
+
+def test_stamps_of_a_coarse_clock_are_even(timed):
+    data = bd.read(timed(47 * (100 * np.arange(200) // 47)))
+    assert (states(data), data.dt) == ([[*range(200)]], 100)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        np.random.default_rng(0).exponential(size=200),
+        np.random.default_rng(0).uniform(0.4, 1.6, size=200),
+        np.repeat([1, 1.25], 60),
+        np.repeat([1, 60], [200, 40]),
+        1.05 ** np.arange(40),
+    ],
+)
+def test_times_that_keep_to_no_step_are_refused(timed, steps):
+    with pytest.raises(InputError, match="time is uneven"):
+        bd.read(timed(steps.cumsum()), decimal=".")
+
+
+def test_files_are_joined_despite_drift_or_at_the_longer_step(timed):
+    slow, fast = (timed(dt * np.arange(30), name=f"{dt}.csv") for dt in (1.0041, 0.9993))
+    assert states(bd.read([slow, fast], decimal=".")) == [[*range(30)]] * 2
+    with pytest.warns(ReadingWarning, match="one row in 3"):
+        data = bd.read([fast, timed([0, 3, 6, 9])], decimal=".")
+    assert (states(data), data.dt) == ([[*range(0, 30, 3)], [0, 1, 2, 3]], 3)
+
+
+def test_a_model_takes_a_step_that_drifted_but_no_other():
+    values = np.sin(np.arange(40.0))
+    model = bd.create("var").fit(bd.Trajectories(values, dt=1.0041))
+    same, drifted = (model.predict(bd.Trajectories(values, dt=dt)) for dt in (1.0041, 0.9993))
+    assert_array_equal(same.mean, drifted.mean)
+    with pytest.raises(InputError, match=r"time step 1\.05"):
+        model.predict(bd.Trajectories(values, dt=1.05))
+
+
+@pytest.mark.parametrize("minutes", [1, 15, 60])
+@pytest.mark.parametrize(
+    ("zone", "day"),
+    [
+        ("Europe/Paris", "2023-10-28"),
+        ("Europe/Paris", "2023-03-25"),
+        ("America/Denver", "2022-11-05"),
+        ("America/Denver", "2022-03-12"),
+    ],
+)
+def test_local_times_pass_daylight_saving(timed, zone, day, minutes):
+    stamps = pd.date_range(f"{day} 23:00", periods=420 // minutes, freq=f"{minutes}min", tz=zone)
+    with pytest.warns(ReadingWarning, match="daylight saving"):
+        data = bd.read(timed(stamps.strftime("%d.%m.%Y %H:%M")), date_order="dmy")
+    assert (states(data), data.dt) == ([[*range(len(stamps))]], 60 * minutes)
+
+
+def test_another_hour_is_no_daylight_saving(timed):
+    night = [f"2023-06-11 0{time}" for time in ("1:00", "1:30", "3:00", "3:30", "4:00")]
+    with pytest.warns(ReadingWarning, match="gap"):
+        assert len(bd.read(timed(night)).states[0]) == 7
+    with pytest.raises(InputError, match="runs backwards"):
+        bd.read(timed([f"2023-10-29 {time}" for time in ("12:00", "12:30", "12:45", "12:00")]))
+
+
+def test_a_log_that_runs_through_midnight_shows_its_order_of_dates(timed):
+    with pytest.warns(ReadingWarning, match="--date-order mdy"):
+        assert bd.read(timed(["1/2/2024 22:00", "1/2/2024 23:00", "1/3/2024 0:00"])).dt == 3600
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["millis", "micros", "ms", "Seconds", "__time", "tout", "log.t", "uptime_s", "ticks", "ts"],
+)
+def test_usual_names_of_time(timed, name):
+    with pytest.warns(ReadingWarning, match="gap"):
+        data = bd.read(timed([0, 5, 10, 15, 20, 30], name))
+    assert_array_equal(states(data), [[0, 1, 2, 3, 4, NAN, 5]])
+
+
+@pytest.mark.parametrize("timing", ["auto", "grid"])
+@pytest.mark.parametrize("lag", [0, 0.003, 0.4])
+def test_rows_of_single_sensors_are_joined(tmp_path, lag, timing):
+    rows = "".join(f"{t},{t},\n{t + lag},,{-t}\n" for t in range(12))
+    (path := tmp_path / "log.csv").write_text(f"time,y,u\n{rows}")
+    data = bd.read(path, "y", "u", timing=timing)
+    assert (states(data), data.dt) == ([[*range(12)]], 1)
+    assert_array_equal(data.actions[0], -data.states[0])
+
+
+@pytest.mark.parametrize("by", ["Timestamp", "TagName"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_row_for_each_time_and_tag(tmp_path, by, suffix):
+    stamps = pd.date_range("2023-05-01", periods=6, freq="5s")
+    tags = {"TI4.PV": np.arange(6.0), "FC2.OP": 10.0 + np.arange(6), "LI9.PV": np.ones(6)}
+    frame = pd.DataFrame(tags, stamps.rename("Timestamp")).stack().reset_index()
+    frame = frame.set_axis(["Timestamp", "TagName", "Value"], axis=1).assign(Quality="Good")
+    frame.loc[frame["Value"] == 12, "Quality"] = "Bad"
+    frame.loc[frame["TagName"] == "FC2.OP", "Timestamp"] += pd.Timedelta(seconds=1)
+    frame = frame[frame["Value"] != 4].assign(Unit="%").sort_values(by, kind="stable")
+    getattr(frame, f"to_{suffix}")(path := tmp_path / f"log.{suffix}", index=False)
+    data = bd.read(path, "ti4.pv", "FC2.OP")
+    assert (data.dt, data.units) == (5, ("%", "%"))
+    assert_array_equal(states(data), [[0, 1, 2, 3, NAN, 5]])
+    assert_array_equal(data.actions[0][:, 0], [10, 11, NAN, 13, 14, 15])
+    assert set(bd.read(path).names) == set(tags)
+    with pytest.raises(InputError, match=r"Did you mean 'FC2\.OP'"):
+        bd.read(path, "TI4.PV", "FC3.OP")
+    assert len(bd.read(path, "Value", episode="TagName", timing="ignore")) == 3

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from boltzdyn.core.forecast import LEVELS, Forecast
+from boltzdyn.data.arrays import from_frames, is_pandas
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.backend import Backend
@@ -78,6 +79,8 @@ def adapt(forecast: Forecast, data: Trajectories, memory: float = MEMORY) -> For
     `predict` does this by default, and a forecast that is adapted already is returned as it is.
     For another memory, give `model.predict(data, adaptive=False)`.
     """
+    if isinstance(forecast, Forecast) and is_pandas(data):
+        data = from_frames(data, forecast.names or ())
     if not isinstance(forecast, Forecast) or not isinstance(data, Trajectories):
         raise InputError("adapt takes what `model.predict(data)` returned, and then that data.")
     if [own.shape for own in forecast.mean] != [own.shape for own in data.states]:

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import wraps
+from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
@@ -14,6 +16,7 @@ from boltzdyn import registry, storage
 from boltzdyn.core.forecast import Forecast
 from boltzdyn.core.likelihood import Likelihood
 from boltzdyn.core.tracker import Tracker
+from boltzdyn.data.arrays import from_frames, is_pandas
 from boltzdyn.data.labels import as_labels, find_classes
 from boltzdyn.data.schema import Alignment, Encoding, Schema
 from boltzdyn.data.trajectories import Trajectories
@@ -41,7 +44,26 @@ class _Capability:
 
 def capability(method: Method) -> Method:
     """Mark a call that a model has only if its entry declares it, so that `hasattr` tells."""
-    return cast(Method, _Capability(method))
+    first = [*signature(method).parameters.values()][1]
+    if first.annotation not in (Trajectories, "Trajectories"):
+        return cast(Method, _Capability(method))
+
+    @wraps(method)
+    def also_of_frames(model: "Model", *given: Any, **options: Any) -> Any:
+        if first.name in options:
+            options[first.name] = _without_pandas(options[first.name], model.schema)
+        given = (*(_without_pandas(data, model.schema) for data in given[:1]), *given[1:])
+        return method(model, *given, **options)
+
+    return cast(Method, _Capability(also_of_frames))
+
+
+def _without_pandas(data: Any, schema: Schema | None) -> Any:
+    """Data frames as trajectories: of a model's own columns, if it has learned any."""
+    if not is_pandas(data):
+        return data
+    known = (schema.states, schema.actions) if schema else ()
+    return from_frames(data, *(columns.names for columns in known if columns))
 
 
 @dataclass(frozen=True)
@@ -97,8 +119,11 @@ class Model(ABC):
 
     def _accept(self, data: Any, name: str, labels: Any = None) -> Trajectories:
         """What a user gave, as trajectories."""
+        data = _without_pandas(data, self._schema)
         if not isinstance(data, Trajectories):
-            raise InputError(f"{name} must be boltzdyn.Trajectories, not {type(data).__name__}.")
+            raise InputError(
+                f"{name} must be boltzdyn.Trajectories or a data frame, not {type(data).__name__}."
+            )
         if not self.entry.uneven_times:
             data.require_even_times(self.name)
         return data if labels is None else data.replace(labels=labels)
@@ -156,7 +181,8 @@ class Model(ABC):
         """Learn from data. A fit that is refused leaves the model as it was.
 
         Args:
-            data: `Trajectories`; for a static model or a memory also an array of cases.
+            data: `Trajectories`, or a pandas frame whose columns of numbers are the states. For a
+                static model or a memory also an array of cases, which may be sparse.
             rule: the learning rule. `options` are its own, and every rule takes `seed` and
                 `patience`.
             labels, validation_labels, monitor_labels: for a model that learns from labels, if the
@@ -178,6 +204,7 @@ class Model(ABC):
         self._check_takes_labels(labels, validation_labels, monitor_labels)
         before = dict(vars(self))
         try:
+            self._schema = self._schema if warm else None
             given = self._accept(data, "data", labels)
             if not warm:
                 classes = self._classes(given) if self.entry.labels else ()

@@ -47,6 +47,12 @@ _OTHER_SYMBOLS = (
 _KNOWN = re.compile(rf"[pnumchkM]?({'|'.join(_SPELLINGS)}|mm?hg|{_OTHER_SYMBOLS})")
 _MEGA = re.compile(r"M(?i:[vawjnglsω]|pa|hz|wh|var?|ohms?)")
 
+TIME_UNIT = r"[mnuμ]?s|m?secs?|(?:milli|micro|nano)?seconds?|min|minutes?|h|hours?|days?"
+_TIME_NAME = re.compile(
+    r"(?:date[-_ ]?time|time[-_ ]?stamp|elapsed(?:[-_ ]time)?|time|t|date|zeit|uhrzeit|datum"
+    rf"|heure|tiempo|fecha|hora)(?:[_ /]*(?:{TIME_UNIT}|utc))?"
+)
+
 
 def fold(name: str) -> str:
     """A name whatever its case, spacing and Unicode form, or an apostrophe that guards it."""
@@ -72,6 +78,19 @@ def _parts(heading: str) -> tuple[str, str | None]:
 def unit_of(heading: str) -> str | None:
     """`level [m]`, `level (m)` and `Level, m` all give `m`. An index, as in `x[0]`, is no unit."""
     return _parts(heading)[1]
+
+
+def is_time_name(name: str) -> bool:
+    """A capital T is as often a temperature, and so is Ts in any case."""
+    is_doubtful = without_unit(name) == "ts" or re.match(r"T(?![a-zA-Z])", name)
+    return bool(_TIME_NAME.fullmatch(without_unit(name))) and not is_doubtful
+
+
+def unit_of_time(heading: str) -> str | None:
+    """`time [ms]`, `time_ms` and `millis` all give `ms`."""
+    ending = re.search(rf"(?:^|[_ /])({TIME_UNIT})$", fold(heading))
+    own = {"millis": "ms", "micros": "µs"}.get(without_unit(heading), ending and ending[1])
+    return unit_of(heading) or own or None
 
 
 def _symbol(word: re.Match[str]) -> str:

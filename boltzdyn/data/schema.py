@@ -10,10 +10,11 @@ import numpy as np
 
 from boltzdyn.data.arrays import numbers
 from boltzdyn.data.choices import are_one_hot
+from boltzdyn.data.clock import DRIFT
 from boltzdyn.data.columns import locate, same_unit
 from boltzdyn.data.labels import one_hot
 from boltzdyn.data.scaling import Moments, Scaled, Scaler
-from boltzdyn.data.trajectories import EVEN, Trajectories
+from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError, TrainingWarning
 from boltzdyn.storage import Groups, check_shapes
 from boltzdyn_kernels.portable import Array
@@ -316,7 +317,7 @@ class Schema:
                 f"{name} has dt or times, but the model was trained on rows without. Give them "
                 "to both, or to neither."
             )
-        if not uneven and data.dt and self.dt and not math.isclose(data.dt, self.dt, rel_tol=EVEN):
+        if not uneven and data.dt and self.dt and not math.isclose(data.dt, self.dt, rel_tol=DRIFT):
             raise InputError(f"{name} has the time step {data.dt}, and the model {self.dt}.")
 
     def _check_shape(self, data: Trajectories, name: str) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from itertools import chain
 from numbers import Integral
 from typing import Any
@@ -9,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from boltzdyn.data import times as timing
 from boltzdyn.data.choices import MOST_CHOICES, are_one_hot, one_hot_choices
+from boltzdyn.data.clock import EVEN, as_step, is_duration
 from boltzdyn.data.columns import locate, same_unit, unit_of
 from boltzdyn.errors import InputError
 from boltzdyn.options import checked
 from boltzdyn_kernels.portable import Array
-
-EVEN = 1e-3  # how far a step may differ from the usual one, relative to it
 
 Span = tuple[int, int, int]  # a trajectory, its first row, and the row after its last
 
@@ -25,12 +26,14 @@ class Trajectories:
 
     Args:
         states: a (T, d) array for each trajectory, of any lengths; or one such array. A (T,)
-            array is one column. NaN is a missing value.
+            array is one column. NaN is a missing value. The index of a pandas frame or series
+            gives `times` if it holds dates, durations or floats, or has a name such as `time`.
+            Slight jitter is then dropped, and missing rows are added as NaN.
         actions: likewise, with as many rows as the states. `actions[t]` first affects
             `states[t + input_delay]`, where `input_delay` is an option of the model.
-        dt: the time between rows.
+        dt: the time between rows. A `Timedelta` or `timedelta64` counts in seconds.
         times: a (T,) array of rising times for each trajectory. If they are evenly spaced, that
-            gives `dt`; only models in continuous time take uneven ones.
+            gives `dt`; only models in continuous time take uneven ones. Dates count in seconds.
         labels: a class, a number or a text, for each trajectory.
         names: of the columns, the states' and then the actions'. By default those of pandas
             frames or series. An empty name leaves its column unnamed.
@@ -48,7 +51,7 @@ class Trajectories:
         states: Sequence[ArrayLike] | ArrayLike,
         actions: Sequence[ArrayLike] | ArrayLike | None = None,
         *,
-        dt: float | None = None,
+        dt: float | timedelta | np.timedelta64 | None = None,
         times: Sequence[ArrayLike] | ArrayLike | None = None,
         labels: Sequence[Any] | None = None,
         names: Sequence[str] | None = None,
@@ -63,17 +66,17 @@ class Trajectories:
         if choices is not None:
             actions, names, units = _with_choices(actions, names, units, choices)
         self.actions = None if actions is None else _as_pieces("actions", actions)
-        self.dt = None if dt is None else float(dt)
-        self.time_unit = str(time_unit) if time_unit else None
+        self.dt = None if dt is None else as_step(dt)
+        self.time_unit = str(time_unit) if time_unit else "s" if is_duration(dt) else None
         self.frame_shape = None if frame_shape is None else tuple(int(n) for n in frame_shape)
 
-        if self.dt is not None and not 0 < self.dt < math.inf:
-            raise InputError(f"dt must be a positive time, not {dt}.")
         width = self.states[0].shape[1]
         if self.frame_shape is not None and math.prod(self.frame_shape) != width:
             raise InputError(f"frame_shape {self.frame_shape} does not hold {width} values.")
         if self.actions is not None:
             self._check_rows("actions", self.actions, "; pad the actions with NaN")
+        if times is None:
+            times = self._follow_index(states if isinstance(states, list | tuple) else [states])
         self.times = None if times is None else self._checked_times(times)
         self.labels = None if labels is None else self._checked_labels(labels)
 
@@ -111,12 +114,31 @@ class Trajectories:
                     f"Both need a row for each step{advice}."
                 )
 
+    def _follow_index(self, frames: Sequence[Any]) -> list[Array] | None:
+        """The times in the frames' index. Beside a given `dt`, they only show the gaps."""
+        times, unit = timing.of_index(frames)
+        if not times or (self.dt and not all((np.diff(own) > 0).all() for own in times)):
+            return None
+        if found := timing.steps_of(times):
+            steps, step = found
+            self.states = list(map(timing.with_gaps, self.states, steps))
+            self.actions = self.actions and list(map(timing.with_gaps, self.actions, steps))
+            times = [t[0] + step * np.arange(n[-1] + 1) for t, n in zip(times, steps, strict=True)]
+        if self.dt:
+            return None
+        self.dt, self.time_unit = found and found[1], self.time_unit or unit
+        return times
+
     def _checked_times(self, given: Any) -> list[Array]:
+        is_list = isinstance(given, list | tuple) and len(given) and np.ndim(given[0]) > 0
+        seconds = [timing.in_seconds(own) for own in (given if is_list else [given])]
+        if all(own is not None for own in seconds):
+            given, self.time_unit = seconds, self.time_unit or "s"
         pieces = _as_pieces("times", given)
         self._check_rows("times", pieces)
         if pieces[0].shape[1] != 1:
             raise InputError("times must hold one (T,) array for each trajectory.")
-        times = [piece[:, 0].astype(float, copy=False) for piece in pieces]
+        times, self.dt = timing.without_rounding([piece[:, 0] for piece in pieces], self.dt)
         for index, stamps in enumerate(times):
             if (wrong := np.isnan(stamps) | ~(np.diff(stamps, prepend=-np.inf) > 0)).any():
                 raise InputError(
@@ -125,7 +147,7 @@ class Trajectories:
         steps = np.concatenate([np.diff(stamps) for stamps in times])
         if len(steps):
             usual = self.dt or float(np.median(steps))
-            if np.allclose(steps, usual, rtol=EVEN, atol=0):
+            if max(steps.max() - usual, usual - steps.min()) <= EVEN * usual:
                 self.dt = usual
             elif self.dt:
                 raise InputError(f"times are not dt = {self.dt} apart. Give only one of the two.")
@@ -223,6 +245,17 @@ def _with_choices(actions: Any, names: Any, units: Any, choices: int) -> tuple[A
     return [one_hot_choices(piece, choices, "actions") for piece in pieces], names, units
 
 
+def frame_numbers(frame: Any) -> Array:
+    """The values of a pandas frame or series, whose missing ones need not be NaN."""
+    kinds = frame.dtypes.items() if frame.ndim == 2 else [(frame.name, frame.dtype)]
+    for name, kind in kinds:
+        if kind.kind in "cMm":
+            raise TypeError(f"the type of {name!r} is {kind}. Make a column of times the index")
+    if (values := frame.to_numpy()).dtype.kind == "f":
+        return np.asarray(values)
+    return np.where(frame.isna(), np.nan, values).astype(float)
+
+
 def _headings(values: Any) -> list[str] | None:
     """The names of a pandas frame or series, if each column has one of its own."""
     if not hasattr(values, "iloc"):
@@ -288,6 +321,8 @@ def _as_pieces(name: str, given: Any) -> list[Array]:
     for index, values in enumerate(given if several else [given]):
         where = f"{name}[{index}]"
         try:
+            if hasattr(values, "iloc"):
+                values = frame_numbers(values)
             masked = isinstance(values, np.ma.MaskedArray)
             piece = np.asarray(np.ma.filled(values.astype(float), np.nan) if masked else values)
             if piece.dtype.kind in "cMm":

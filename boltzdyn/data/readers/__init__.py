@@ -1,6 +1,8 @@
-"""Users' files in, trajectories out, and results back beside the rows that they belong to.
+"""Users' files and data frames in, trajectories out, in three steps.
 
-`formats` hands a file to its reader, which returns a `Sheet` of named columns as they are
-written. `roles`, `numbers` and `dates` say what the columns mean, `timeline` puts the rows in
-time, and `table` joins it all. Nothing is imported here, so that `options` loads at once.
+1. `formats` hands a file to its reader, which gives a `Table` of typed columns.
+2. A `Recording` knows a table's time, episodes and labels, and `timeline` puts its rows in time.
+3. `readout` picks the states and actions, and joins the recordings as `Trajectories`.
+
+Nothing is imported here, so that `options` loads at once.
 """

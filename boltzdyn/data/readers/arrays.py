@@ -8,22 +8,23 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from boltzdyn.data.columns import fold
 from boltzdyn.data.readers import limits
-from boltzdyn.data.readers.names import matches, numbered
+from boltzdyn.data.readers.cells import fill
 from boltzdyn.data.readers.options import Reading, option
-from boltzdyn.data.readers.roles import STEP_NAMES
-from boltzdyn.data.readers.sheet import Column, Sheet
+from boltzdyn.data.readers.roles import END, STEP_NAMES
+from boltzdyn.data.readers.table import Column, Table, last_part, matches, numbered
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
 Variable: TypeAlias = Sequence[Array]  # one array, or one for each trajectory
+Variables: TypeAlias = dict[str, list[Array]]
 Steps: TypeAlias = tuple[int, ...]  # of each trajectory
 
 LAYOUTS = {
@@ -96,9 +97,9 @@ def _evident(name: str, array: Array, candidates: Sequence[str]) -> str | None:
     return "thw" if "thw" in candidates and _suggests_images(name, array) else None
 
 
-def _described(name: str, variable: Variable) -> str:
+def _shape(variable: Variable) -> str:
     several = f"{len(variable)} arrays, the first of " if len(variable) > 1 else ""
-    return f"{name!r} has {several}the shape {variable[0].shape}"
+    return f"has {several}the shape {variable[0].shape}"
 
 
 def _arranged(variable: Variable, axes: str) -> Array:
@@ -111,68 +112,102 @@ def _arranged(variable: Variable, axes: str) -> Array:
 
 
 def _column(values: Array) -> Column:
-    if values.dtype.kind == "m":
-        return values / np.timedelta64(1, "s")
-    if values.dtype.kind in "MSU":
+    if values.dtype.kind in "Mm":
+        return pd.Series(values)
+    if values.dtype.kind in "SU":
         return pa.array(values.astype(str).tolist(), pa.large_string())
-    return values
+    return values.astype(values.dtype.newbyteorder("="), copy=False)
 
 
-def tabulate_arrays(
-    path: Path,
-    variables: Mapping[str, Variable],
-    left_out: Mapping[str, str],
-    wanted: Sequence[str],
-    reading: Reading,
-) -> Sheet:
-    """A sheet of the wanted variables, and of all others that have the same steps."""
-    sheet = Sheet(str(path), {}, left_out=dict(left_out))
-    limits.check_values(path, sum(array.size for arrays in variables.values() for array in arrays))
+def _as_episodes(variables: Variables) -> Variables:
+    """A replay buffer's arrays, with a row for each observation, and the workers apart."""
+    flags = [own for name, own in variables.items() if END.fullmatch(last_part(name))]
+    if not flags:
+        return variables
+    shape = flags[0][0].shape
+    # Workers' steps are stored side by side, whereas whole episodes end in the last column.
+    if (
+        len(flags[0]) == 1
+        and len(shape) == 2
+        and shape[0] > shape[1]
+        and np.any(flags[0][0][:, :-1])
+    ):
+        variables = {
+            name: [*own[0].swapaxes(0, 1)] if own[0].shape[:2] == shape else own
+            for name, own in variables.items()
+        }
+    if shape[1:] == (1,):
+        return {
+            name: [x[:, 0] if x.ndim > 2 and x.shape[:2] == shape else x for x in own]
+            for name, own in variables.items()
+        }
+    # The observation after an episode's last action has no action of its own.
+    steps = [len(array) for array in flags[0]]
+    lengths = {name: [len(array) for array in own] for name, own in variables.items()}
+    if not any("obs" in x and lengths[x] == [n + 1 for n in steps] for x in variables):
+        return variables
+    return {
+        name: [_with_last_step(x, name) for x in own] if lengths[name] == steps else own
+        for name, own in variables.items()
+    }
+
+
+def _with_last_step(array: Array, name: str) -> Array:
+    if END.fullmatch(last_part(name)):
+        return np.concatenate([np.zeros_like(array[:1]), array])
+    blank = np.full((1, *array.shape[1:]), np.nan)
+    return np.concatenate([array, blank]) if array.dtype.kind in "biuf" else array
+
+
+def tabulate(table: Table, variables: Variables, wanted: Sequence[str], reading: Reading) -> Table:
+    """Fill a table with the wanted variables, and with all others that have the same steps."""
+    source, variables = table.source, variables if reading.axes else _as_episodes(variables)
+    limits.check_values(source, sum(array.size for own in variables.values() for array in own))
     layouts: dict[str, dict[str, Steps]] = {}
     for name, variable in variables.items():
         first = variable[0]
         if any(array.dtype.kind not in "biufmMSU" or not array.size for array in variable):
-            sheet.left_out[name] = f"{name!r} is empty, or does not hold real numbers."
+            table.leave_out(name, "is empty, or does not hold real numbers")
         elif len(variable) == 1 and first.size == 1:
-            sheet.left_out[name] = f"{name!r} is a single value."
-            if fold(name) in STEP_NAMES and first.dtype.kind in "iuf" and first.item() > 0:
-                sheet.dt = float(first.item())
+            table.leave_out(name, "is a single value")
+            if last_part(name) in STEP_NAMES and first.dtype.kind in "iuf" and 0 < first < np.inf:
+                table.dt = float(first.item())
         else:
-            limits.check(path, max(max(array.shape) for array in variable), limits.ROWS, "rows")
+            limits.check(source, max(max(array.shape) for array in variable), limits.ROWS, "rows")
             if found := _layouts(name, variable, reading.axes):
                 layouts[name] = found
             else:
-                sheet.left_out[name] = f"{_described(name, variable)}, which makes no table."
+                table.leave_out(name, f"{_shape(variable)}, which makes no table")
     if not layouts:
-        raise InputError(" ".join([f"{path} has no rows of numbers.", *sheet.left_out.values()]))
+        raise InputError(" ".join([f"{source} has no rows of numbers.", *table.faults.values()]))
 
-    steps = _common_steps(sheet, variables, layouts, wanted)
+    steps, columns = _common_steps(table, variables, layouts, wanted), {}
     for name, found in layouts.items():
-        fitting = [axes for axes in found if found[axes] == steps]
-        if not fitting:
-            sheet.left_out[name] = f"{_described(name, variables[name])}, unlike the other arrays."
+        if not (fitting := [axes for axes in found if found[axes] == steps]):
+            table.leave_out(name, f"{_shape(variables[name])}, unlike the other arrays")
             continue
         values = _arranged(variables[name], fitting[0])
         if {"h", "w"} <= set(fitting[0]):
-            limits.check(path, math.prod(values.shape[1:3]), limits.PIXELS, "pixels in an image")
-            sheet.columns[name] = values
+            limits.check(source, math.prod(values.shape[1:3]), limits.PIXELS, "pixels in an image")
+            columns[name] = values
             continue
         values = values.reshape(len(values), -1)
-        limits.check_table(path, len(values), len(sheet.columns) + values.shape[1])
+        limits.check_table(source, len(values), len(columns) + values.shape[1])
         names = [name] if values.shape[1] == 1 else numbered(name, values.shape[1])
         if len(names) > 1:
             if taken := set(names) & set(variables):
-                raise InputError(f"{path}: {min(taken)!r} is an array and a column of {name!r}.")
-            sheet.matrices[name] = names
-        sheet.columns.update(zip(names, map(_column, values.T), strict=True))
+                raise InputError(f"{source}: {min(taken)!r} is an array and a column of {name!r}.")
+            table.matrices[name] = names
+        columns.update(zip(names, map(_column, values.T), strict=True))
     if len(steps) > 1:
-        sheet.pieces = np.repeat(np.arange(len(steps)), steps)
-    return sheet
+        table.pieces = np.repeat(np.arange(len(steps)), steps)
+    table.frame = pd.DataFrame(index=pd.RangeIndex(1, sum(steps) + 1))
+    return fill(table, columns, reading)
 
 
 def _common_steps(
-    sheet: Sheet,
-    variables: Mapping[str, Variable],
+    table: Table,
+    variables: Variables,
     layouts: Mapping[str, Mapping[str, Steps]],
     wanted: Sequence[str],
 ) -> Steps:
@@ -188,8 +223,8 @@ def _common_steps(
             if all(steps in layouts[other].values() for other in chosen):
                 shared[steps] += sum(array.size for array in variables[name])
     if not shared:
-        shapes = "; ".join(_described(name, variables[name]) for name in dict.fromkeys(chosen))
-        raise InputError(f"{sheet.source}: the arrays need a row for each step, but {shapes}.")
+        shapes = "; ".join(f"{name!r} {_shape(variables[name])}" for name in dict.fromkeys(chosen))
+        raise InputError(f"{table.source}: the arrays need a row for each step, but {shapes}.")
     # An array that can be read in one way only settles the others.
     sure = {steps for found in layouts.values() if len(found) == 1 for steps in found.values()}
     merits = {steps: (count, steps in sure) for steps, count in shared.items()}
@@ -200,11 +235,11 @@ def _common_steps(
     name = next(name for name in chosen or layouts if set(best) & set(layouts[name].values()))
     candidates = [axes for axes, steps in layouts[name].items() if steps in best]
     axes = _evident(name, variables[name][0], candidates)
-    found = f"{sheet.source}: {_described(name, variables[name])}"
+    found = f"{table.source}: {name!r} {_shape(variables[name])}"
     legend = "e is for episodes, t for time, h and w for images, and c for columns or colours"
     if axes is None:
         choices = " or ".join(option("axes", axes) for axes in candidates)
         raise InputError(f"{found}. Say what its axes are, with {choices}: {legend}.")
     if len(axes) == 3 and len(candidates) > 1 and not IMAGE_NAME.search(fold(name)):
-        sheet.notes.append(f"{found}, and is read with {option('axes', axes)}: {legend}.")
+        table.notes.append(f"{found}, and is read with {option('axes', axes)}: {legend}.")
     return layouts[name][axes]

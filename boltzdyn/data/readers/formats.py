@@ -3,43 +3,57 @@
 import os
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeAlias
 from zipfile import ZipFile
 
+import pandas as pd
+
 from boltzdyn import storage
-from boltzdyn.data.readers import images, limits
-from boltzdyn.data.readers.names import listed
+from boltzdyn.data.readers import archives, frames, images, limits
+from boltzdyn.data.readers.instruments import read_lines
 from boltzdyn.data.readers.options import Reading
-from boltzdyn.data.readers.sheet import Sheet
+from boltzdyn.data.readers.table import Table, listed
 from boltzdyn.errors import InputError
 
+Source: TypeAlias = str | os.PathLike | pd.DataFrame | pd.Series  # type: ignore[type-arg]
+
 TABLES = (".csv", ".dat", ".mat", ".npy", ".npz", ".parquet", ".tsv", ".xlsx")
+PERHAPS_TABLES = (".asc", ".h5", ".hdf5", ".log", ".lvm", ".prn", ".tab", ".txt", ".xlsm")
 REFUSED = {
     b"\xd0\xcf\x11\xe0": "an xls workbook, or one with a password. Save it as xlsx or CSV",
     b"\x1f\x8b": "compressed with gzip. Unpack it",
-    b"\x89HDF": "an HDF5 file. Save its arrays as npz",
     b"\x80\x04": "a pickle, which is never loaded. Save its table as Parquet or CSV",
     b"\x80\x05": "a pickle, which is never loaded. Save its table as Parquet or CSV",
+    b"#ROSBAG": "a ROS bag. Export its topics as CSV",
+    b"TDSm": "a TDMS file. Export it as lvm or CSV",
 }
-DAMAGE = (*storage.DAMAGE, SyntaxError, IndexError, OverflowError, MemoryError, struct.error)
+DAMAGE = (*storage.DAMAGE, OverflowError, MemoryError, struct.error)
 
 
-def read_sheets(paths: Sequence[Path], wanted: Sequence[str], reading: Reading) -> Iterator[Sheet]:
-    """A sheet for each file or folder of images. `wanted` are the names that will be asked for."""
-    if not paths:
+def read_tables(
+    sources: Iterable[Source], asked: Sequence[str], reading: Reading
+) -> Iterator[Table]:
+    """A table for each file, frame or folder of images. `asked` are the states and actions."""
+    if not (sources := list(sources)):
         raise InputError("There is no file to read.")
-    for path in paths:
+    wanted = [*asked, *reading.time, *filter(None, [reading.episode, reading.labels])]
+    for number, source in enumerate(sources, 1):
+        if isinstance(source, pd.DataFrame | pd.Series):
+            table = Table(f"Data frame {number}" if sources[1:] else "The data frame")
+            yield frames.read_frame(table, source, reading)
+            continue
+        if not isinstance(source, str | os.PathLike):
+            raise InputError(f"Cannot read a {type(source).__name__}. Give a path or a data frame.")
         try:
-            if path.is_dir():
-                yield from _read_folder(path, wanted, reading)
-            else:
-                yield _read_file(path, wanted, reading)
+            path = Path(source).expanduser()
+            yield from (_read_folder if path.is_dir() else _read_file)(path, wanted, reading)
         except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
-def _read_file(path: Path, wanted: Sequence[str], reading: Reading) -> Sheet:
+def _read_file(path: Path, wanted: Sequence[str], reading: Reading) -> list[Table]:
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot read {path}: it is not an ordinary file.")
     with path.open("rb") as file:
@@ -49,83 +63,112 @@ def _read_file(path: Path, wanted: Sequence[str], reading: Reading) -> Sheet:
     for mark, advice in REFUSED.items():
         if start.startswith(mark):
             raise InputError(f"{path} is {advice}.")
+    limits.check_bytes(path, path.stat().st_size)
     try:
-        sheet = _read_format(path, start, wanted, reading)
+        table = _read_format(path, start, wanted, reading)
     except InputError:
         raise
     except DAMAGE as error:
         raise InputError(
             f"{path} is damaged, or in no format that boltzdyn reads: {error}"
         ) from error
-    sheet.files = [path]
-    return sheet
+    table.files = [path]
+    return [table]
 
 
-def _read_format(path: Path, start: bytes, wanted: Sequence[str], reading: Reading) -> Sheet:
-    """Each reader is imported on use, because its library is slow to load."""
+def _read_format(path: Path, start: bytes, wanted: Sequence[str], reading: Reading) -> Table:
+    """A reader whose library is slow to load is imported on use."""
     suffix = path.suffix.lower()
     if start.startswith(b"PK\x03\x04"):
         with ZipFile(path) as archive:
-            limits.check_archive(path, archive)
-            is_workbook = "[Content_Types].xml" in archive.namelist()
-        if is_workbook:
-            from boltzdyn.data.readers.excel import read_excel
+            # The sizes that an archive declares can be trusted: zipfile never inflates past them.
+            limits.check_bytes(path, sum(entry.file_size for entry in archive.infolist()))
+            if "[Content_Types].xml" not in archive.namelist():
+                return archives.read_npz(path, archive, wanted, reading)
+        from boltzdyn.data.readers.excel import read_excel
 
-            return read_excel(path, wanted, reading)
-        from boltzdyn.data.readers.numpy_files import read_npz
-
-        return read_npz(path, wanted, reading)
+        return read_excel(path, wanted, reading)
     if start.startswith(b"\x93NUMPY"):
-        from boltzdyn.data.readers.numpy_files import read_npy
-
-        return read_npy(path, wanted, reading)
+        return archives.read_npy(path, wanted, reading)
+    if start.startswith(b"\x89HDF"):
+        return archives.read_hdf5(path, wanted, reading)
     if start.startswith(b"PAR1\x15") or suffix == ".parquet":
-        from boltzdyn.data.readers.parquet import read_parquet
-
-        return read_parquet(path)
+        return frames.read_parquet(path, reading)
     if re.match(rb"MATLAB \d\.\d MAT-file", start) or (suffix == ".mat" and b"\0" in start):
         from boltzdyn.data.readers.matlab import read_matlab
 
         return read_matlab(path, wanted, reading)
     if suffix in images.SUFFIXES:
         return images.read_images(path, [path])
-    from boltzdyn.data.readers.text import read_text
-
-    return read_text(path, wanted, reading)
+    return read_lines(path, wanted, reading)
 
 
-def _natural_order(path: Path) -> list[str | int]:
-    """Frame 2 comes before frame 10."""
-    parts = re.split(r"(\d+)", path.name.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+def _entries(folder: Path) -> tuple[list[Path], list[Path], list[Path]]:
+    """A folder's images, its files that may be tables, and its folders. 2 comes before 10."""
 
+    def order(path: Path) -> tuple[list[str | int], Path]:
+        parts = re.split(r"(\d+)", path.name.casefold())
+        return [int(part) if place % 2 else part for place, part in enumerate(parts)], path
 
-def _read_folder(folder: Path, wanted: Sequence[str], reading: Reading) -> Iterator[Sheet]:
-    """Images with at most one table beside them; or else tables; or else folders of either."""
-    entries = sorted(
-        (entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$"))),
-        key=lambda entry: (_natural_order(entry), os.fspath(entry)),
+    entries = sorted((x for x in folder.iterdir() if not x.name.startswith((".", "~$"))), key=order)
+    return (
+        [entry for entry in entries if entry.suffix.lower() in images.SUFFIXES],
+        [x for x in entries if x.suffix.lower() in TABLES + PERHAPS_TABLES and not x.is_dir()],
+        [entry for entry in entries if entry.is_dir() and not entry.is_symlink()],
     )
-    frames = [entry for entry in entries if entry.suffix.lower() in images.SUFFIXES]
-    tables = [entry for entry in entries if entry.suffix.lower() in TABLES]
-    folders = [entry for entry in entries if entry.is_dir() and not entry.is_symlink()]
-    if len(frames) <= len(tables):  # a plot beside each log is no sequence
-        if not tables and not folders:
-            raise InputError(f"{folder} holds no images and no tables.")
-        yield from read_sheets(tables or folders, wanted, reading)
-        return
-    if len(tables) > 1:
-        names = listed([table.name for table in tables])
+
+
+def _read_folder(folder: Path, wanted: Sequence[str], reading: Reading) -> list[Table]:
+    """Images with at most one table beside them; or else all logs, also in folders within."""
+    pictures, files, folders = _entries(folder)
+    certain = [path for path in files if path.suffix.lower() in TABLES]
+    if len(pictures) > len(files):
+        return [_read_sequence(folder, pictures, certain, wanted, reading)]  # no plots of logs
+    # Notes and results lie among logs, so a file that need not be a log must resemble one.
+    found: dict[Path, list[Table]] = {}
+    skipped = []
+    for path in (*files, *folders):
+        try:
+            found[path] = (_read_folder if path in folders else _read_file)(path, wanted, reading)
+        except InputError as error:
+            if path in certain or (path in folders and not files):
+                raise
+            skipped.append(f"{path} is left out. {error}")
+    if not found:
+        raise InputError(" ".join([f"{folder} holds no images and no tables.", *skipped[:1]]))
+    sure = certain or folders * (not files)
+    tables = [table for path in sure or found for table in found[path]]
+    model = max(tables, key=lambda table: (all(map(table.has, wanted)), len(table)))
+    kept = []
+    for path, own in found.items():
+        for table in own:
+            if (
+                path in sure
+                or all(map(table.has, model.kinds))
+                or (wanted and all(map(table.has, wanted)))
+            ):
+                kept.append(table)
+            else:
+                skipped.append(f"{table.source} is left out, as it has other columns.")
+    kept[0].notes += skipped
+    return kept
+
+
+def _read_sequence(
+    folder: Path, pictures: list[Path], files: list[Path], wanted: Sequence[str], reading: Reading
+) -> Table:
+    if len(files) > 1:
+        names = listed([file.name for file in files])
         raise InputError(f"{folder} holds images and the tables {names}. Keep one table there.")
-    sheet = images.read_images(folder, frames)
-    if tables:
-        table = _read_file(tables[0], wanted, reading)
-        if len(table) != len(sheet):
-            raise InputError(
-                f"{folder} holds {len(sheet)} images, but {tables[0].name} has {len(table)} rows. "
-                "It needs one for each image."
-            )
-        table.columns |= sheet.columns
-        table.files += sheet.files
-        sheet = table
-    yield sheet
+    sequence = images.read_images(folder, pictures)
+    if not files:
+        return sequence
+    (table,) = _read_file(files[0], wanted, reading)
+    if len(table) != len(sequence):
+        raise InputError(
+            f"{folder} holds {len(sequence)} images, but {files[0].name} has {len(table)} rows. "
+            "It needs one for each image."
+        )
+    table.add(sequence.images)
+    table.files += sequence.files
+    return table

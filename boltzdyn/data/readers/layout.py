@@ -1,4 +1,4 @@
-"""Finding the table among the rows of a text file or a worksheet.
+"""Where a table begins and ends, from the first and the last rows of a file.
 
 People put titles, settings and units above a table and totals below it. The columns that hold
 values further down tell these from the data.
@@ -6,110 +6,195 @@ values further down tell these from the data.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import TypeAlias
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from boltzdyn.data.columns import fold
-from boltzdyn.data.readers import limits
-from boltzdyn.data.readers.names import distinct, matches
-from boltzdyn.data.readers.sheet import Sheet, Text
+from boltzdyn.data.columns import fold, is_time_name
 from boltzdyn.data.readers.spellings import is_value, kind_of
-from boltzdyn.errors import InputError
+from boltzdyn.data.readers.table import matches
 
 Row: TypeAlias = tuple[int, list[str]]  # a line's number and its cells
-
-HEAD_ROWS, HEAD_CELLS = 400, 50_000  # the header is looked for in no more than these
-CHUNK_ROWS = 300  # held as Python objects at a time; more keep the garbage collector busy
-FOOTER_ROWS = 10
 
 UNIT = re.compile(
     r"[\[(].*[\])]|[-=–—]+|%|.*°.*|\w{1,4}[/^*]\S+|deg ?[cf]?|rad|rpm|secs?|min|h|pp[mb]|psi|[cfk]"
     r"|[kmcμun]?(?:[smgavwnlj]|pa|hz|bar|nm|ohm)|hpa|(?:second|volt|met(?:er|re)|degree|unit)s?"
     r"|ft|feet|inch(?:es)?|[km]?wh|kelvin|celsius|percent|(?:millisecond|minute|hour|day|lb)s?"
+    r"|amp(?:ere)?s?|watts?"
 )
 TOTAL = re.compile(r"(?:grand )?totals?|sum|summe|gesamt|mean|average|avg|min|max|std|count")
+AXIS = re.compile(r"(?:x|time)[-_ ]?axis")
 INDEX = ("", "#", "unnamed: 0", "index")
 
 
-class _Head:
-    """The first rows of a file, of which the later half is taken to be data."""
+class Head:
+    """The first rows of a file that are not blank, of which the later half is taken to be data."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
-        self.rows = [cells for _, cells in rows]
-        self.kinds = [[kind_of(cell) for cell in cells] for cells in self.rows]
+        self.lines, self.rows = [line for line, _ in rows], [cells for _, cells in rows]
+        self.kinds = [_kinds(cells) for cells in self.rows]
         filled = [index for index, kinds in enumerate(self.kinds) if set(kinds) - {"empty", "text"}]
         later = filled[len(filled) // 2 :]
         self.body = [self.rows[index] for index in later]
-        self.width = max(map(_extent, self.body), default=0)
+        self.width = max(map(extent, self.body), default=0)
         columns = zip_longest(*(self.kinds[index] for index in later), fillvalue="empty")
         self.valued = [
             place
             for place, kinds in enumerate(columns)
             if len(kinds) - kinds.count("empty") > 2 * kinds.count("text")
         ]
+        self.firsts = [cells[0] for cells in self.body]
+        self.has_counter = counts_rows(self.firsts)
 
-    def count(self, index: int) -> tuple[int, int]:
+    def layout(
+        self, wanted: Sequence[str], comments: Sequence[Row], quotes_first: bool
+    ) -> tuple[int, list[str], list[str]]:
+        """The index of the first row of data, the columns' names and their units.
+
+        Args:
+            wanted: names that the user asks for, which settle which row is the header.
+            comments: the comments at the top, as cells. One of them may be the header.
+            quotes_first: whether rows have their first cell in quotes, but not their numbers.
+        """
+        heading, start = self._split(wanted)
+        if heading is not None:
+            names, units = self.rows[heading], _units(self.rows[heading + 1 : start])
+            units = self._fitted(units, quotes_first) if len(units) == len(names) else units
+            return start, self._fitted(names, quotes_first), units
+        width = max(self.width, extent(self.rows[start]))
+        above = [
+            cells
+            for line, cells in comments
+            if line < self.lines[start] and width <= extent(cells) and not any(map(is_value, cells))
+            if extent(cells) <= max(width, min(map(len, self.body)))
+        ]
+        named = [cells for cells in above if any(matches(name, cells) for name in wanted)]
+        plain = [cells for cells in above if 2 * _count_units(cells) <= width]
+        names = (named or plain or above or [[""] * max(width, min(map(len, self.body)))])[-1]
+        return start, names, _units(above[above.index(names) + 1 :] if above else [])
+
+    def _count(self, index: int) -> tuple[int, int]:
         """How many values, and how many words, a row has where the data has values."""
         row = self.kinds[index]
         kinds = Counter(row[place] for place in self.valued if place < len(row))
         return kinds.total() - kinds["empty"] - kinds["text"], kinds["text"]
 
-    def is_wide(self, cells: Sequence[str]) -> bool:
+    def _is_wide(self, index: int) -> bool:
         """Whether a row has too many cells for a title. A row index needs no name."""
-        filled = _filled(cells)
-        needed = len(self.valued) - _counts_rows([row[0] for row in self.body])
+        cells = self.rows[index]
+        filled, needed = _filled(cells), len(self.valued) - (self.has_counter or not cells[0])
         return filled >= min(needed, 2) and 2 * filled >= needed
 
-    def first_steady(self) -> int:
-        """Where a run of rows begins that hold nothing but data."""
-        counts = [self.count(index) for index in range(len(self.rows))]
-        for index, (values, _) in enumerate(counts):
-            is_long = 2 * len(self.rows[index]) >= self.width
-            if values and is_long and not any(words for _, words in counts[index : index + 3]):
-                return index
-        return max(index for index, (values, _) in enumerate(counts) if values)
-
-    def split(self, wanted: Sequence[str]) -> tuple[int | None, int]:
+    def _split(self, wanted: Sequence[str]) -> tuple[int | None, int]:
         """The row that names the columns, if there is one, and the first row of data."""
-        if _numbers_columns(self.rows[0], self.body):
+        if self._numbers_columns(self.rows[0]):
             return 0, 1
-        steady = self.first_steady()
-        counts = [self.count(index) for index in range(steady)]
-        wide = [index for index in range(steady) if self.is_wide(self.rows[index])]
+        counts = [self._count(index) for index in range(len(self.rows))]
+        valued = [index for index, (values, _) in enumerate(counts) if values]
+        runs = (
+            index
+            for index in valued
+            if 2 * len(self.rows[index]) >= self.width
+            and not any(words for _, words in counts[index : index + 3])
+        )
+        steady = next(runs, valued[-1])  # from here on, rows hold nothing but data
+        wide = [index for index in range(steady) if self._is_wide(index)]
         headings = [
             index for index in wide if not counts[index][0] and "text" in self.kinds[index]
         ] or [index for index in wide if counts[index][1] > counts[index][0]][-1:]
-        start = headings[-1] + 1 if headings else 0
-        while start < steady and not self._is_data(start, below_names=bool(headings)):
-            start += 1
-        if not headings:
-            return None, start
+
+        def is_data(index: int) -> bool:
+            """Data with a wrong cell stays data, so that the cell is reported."""
+            if counts[index][0]:
+                return bool(headings) or index in wide
+            return not counts[index][1] and any(cell.strip(" -–—") for cell in self.rows[index])
 
         def merit(index: int) -> tuple[int, bool, int, float, int]:
             """The header has the wanted names, is no row of units, and names the most."""
-            cells = [cell.strip() for cell in self.rows[index] if cell.strip()]
+            cells = [cell for cell in self.rows[index] if cell]
             units = _count_units(cells) / len(cells)
             named = sum(bool(matches(name, cells)) for name in wanted)
             is_below = any(_filled(self.rows[i]) >= len(cells) for i in headings if i < index)
             return named, not (is_below and units > 0.5), len(set(cells)), -units, index
 
-        return max(headings, key=merit), start
+        start = next(filter(is_data, range(max(headings, default=-1) + 1, steady)), steady)
+        return max(headings, key=merit, default=None), start
 
-    def _is_data(self, index: int, below_names: bool) -> bool:
-        """Data with a wrong cell stays data, so that the cell is reported."""
-        values, words = self.count(index)
-        if values:
-            return below_names or self.is_wide(self.rows[index])
-        return not words and any(cell.strip(" -–—") for cell in self.rows[index])
+    def _numbers_columns(self, cells: Sequence[str]) -> bool:
+        """Whether a row is the `0,1,2` that pandas writes above columns without names."""
+        names = list(cells[not cells[0] :])
+        if len(self.rows) < 2 or names != [str(place) for place in range(len(names))]:
+            return False
+        if not cells[0]:
+            return self.has_counter or not any(map(str.isdigit, self.firsts))
+        return len(names) > 1 and not any(cell.isdigit() for row in self.body for cell in row)
+
+    def _fitted(self, names: list[str], quotes_first: bool) -> list[str]:
+        """The header with a cell for each column, where it leaves one out by custom."""
+        if len(names) == self.width - 1 and all(len(row) == self.width for row in self.body):
+            kinds = [kind_of(cell) for cell in self.body[0]]
+            for place in range(1, self.width):
+                if kinds[place - 1 : place + 1] == ["date", "clock"]:  # parted by their space
+                    return [*names[:place], "", *names[place:]]
+            if quotes_first or self.has_counter or kinds[0] == "text":  # R's row names
+                seconds = [row[1] for row in self.body]
+                if quotes_first or not is_time_name(names[0]) or len({*seconds}) == len(seconds):
+                    return ["", *names]
+        return names[: max(extent(names), self.width)]
+
+    def is_footer(self, cells: Sequence[str]) -> bool:
+        """Whether one of the last rows is a total or a remark."""
+        for cell, other in zip(cells, self.body[0], strict=False):
+            if TOTAL.fullmatch(fold(cell).rstrip(":")) and not TOTAL.fullmatch(fold(other)):
+                return True
+        kinds = {kind_of(cells[place]) for place in self.valued if place < len(cells)}
+        return ("text" in kinds or len(cells) == 1 < self.width) and not any(map(is_value, cells))
+
+
+def is_cut_at_start(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row of a capture without a header lacks its beginning."""
+    if len(below) < 3 or len(cells) != min(map(len, below)):
+        return len(below) >= 3 and len(cells) < min(map(len, below))
+    first, others = cells[0], [row[0] for row in below]
+    if len(first) >= min(map(len, others)) or not first:
+        return False
+    if kind_of(first) != kind_of(others[0]) or ("." in first) < all("." in x for x in others):
+        return first not in ("0", "NA", "NaN", "nan") and not counts_rows([first, *others[:1]])
+    # A counter or a clock shows what the cell should have been.
+    numbers = [float(x) for x in (first, *others) if re.fullmatch(r"-?[0-9]*\.?[0-9]+", x)]
+    steps = np.diff(numbers) if len(numbers) > len(others) else np.zeros(2)
+    return bool(steps[1:].min() > 0 and steps[0] > 10 * steps[1:].max())
+
+
+def is_cut_at_end(cells: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
+    """Whether a last line that has no line break also lacks the end of its last cell."""
+    if len(above) < 3 or len(cells) != min(map(len, above)):
+        return len(above) >= 3 and len(cells) < min(map(len, above))
+    last, others = cells[-1], [row[len(cells) - 1] for row in above]
+    if not last or len(last) >= min(map(len, others)) or not all(map(is_value, others)):
+        return False
+    shapes = {re.sub(r"\d", "0", re.sub(r"^[-+]?\d+|(?<=[eE])[-+]", "", x)) for x in others}
+    shape = re.sub(r"\d", "0", re.sub(r"^[-+]?\d+|(?<=[eE])[-+]", "", last))
+    if len(shapes) == 1 and shape not in shapes and any(x.endswith("0") for x in others):
+        return kind_of(last) != "empty" or last == "-"  # all others have a fixed number of digits
+    numbers = [float(x) for x in (*others, last) if re.fullmatch(r"-?[0-9]+\.?[0-9]*", x)]
+    steps = abs(np.diff(numbers)) if len(numbers) > len(others) else np.zeros(2)
+    is_like = any(x.startswith(last) for x in others[-3:])
+    return bool(is_like and steps[-1] > 10 * steps[:-1].max())
+
+
+def _kinds(cells: Sequence[str]) -> list[str]:
+    """Of a row's cells. After the name of an axis, whole numbers are the names of channels."""
+    kinds = [kind_of(cell) for cell in cells]
+    if kinds[0] == "text" and (is_time_name(cells[0]) or AXIS.fullmatch(fold(cells[0]))):
+        return ["text" if x.isdigit() else kind for x, kind in zip(cells, kinds, strict=True)]
+    return kinds
 
 
 def _filled(cells: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+    return sum(map(bool, cells))
 
 
 def _count_units(cells: Sequence[str]) -> int:
@@ -119,179 +204,16 @@ def _count_units(cells: Sequence[str]) -> int:
 def _units(rows: Sequence[Sequence[str]]) -> list[str]:
     """The cells of the row that holds units, among those between the header and the data."""
     # A dash stands for no unit, or draws a line.
-    stated = ([cell.strip() if cell.strip(" -=–—") else "" for cell in row] for row in rows)
+    stated = ([cell if cell.strip(" -=–—") else "" for cell in row] for row in rows)
     cells = max([[], *stated], key=_count_units)
     return [re.sub(r"^\[(.*)\]$|^\(([^()]*)\)$", r"\1\2", cell).strip() for cell in cells]
 
 
-def _extent(cells: Sequence[str]) -> int:
-    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
+def extent(cells: Sequence[str]) -> int:
+    return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
 
 
-def _counts_rows(cells: Sequence[str]) -> bool:
+def counts_rows(cells: Sequence[str]) -> bool:
     """Whether these are rising whole numbers, as in a row index."""
-    if not all(re.fullmatch(r"\d{1,9}", cell.strip()) for cell in cells):
-        return False
-    return bool((np.diff([int(cell) for cell in cells]) > 0).all())
-
-
-def _numbers_columns(cells: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
-    """Whether a row is the `0,1,2` that pandas writes above columns without names."""
-    has_index = not cells[0]
-    names = list(cells[has_index:])
-    if names != [str(place) for place in range(len(names))]:
-        return False
-    if has_index:
-        return _counts_rows([row[0] for row in body])
-    return len(names) > 2 and not any(cell.isdigit() for row in body for cell in row)
-
-
-def _fitted(header: list[str], head: _Head) -> list[str]:
-    """The header with a cell for each column, where it leaves one out by custom."""
-    sample = head.body[0]
-    if len(header) == head.width - 1 and all(_extent(row) == head.width for row in head.body):
-        kinds = [kind_of(cell) for cell in sample]
-        for place in range(1, head.width):
-            if kinds[place - 1 : place + 1] == ["date", "clock"]:  # parted by their space
-                return [*header[:place], "", *header[place:]]
-        firsts = [row[0] for row in head.body]
-        if _counts_rows(firsts) and int(firsts[-1]) <= len(head.rows):  # R's row names
-            return ["", *header]
-    return header[: max(_extent(header), head.width)]
-
-
-def _is_footer(cells: Sequence[str], above: Sequence[str], valued: Sequence[int]) -> bool:
-    """Whether one of the last rows is a total or a remark. `above` is a row of data."""
-    for cell, other in zip(cells, above, strict=False):
-        if TOTAL.fullmatch(fold(cell).rstrip(":")) and not TOTAL.fullmatch(fold(other)):
-            return True
-    kinds = {kind_of(cells[place]) for place in valued if place < len(cells)}
-    return "text" in kinds and not any(map(is_value, cells))
-
-
-def _take(rows: Iterator[Row], count: int, cells: int) -> list[Row]:
-    taken = []
-    for row in islice(rows, count):
-        taken.append(row)
-        if (cells := cells - len(row[1])) < 0 and len(taken) >= FOOTER_ROWS:
-            break
-    return taken
-
-
-def tabulate(
-    sheet: Sheet, rows: Iterable[Row], wanted: Sequence[str], comments: Sequence[Row] = ()
-) -> Sheet:
-    """Fill an empty sheet with the table in `rows`.
-
-    Args:
-        wanted: names that the user asks for, which settle which row is the header.
-        comments: the comments at the top, as cells. One of them may be the header.
-    """
-    gaps: list[int] = []
-
-    def filled() -> Iterator[Row]:
-        for row in rows:
-            if "".join(row[1]).strip():
-                yield row
-            elif len(row[1]) > 1:
-                gaps.append(row[0])
-
-    remaining = filled()
-    first = _take(remaining, HEAD_ROWS, HEAD_CELLS)
-    limits.check_table(sheet.source, 0, max((_extent(cells) for _, cells in first), default=0))
-    head = _Head(first)
-    if not head.valued:
-        raise InputError(f"{sheet.source} has no rows of numbers.")
-    heading, start = head.split(wanted)
-    width = max(head.width, *(_extent(cells) for cells in head.rows[start : start + 1]))
-    if heading is None:
-        above = [
-            cells
-            for line, cells in comments
-            if line < first[start][0] and _extent(cells) == width and not any(map(is_value, cells))
-        ]
-        named = [cells for cells in above if any(matches(name, cells) for name in wanted)]
-        unnamed = [""] * max(width, min(map(len, head.body)))
-        plain = [cells for cells in above if 2 * _count_units(cells) <= width]
-        header = (named or plain or above or [unnamed])[-1]
-        units = _units(above[above.index(header) + 1 :] if above else [])
-    else:
-        header, units = head.rows[heading], _units(head.rows[heading + 1 : start])
-        if len(units) == len(header):
-            units = _fitted(units, head)
-        elif sheet.separator == " ":
-            units = []  # nothing shows which column has none
-        header = _fitted(header, head)
-
-    columns, lines = _gather(sheet, chain(first[start:], remaining), len(header), head.valued)
-    sheet.lines = lines
-    sheet.first_gap = next((line for line in gaps if lines[0] < line < lines[-1]), None)
-    has_names = _extent(header) > 0
-    for place, name in enumerate(distinct(header)):
-        column, written = columns[place], fold(header[place])
-        is_padding = not written and not pc.any(pc.not_equal(column, "")).as_py()
-        is_index = has_names and place == 0 and written in INDEX and name not in wanted
-        if not is_padding and not (is_index and _counts_rows(column[:HEAD_ROWS].to_pylist())):
-            sheet.columns[name] = column
-            if place < len(units) and units[place]:
-                sheet.units[name] = units[place]
-    if not sheet.columns:
-        raise InputError(f"{sheet.source} holds nothing but a row index.")
-    return sheet
-
-
-def _gather(
-    sheet: Sheet, rows: Iterator[Row], width: int, valued: Sequence[int]
-) -> tuple[list[Text], np.ndarray]:
-    """The rows without their footer as `width` columns, and the line of each row."""
-    chunks: list[list[Text]] = [[] for _ in range(width)]
-    lines, count = [], 0
-    held = list(islice(rows, FOOTER_ROWS + 1))
-    while held:
-        more = list(islice(rows, CHUNK_ROWS))
-        if more:
-            held += more
-            chunk, held = held[: -FOOTER_ROWS - 1], held[-FOOTER_ROWS - 1 :]
-        else:
-            chunk, held = _without_footer(sheet, held, valued), []
-        count += len(chunk)
-        limits.check_table(sheet.source, count, width)
-        numbers, cells = zip(*chunk, strict=True)
-        if sheet.separator and set(map(len, cells)) != {width}:
-            _check_widths(sheet, chunk, width)
-        lines.append(np.array(numbers))
-        columns = zip_longest(*cells, fillvalue="")
-        for pieces in chunks:
-            pieces.append(pa.array(next(columns, None) or [""] * len(chunk), pa.large_string()))
-    joined = [pc.utf8_trim_whitespace(pa.concat_arrays(chunks.pop(0))) for _ in range(width)]
-    return joined, np.concatenate(lines)
-
-
-def _without_footer(sheet: Sheet, rows: list[Row], valued: Sequence[int]) -> list[Row]:
-    end = len(rows)
-    while end > 1 and _is_footer(rows[end - 1][1], rows[0][1], valued):
-        end -= 1
-    if end < len(rows):
-        line, cells = rows[end]
-        label = next(cell for cell in cells if kind_of(cell) == "text")
-        sheet.notes.append(
-            f"{sheet.source}, {sheet.line_word} {line}: the table is taken to end at {label!r}."
-        )
-    return rows[:end]
-
-
-def _check_widths(sheet: Sheet, rows: Sequence[Row], width: int) -> None:
-    """Refuse rows whose cells may have slipped into other columns."""
-    for line, cells in rows:
-        if len(cells) > width and "".join(cells[width:]).strip():
-            raise InputError(
-                f"{sheet.source}, line {line}, column {_extent(cells)}: the table has only "
-                f"{width} columns. Quote cells that hold a {sheet.separator!r}, and name every "
-                "column."
-            )
-        if len(cells) < width and sheet.separator == " ":
-            raise InputError(
-                f"{sheet.source}, line {line}: there are {len(cells)} cells for {width} columns. "
-                "Where spaces part the cells, write NA for a missing one, and quote names with "
-                "spaces."
-            )
+    is_whole = all(re.fullmatch(r"[0-9]{1,9}", cell) for cell in cells)
+    return is_whole and bool((np.diff([int(cell) for cell in cells]) > 0).all())

@@ -1,10 +1,9 @@
 """How large a file may be. Readers ask before they allocate."""
 
-from zipfile import ZipFile
-
+from boltzdyn.data.clock import MOST_STEPS
 from boltzdyn.errors import InputError
 
-ROWS = 20_000_000
+ROWS = MOST_STEPS
 COLUMNS = 10_000
 VALUES = 500_000_000  # cells or pixels
 BYTES = 4_000_000_000  # after decompression
@@ -31,8 +30,3 @@ def check_values(source: object, count: int) -> None:
 
 def check_bytes(source: object, count: int) -> None:
     check(source, count, BYTES, "bytes uncompressed")
-
-
-def check_archive(source: object, archive: ZipFile) -> None:
-    """The sizes that an archive declares can be trusted: `zipfile` never inflates past them."""
-    check_bytes(source, sum(entry.file_size for entry in archive.infolist()))

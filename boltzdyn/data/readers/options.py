@@ -59,7 +59,12 @@ class Reading:
         """The reverse of `given`. Names may also be numbers, and one name needs no list."""
         lists = {name: texts(options.get(name)) for name in ("time", "missing")}
         names = (name for name in ("episode", "sheet", "labels") if options.get(name) is not None)
-        return cls(**options | lists | {name: str(options[name]) for name in names})
+        if options.get("dt") is not None:
+            from boltzdyn.data.clock import as_step
+
+            options["dt"] = as_step(options["dt"])
+        options |= lists | {name: str(options[name]) for name in names}
+        return cls(**options)
 
 
 def texts(given: Any) -> tuple[str, ...]:
@@ -79,3 +84,6 @@ def option(name: str, value: str | bool | None = None) -> str:
     if value is True:
         return f"{name}=True ({flag(name)})"
     return f'{name}="{value}" ({flag(name)} {value})'
+
+
+IGNORE = f"take the rows as equal steps with {option('timing', 'ignore')}"

@@ -1,12 +1,11 @@
 """The public way to read files."""
 
-import os
 import warnings
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, TypeAlias
 
-from boltzdyn.data.readers.options import DateOrder, DecimalMark, Reading, Timing
+from boltzdyn.data.readers.formats import Source
+from boltzdyn.data.readers.options import DateOrder, DecimalMark, Reading, Timing, texts
 from boltzdyn.data.readers.readout import read_table
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import ReadingWarning
@@ -15,7 +14,7 @@ Names: TypeAlias = str | int | Iterable[str | int]
 
 
 def read(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    paths: Source | Iterable[Source],
     states: Names | None = None,
     actions: Names | None = None,
     *,
@@ -31,21 +30,23 @@ def read(
     axes: str | None = None,
     labels: str | int | None = None,
 ) -> Trajectories:
-    """Read text tables, xlsx, Parquet, NumPy or MATLAB files, or images. See docs/files.md.
+    """Read tables, files of arrays, images or pandas frames. docs/files.md lists the formats.
 
     Args:
-        paths: a file or a folder, or several. Each file is at least one trajectory.
+        paths: a file, a folder or a data frame, or several. Each is at least one trajectory.
         states: the names of columns or arrays, in any letter case, with or without their units.
             Without a header, columns are called 1, 2, … By default the images, or else all
             columns of numbers that have no other role.
         actions: likewise. By default none.
         time: the column of times, or those of the date and the time of day. By default it is
             found by its dates or its name. Dates give seconds; numbers keep their unit.
-        episode: the column that tells trajectories apart. By default one called `episode`.
+        episode: the column that tells trajectories apart. By default one called `episode`,
+            and flags such as `done` or `terminals`.
         missing: numbers or words that stand for a missing value, beside the usual spellings.
-        dt: the time step, for a file without times or for the grid.
-        timing: "even" demands equal steps. "grid" moves each row to the nearest step and leaves
-            NaN in the gaps, "uneven" keeps the times, and "ignore" takes each row as a step.
+        dt: the time step, for a file without times, for the grid, or to use every so-manyth row.
+        timing: "auto" finds equal steps despite jitter and drift, and leaves NaN in the gaps.
+            "even" refuses gaps, "grid" moves any row to the nearest step, "uneven" keeps the
+            times, and "ignore" takes each row as a step.
         reverse: whether the last row is the earliest.
         date_order: of day, month and year, where the dates do not show it.
         decimal: the decimal mark, where the numbers do not show it.
@@ -59,10 +60,10 @@ def read(
     Raises:
         BoltzdynError: with the file, line and column, and the option that settles an ambiguity.
     """
-    reading = Reading(
-        time=_texts(time),
-        episode=None if episode is None else str(episode),
-        missing=_texts(missing),
+    reading = Reading.of(
+        time=time,
+        episode=episode,
+        missing=missing,
         dt=dt,
         timing=timing,
         reverse=reverse,
@@ -70,20 +71,11 @@ def read(
         decimal=decimal,
         sheet=sheet,
         axes=axes,
-        labels=None if labels is None else str(labels),
+        labels=labels,
     )
-    files = [Path(path) for path in _several(paths)]
-    table = read_table(files, _texts(states), _texts(actions), reading)
-    for note in table.notes:
+    is_one = isinstance(paths, Source) or not isinstance(paths, Iterable)
+    sources: Any = [paths] if is_one else paths
+    readout = read_table(sources, texts(states), texts(actions), reading)
+    for note in readout.notes:
         warnings.warn(note, ReadingWarning, stacklevel=2)
-    return table.data
-
-
-def _several(given: Any) -> list[Any]:
-    if given is None:
-        return []
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
-def _texts(given: Any) -> tuple[str, ...]:
-    return tuple(map(str, _several(given)))
+    return readout.data

@@ -1,63 +1,203 @@
-"""One sheet, with a role for each of its columns."""
+"""A table whose time, episodes and labels are known."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
 
+from boltzdyn.data import clock
+from boltzdyn.data.columns import fold, unit_of_time
 from boltzdyn.data.readers import roles
-from boltzdyn.data.readers.names import find, find_one
-from boltzdyn.data.readers.numbers import Values
-from boltzdyn.data.readers.options import Reading
-from boltzdyn.data.readers.sheet import Sheet
-from boltzdyn.data.readers.timeline import TimedRows
+from boltzdyn.data.readers.cells import markers
+from boltzdyn.data.readers.options import IGNORE, Reading, option
+from boltzdyn.data.readers.spellings import kind_of
+from boltzdyn.data.readers.table import Table, last_part, listed
+from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
+
+DAY = 86_400
 
 
 class Recording:
-    """Finds the columns of time and episode among those that are not `wanted` as values."""
+    """Finds the roles of the columns that are not `wanted` as values.
 
-    def __init__(self, sheet: Sheet, wanted: Sequence[str], reading: Reading) -> None:
-        self.sheet, self.values = sheet, Values(sheet, reading)
-        taken = {column for name in wanted for column in find(sheet, name)}
-        self.episode = roles.episode_column(self.values, taken)
-        self.label = None if reading.labels is None else find_one(sheet, reading.labels)
-        taken |= {self.episode or "", self.label or ""}
-        step = roles.step_column(self.values, taken)
-        self.dt = sheet.dt if step is None else float(self.values.raw(step)[0])
-        self.time = roles.time_columns(self.values, taken | {step or ""})
-        self.episodes = roles.episodes_of(self.values, self.episode)
-        self.labels = None
-        if self.label:
-            is_number = self.values.kind(self.label) == "number"
-            own = self.values.raw(self.label) if is_number else np.array(sheet.columns[self.label])
-            own = own.astype(int) if is_number and (own % 1 == 0).all() else own
-            self.episodes = [
-                part
-                for rows in self.episodes
-                for part in np.split(rows, np.flatnonzero(own[rows[1:]] != own[rows[:-1]]) + 1)
-            ]
-            self.labels = own[[rows[0] for rows in self.episodes]].tolist()
-        self.keys = [*filter(None, [self.episode]), *self.time]
-        self.others = [name for name in sheet.columns if name not in {*taken, *self.time, step}]
+    Attributes:
+        time: the column of times, or those of the date and the time of day.
+        others: the columns that have no role.
+    """
+
+    def __init__(self, table: Table, wanted: Sequence[str], reading: Reading) -> None:
+        self.table, self.reading = table, reading
+        self.label = None if reading.labels is None else table.find_one(reading.labels)
+        taken = {self.label, *(column for name in wanted for column in table.find(name))}
+        free = [name for name in table.kinds if name not in taken]
+        self.flags = [name for name in free if roles.is_flag(table, name)]
+        self.episode = next((name for name in free if roles.EPISODE.fullmatch(fold(name))), None)
+        if reading.episode is not None:
+            self.episode = table.find_one(reading.episode)
+        steps = [name for name in free if roles.states_step(table, name)]
+        self.dt = float(table.column(steps[0]).iloc[0]) if steps else table.dt
+        free = [name for name in free if name not in (self.episode, *self.flags, *steps)]
+        self.time = roles.time_columns(table, free, reading)
         self.is_timed = bool(self.time) and reading.timing != "ignore"
-        self.time_unit = roles.time_unit(self.values, self.time) if self.is_timed else None
-        if sheet.first_gap and not self.is_timed:
-            sheet.notes.append(
-                f"{sheet.source}, {sheet.line_word} {sheet.first_gap}: empty rows are skipped. If "
-                "they are steps without values, write NA in them."
+        self.keys = [*filter(None, [self.episode]), *self.time]
+        self.others = [
+            name
+            for name in free
+            if name not in self.time and not roles.BOOKKEEPING.fullmatch(name)
+            if not (self.time and table.frame[self.time[0]].equals(table.frame.get(name)))
+        ]
+        self._settle_empty_rows()
+
+    def _settle_empty_rows(self) -> None:
+        """A row of empty cells is a step without values, unless each step has a time or a key."""
+        table, cells = self.table, self.table.written.values()
+        if len(cells) < 2 or table.images or not all(text.null_count for text in cells):
+            return
+        is_empty = np.logical_and.reduce([np.asarray(text.is_null()) for text in cells])
+        if (is_empty := is_empty & table.frame.isna().all(axis=1).to_numpy()).all():
+            raise InputError(f"{table.source} has no rows of numbers.")
+        if self.keys or self.label:
+            self.table = table.take(np.flatnonzero(~is_empty))
+        elif is_empty.any():
+            where = table.where(int(is_empty.argmax()))
+            table.notes.append(f"{where}: rows of empty cells are steps with missing values.")
+
+    def values(self, name: str) -> Array:
+        """A column with NaN for what is missing. Images stay in single precision."""
+        table = self.table
+        if name in table.images:
+            raw = table.images[name]
+        elif (raw := table.column(name).to_numpy()).dtype.kind not in "biuf":
+            row = int(table.frame[name].notna().argmax())
+            raise InputError(
+                f"{table.where(row, name)}: {table.cell(row, name)!r} is not a number."
+            )
+        values = raw.astype(float if raw.ndim == 1 else np.float32, copy=False)
+        with np.errstate(over="ignore"):
+            for sentinel in markers(self.reading.missing)[0]:
+                values = np.where(raw == sentinel, np.nan, values)  # in the file's precision
+        if (infinite := np.isinf(values)).any():
+            raise InputError(
+                f"{table.where(int(np.argwhere(infinite)[0, 0]), name)}: the value is infinite. If "
+                f"it is missing, say so with {option('missing', str(values[infinite][0]))}."
+            )
+        return np.asarray(values)
+
+    def classes(self, name: str, what: str) -> tuple[Array, list[Any]]:
+        """The number of each row's class, and the classes: as numbers if all are."""
+        text = pc.utf8_normalize(pc.utf8_trim_whitespace(self.table.text(name)), "NFKC")
+        codes, classes = pd.factorize(text.to_pandas())
+        numbers = pd.to_numeric(classes, errors="coerce")
+        is_missing = np.array([kind_of(x) == "empty" for x in classes])
+        is_numeric = bool((numbers.notna() | is_missing).all())
+        if (is_missing := (is_missing if is_numeric else classes == "")[codes]).any():
+            raise InputError(
+                f"{self.table.where(int(is_missing.argmax()), name)}: {what} is missing."
+            )
+        if not is_numeric:
+            return codes, classes.tolist()
+        merged, numbers = pd.factorize(numbers)
+        return merged[codes], [int(x) if x % 1 == 0 else x for x in numbers.tolist()]
+
+    @cached_property
+    def labels(self) -> Array | None:
+        """Of each row."""
+        if self.label is None:
+            return None
+        codes, classes = self.classes(self.label, "the label")
+        return np.array(classes, object)[codes]
+
+    @cached_property
+    def groups(self) -> list[Array]:
+        """The rows that share an episode's number, in the order in which these first appear."""
+        codes = self.table.pieces
+        if self.episode not in (None, *self.flags):
+            own = self.classes(str(self.episode), "the episode")[0]
+            codes = own if codes is None else codes * len(own) + own
+        if codes is None:
+            return [np.arange(len(self.table))]
+        order = np.argsort(codes, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+
+    @cached_property
+    def episodes(self) -> list[Array]:
+        """The rows of each trajectory. Flags, other labels and a logger's restarts part them."""
+        table = self.table
+        if not (self.flags or self.label or len(table.seams)):
+            return self.groups
+        ends, starts = np.zeros((2, len(table)), bool)
+        for name in self.flags:
+            marks = starts if roles.START.fullmatch(last_part(name)) else ends
+            marks |= table.column(name).to_numpy() == 1
+        seams = np.searchsorted(table.frame.index, table.seams)
+        seams = seams[(seams > 0) & (seams < len(table))]
+        if self.is_timed and len(seams) and (step := clock.usual_step([self.times])):
+            seams = seams[~(abs(abs(np.diff(self.times))[seams - 1] - step) < step / 2)]
+        starts[seams] = True
+        episodes = []
+        for rows in self.groups:
+            cuts = ends[rows[:-1]] | starts[rows[1:]]
+            if self.labels is not None:
+                cuts |= self.labels[rows[:-1]] != self.labels[rows[1:]]
+            episodes += np.split(rows, np.flatnonzero(cuts) + 1)
+        return episodes
+
+    @property
+    def time_unit(self) -> str | None:
+        if not self.is_timed:
+            return None if self.reading.dt or not self.dt else self.table.time_unit
+        name, table = self.time[0], self.table
+        return table.units.get(name) or unit_of_time(name) if table.kinds[name] == "number" else "s"
+
+    @cached_property
+    def times(self) -> Array:
+        """Of each row: numbers in their own unit, dates and times of day in seconds."""
+        table, (first, *rest) = self.table, map(self.table.column, self.time)
+        kinds = [table.kinds[name] for name in self.time]
+        if kinds not in (["number"], ["clock"], ["date"], ["date", "clock"]):
+            raise InputError(
+                f"{table.where(0)}: there are no times in {listed(self.time)}, which begins with "
+                f"{table.cell(0, self.time[0])!r}. Name others with {option('time')}, or {IGNORE}."
+            )
+        if kinds == ["number"]:
+            times = first.to_numpy(float)
+            if (wrong := abs(times) > 1e100).any():
+                raise InputError(
+                    f"{table.where(int(wrong.argmax()), first.name)}: time is infinite."
+                )
+            return np.asarray(times)
+        is_local = kinds[0] == "date" and first.dt.tz is None
+        if kinds[0] == "date":
+            first = first if is_local else first.dt.tz_convert(None)
+            first = first.dt.as_unit("us") + rest[0].dt.as_unit("us") if rest else first
+        stamps = first.to_numpy()
+        times = (stamps - (np.fmin.reduce(stamps) if kinds[0] == "date" else 0)) / clock.SECOND
+        has_blanks = first.hasnans
+        for rows in self.groups if is_local or kinds == ["clock"] else ():
+            rows = rows[~np.isnan(times[rows])] if has_blanks else rows
+            if is_local:
+                self._pass_clock_changes(times, stamps, rows)
+            else:
+                self._pass_midnights(times, rows)
+        return np.asarray(times)
+
+    def _pass_clock_changes(self, times: Array, stamps: Array, rows: Array) -> None:
+        rows = rows[::-1] if self.reading.reverse else rows
+        for index, shift in clock.clock_changes(stamps[rows]).items():
+            times[rows[index:]] += shift
+            self.table.notes.append(
+                f"{self.table.where(rows[index], self.time[0])}: the clock is taken to go "
+                f"{'back' if shift > 0 else 'forward'} by an hour, for daylight saving."
             )
 
-    def runs(self, is_blank: Array) -> list[TimedRows]:
-        times = roles.times_of(self.values, self.time, self.episodes)
-        return [
-            TimedRows(self.sheet, self.time[-1], rows, times[rows], is_blank[rows])
-            for rows in self.episodes
-        ]
-
-
-def blank_rows(columns: Sequence[Array], rows: int) -> Array:
-    """Which rows have no value in any of these columns."""
-    is_blank = np.ones(rows, bool)
-    for column in columns:
-        is_blank &= np.isnan(column).reshape(rows, -1).all(axis=1)
-    return is_blank
+    def _pass_midnights(self, times: Array, rows: Array) -> None:
+        steps = np.diff(times[rows])
+        direction = -1 if np.sign(steps).sum() < 0 and len(steps) > 1 else 1
+        if (midnights := (direction * steps < -DAY / 2) & (abs(steps) < DAY)).any():
+            times[rows[1:]] += direction * DAY * midnights.cumsum()
+            where = self.table.where(rows[midnights.argmax() + 1], self.time[0])
+            self.table.notes.append(f"{where}: the clock is taken to pass midnight.")

@@ -1,173 +1,110 @@
-"""The columns that say when, and in which episode, a row was recorded."""
+"""The columns that say when a row was recorded, and in which episode."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
-from boltzdyn.data.columns import fold, without_unit
-from boltzdyn.data.readers import dates, spellings
-from boltzdyn.data.readers.names import find_one, listed
-from boltzdyn.data.readers.numbers import Values, first_where
-from boltzdyn.data.readers.options import option
-from boltzdyn.data.readers.sheet import as_arrow
-from boltzdyn.data.trajectories import EVEN
+from boltzdyn.data.clock import EVEN, JITTER
+from boltzdyn.data.columns import TIME_UNIT, fold, is_time_name, without_unit
+from boltzdyn.data.readers.options import Reading, option
+from boltzdyn.data.readers.table import Table, last_part, listed
 from boltzdyn.errors import InputError
-from boltzdyn_kernels.portable import Array
 
-_UNIT = r"(?:[_ /]*(?:[mnuμ]?s|secs?|seconds|min|h|hours|utc))?"
-TIME_NAME = re.compile(
-    r"(?:date[-_ ]?time|time[-_ ]?stamp|elapsed(?:[-_ ]time)?|time|t|date|zeit|uhrzeit|datum"
-    rf"|heure|tiempo|fecha|hora){_UNIT}"
-)
-DOUBTFUL_NAME = re.compile(rf"t{_UNIT}|secs?|seconds|minutes|hours|.*time.*")  # if evenly spaced
-UNIT_ENDING = re.compile(r"(?:^|[_ /])([mnuμ]?s|secs?|seconds|min|minutes|h|hours|days)$")
 STEP_NAMES = ("dt", "ts")
-EPISODE_NAME = re.compile(r"(?:episode|trajectory)(?:[-_ ]?(?:id|index))?")
+EPISODE = re.compile(r"(?:episode|trajectory)(?:[-_ ]?(?:id|index))?")
+END = re.compile(
+    r"(?:is_)?(?:termin(?:al|ated|ation)|done|trunc(?:ated|ation)|time_?out|episode_end)s?|is_last"
+)
+START = re.compile(r"episode_starts?|is_first")
+BOOKKEEPING = re.compile(r".*header[./](?:seq|stamp\b.*)")  # of a ROS message
+# A column so named is the time if it rises, or in the other two cases if it rises steadily.
+RISING = re.compile(
+    r"(?:^|[./])_*(?:millis|micros|tout|time_?stamps?|times?|stamp|(?:x|time)[-_ ]?axis"
+    r"|x_value|uptime|unix_?time|epoch_?time|tempo|tijd|czas|tid|время|时间|時間|時刻|in s)"
+    rf"(?:[_ /]*(?:{TIME_UNIT}))?$|\w\.t$|^(?![hs]$)(?:{TIME_UNIT})$"
+)
+STEADY = re.compile(r".*(?:time|zeit|elapsed).*|ts|epoch|unix|ticks?|clock|temps")
+TEMPERATURE = re.compile(rf"t(?:[_ /]*(?:{TIME_UNIT}))?")
 
 
-def episode_column(values: Values, taken: Collection[str]) -> str | None:
-    sheet = values.sheet
-    if values.reading.episode is not None:
-        return find_one(sheet, values.reading.episode)
-    free = (name for name in sheet.columns if name not in taken)
-    return next((name for name in free if EPISODE_NAME.fullmatch(fold(name))), None)
-
-
-def episodes_of(values: Values, name: str | None) -> list[Array]:
-    """The rows of each trajectory, in the order in which the trajectories first appear."""
-    sheet = values.sheet
-    codes = np.zeros(len(sheet), int) if sheet.pieces is None else sheet.pieces
-    if name is not None:
-        if values.kind(name) == "image":
-            raise InputError(f"{sheet.source}: {name!r} holds images, not episodes.")
-        if values.is_text(name):
-            labels = pc.utf8_normalize(sheet.columns[name], "NFKC")
-            labels = pc.if_else(pc.equal(labels, ""), None, labels)
-        else:
-            labels = as_arrow(sheet.columns[name])
-        if (row := first_where(labels.is_null())) is not None:
-            raise InputError(f"{sheet.where(row, name)}: the episode is missing.")
-        codes = codes * len(sheet) + np.asarray(labels.dictionary_encode().indices)
-    order = np.argsort(codes, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-
-
-def _is_time_name(name: str) -> bool:
-    """A capital T is as often a temperature, and so is Ts in any case."""
-    plain = without_unit(name)
-    is_doubtful = plain == "ts" or re.match(r"T(?![a-zA-Z])", name)
-    return bool(TIME_NAME.fullmatch(plain)) and not is_doubtful
-
-
-def is_evenly_spaced(values: Values, name: str) -> bool:
-    """Whether nearly all of a numeric column's steps are the same."""
-    try:
-        with np.errstate(invalid="ignore", over="ignore"):
-            steps = np.diff(values.raw(name).astype(float))
-    except InputError:
+def is_evenly_spaced(table: Table, name: str, tolerance: float = EVEN) -> bool:
+    """Whether most of a numeric column's steps are alike."""
+    if table.kinds[name] != "number" or name in table.faults:
         return False
-    if len(steps) < 2 or not (usual := np.sort(steps)[len(steps) // 2]):
+    steps = np.diff(table.frame[name].dropna().to_numpy(float)[:10_000].clip(-1e300, 1e300))
+    moves = steps[steps != 0]
+    if len(moves) < max(2, len(steps) / 10) or (tolerance == EVEN and len(moves) < len(steps) / 2):
         return False
-    return bool(np.isclose(steps, usual, rtol=EVEN, atol=0).mean() >= 0.8)
+    return bool(np.isclose(moves, np.sort(moves)[len(moves) // 2], tolerance, 0).mean() >= 0.75)
 
 
-def _holds(values: Values, name: str, pattern: str) -> bool:
-    """Whether most cells of a column are written like this."""
-    cells = values.sample(name) if values.is_text(name) else []
-    return 2 * sum(bool(re.match(pattern, cell)) for cell in cells) > len(cells)
+def _rises(table: Table, name: str) -> bool:
+    if table.kinds[name] != "number" or name in table.faults:
+        return table.kinds[name] == "number"
+    steps = table.frame[name].dropna().astype(float).diff()
+    return bool((steps > 0).sum() > max(10 * (steps < 0).sum(), len(steps) / 10, 1))
 
 
-def _holds_dates(values: Values, name: str) -> bool:
-    compact = f"{spellings.COMPACT_DATE}|{spellings.COMPACT_STAMP}"
-    return values.kind(name) == "date" or (_is_time_name(name) and _holds(values, name, compact))
-
-
-def time_columns(values: Values, taken: Collection[str]) -> list[str]:
+def time_columns(table: Table, free: Sequence[str], reading: Reading) -> list[str]:
     """The column of times; or those of the date and the time of day; or none."""
-    sheet, reading = values.sheet, values.reading
-    free = [name for name in sheet.columns if name not in taken]
-    found = [find_one(sheet, name) for name in reading.time] or _likely_times(values, free)
-    if len(found) == 2 and reading.time:
-        return found
+    if len(reading.time) == 2:
+        return sorted(map(table.find_one, reading.time), key=lambda x: table.kinds[x] == "clock")
+    found = [*map(table.find_one, reading.time)] or _likely_times(table, free)
+    found[1:] = [name for name in found[1:] if not table.frame[name].equals(table.frame[found[0]])]
     if len(found) > 1 and reading.timing != "ignore":
         raise InputError(
-            f"{sheet.source}: the time could be in any of {listed(found)}. Choose one with "
+            f"{table.source}: the time could be in any of {listed(found)}. Choose one with "
             f"{option('time')}."
         )
-    if len(found) != 1 or not _holds_dates(values, found[0]):
+    if len(found) != 1 or table.kinds[found[0]] != "date":
         return found
-    stamps = [re.match(spellings.DATE, cell) for cell in values.sample(found[0])]
-    if any(int(stamp["hour"] or 0) or int(stamp["minute"] or 0) for stamp in stamps if stamp):
-        return found  # but a spreadsheet gives a plain date the time 00:00
-    clocks = (
-        name
-        for name in free
-        if name != found[0]
-        and (_is_time_name(name) or name.isdigit())
-        and _holds(values, name, spellings.CLOCK)
-        and values.kind(name) != "number"
-    )
-    return [*found, *list(clocks)[:1]]
+    clocks = [x for x in free if table.kinds[x] == "clock" and (is_time_name(x) or x.isdigit())]
+    if clocks and found[0] not in table.faults:  # a spreadsheet gives a plain date the time 00:00
+        days = table.frame[found[0]].dropna()
+        return found + clocks[:1] * bool((days == days.dt.normalize()).all())
+    return found + clocks[:1]
 
 
-def _likely_times(values: Values, free: Sequence[str]) -> list[str]:
-    """Dates come before times of day, and those before numbers with a telling name."""
-    kinds = {name: values.kind(name) for name in free}
-    named = [name for name in free if _is_time_name(name) and kinds[name] not in ("empty", "image")]
-    dated = [name for name in free if _holds_dates(values, name)]
-    if dated:
+def _likely_times(table: Table, free: Sequence[str]) -> list[str]:
+    """Dates come before telling names, those before times of day, and those before guesses."""
+    kinds = table.kinds
+    if table.time in free:
+        return [str(table.time)]
+    named = [name for name in free if is_time_name(name) and kinds[name] not in ("empty", "image")]
+    rising = [name for name in free if RISING.search(without_unit(name)) and _rises(table, name)]
+    if dated := [name for name in free if kinds[name] == "date"]:
         date = next((name for name in dated if name in named), dated[0])
         # A date that most rows share, such as that of the test, leaves the timing to a number.
-        counted = [name for name in named if kinds[name] == "number" and name not in dated]
-        sample = values.sample(date)
-        return counted if counted and 2 * len(set(sample)) <= len(sample) else [date]
-    return (
-        named
-        or [name for name in free if kinds[name] == "clock"]
-        or [
-            name
-            for name in free
-            if DOUBTFUL_NAME.fullmatch(without_unit(name))
-            and kinds[name] == "number"
-            and is_evenly_spaced(values, name)
-        ]
-    )
+        counted = [name for name in named if kinds[name] == "number"] or rising[:1]
+        is_shared = counted and 2 * table.frame[date].nunique() <= len(table)
+        return counted if is_shared or (counted and date == "received") else [date]
+
+    def is_steady(name: str) -> bool:
+        plain, is_first = without_unit(name), name == next(iter(kinds))
+        if TEMPERATURE.fullmatch(plain) and name.startswith("T"):
+            return is_evenly_spaced(table, name)
+        # A first column may be the time by its unit, or as an index that has no name.
+        is_axis = re.fullmatch(TIME_UNIT, fold(table.unit(name) or "")) or (
+            name == "1" and not any(map(str.isdigit, list(kinds)[1:])) and len(kinds) > 1
+        )
+        is_likely = STEADY.fullmatch(plain) or (is_first and is_axis)
+        return bool(is_likely) and is_evenly_spaced(table, name, JITTER)
+
+    clocks = [name for name in free if kinds[name] == "clock"]
+    return named or rising[:1] or clocks or [name for name in free if is_steady(name)][:1]
 
 
-def _is_dated(values: Values, names: Sequence[str]) -> bool:
-    return len(names) == 2 or values.kind(names[0]) == "text" or _holds_dates(values, names[0])
+def is_flag(table: Table, name: str) -> bool:
+    """Whether a column marks the last or the first row of each episode."""
+    if not (END.fullmatch(last_part(name)) or START.fullmatch(last_part(name))):
+        return False
+    return table.kinds[name] == "number" and bool(table.frame[name].dropna().isin([0, 1]).all())
 
 
-def time_unit(values: Values, names: Sequence[str]) -> str | None:
-    """The unit of what `times_of` gives."""
-    if _is_dated(values, names) or values.kind(names[0]) == "clock":
-        return "s"
-    ending = UNIT_ENDING.search(fold(names[0]))
-    return values.sheet.unit(names[0]) or (ending[1] if ending else None)
-
-
-def times_of(values: Values, names: Sequence[str], episodes: Sequence[Array]) -> Array:
-    """Each row's time: numbers in their own unit, dates and times of day in seconds."""
-    first, kind = names[0], values.kind(names[0])
-    if kind == "image" or (len(names) == 2 and not all(map(values.is_text, names))):
-        raise InputError(f"{values.sheet.source}: there are no times in {listed(names)}.")
-    if _is_dated(values, names):
-        return dates.date_times(values, names, episodes)
-    if kind == "clock":
-        return dates.clock_times(values, first, episodes)
-    times = values.raw(first).astype(float)
-    if (infinite := np.isinf(times)).any():
-        raise InputError(f"{values.sheet.where(int(infinite.argmax()), first)}: time is infinite.")
-    return times
-
-
-def step_column(values: Values, taken: Collection[str]) -> str | None:
-    """A column such as `Ts` that states the time step, in its first row only."""
-    for name in values.sheet.columns:
-        if name not in taken and fold(name) in STEP_NAMES and values.kind(name) == "number":
-            steps = values.raw(name)
-            if len(steps) > 1 and 0 < steps[0] < np.inf and np.isnan(steps[1:]).all():
-                return name
-    return None
+def states_step(table: Table, name: str) -> bool:
+    """Whether a column such as `Ts` states the time step, in its first row only."""
+    if fold(name) not in STEP_NAMES or table.kinds[name] != "number" or name in table.faults:
+        return False
+    steps = table.frame[name].to_numpy(float)
+    return bool(len(steps) > 1 and 0 < steps[0] < np.inf and np.isnan(steps[1:]).all())

@@ -2,14 +2,13 @@
 
 import re
 import unicodedata
-from typing import Literal
-
-Kind = Literal["empty", "number", "date", "clock", "text"]
 
 MISSING = frozenset({
     "", "-", "--", "---", "–", "—", ".", "?", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat",
     "nil", "none", "null", "\\n", "missing", "1.#ind", "-1.#ind", "1.#qnan", "nan(ind)",
     "-nan(ind)", "#n/a", "#na", "#nv", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!",
+    "bad input", "i/o timeout", "no data", "comm fail", "scan off", "calc failed", "ovf",
+    *("#" * width for width in range(2, 256)),  # a spreadsheet's cell that is too narrow
 })  # fmt: skip
 TRUE, FALSE = ("true", "yes", "on"), ("false", "no", "off")
 
@@ -21,6 +20,7 @@ def _number(mark: str, group: str) -> str:
 
 # All patterns are for text in lower case.
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
+INFINITE = r"^[-+]?inf(?:inity)?$"
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* )?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -31,21 +31,26 @@ _DATE = (
     r"|\d{4}-\d\d"
 )
 _CLOCK = (
-    r"(?P<hour>\d{1,6})[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<zone_hour>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
+    r"(?:(?P<days>\d{1,4}) days?,? )?"
+    r"(?P<hour>\d{1,6})[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,:]\d+)?))? ?"
+    r"(?P<half>[ap]m)? ?(?:z|utc|[a-z]{2,3}t)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
 )
-DATE = rf"^{_WEEKDAY}(?P<date>{_DATE})(?:[t_, ]+{_CLOCK})?$"
+DATE = rf"^{_WEEKDAY}(?P<date>{_DATE})(?:[-t_, ]+{_CLOCK})?$"
 CLOCK = rf"^{_CLOCK}$"
 STOPWATCH = r"^(\d+:\d\d[.,]\d+)$"  # minutes and seconds
 COMPACT_DATE = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)$"
 COMPACT_STAMP = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)[t_ ]?([0-2]\d)([0-5]\d)([0-5]\d)(z?)$"
 
-_NUMBER = re.compile("|".join([*NUMBER.values(), r"^[-+]?inf(?:inity)?$"]))
+_NUMBER = re.compile("|".join([*NUMBER.values(), INFINITE]), re.ASCII)
 
 
-def kind_of(cell: str) -> Kind:
-    cell = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
-    if cell in MISSING:
+def plain(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
+
+
+def kind_of(cell: str) -> str:
+    """One of empty, number, date, clock and text."""
+    if (cell := plain(cell)) in MISSING:
         return "empty"
     if _NUMBER.match(cell) or cell in TRUE or cell in FALSE:
         return "number"

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from boltzdyn.data import clock
 from boltzdyn.data.readers import roles, timeline
-from boltzdyn.data.readers.formats import read_sheets
-from boltzdyn.data.readers.names import listed
-from boltzdyn.data.readers.numbers import Values
+from boltzdyn.data.readers.formats import read_tables
 from boltzdyn.data.readers.options import Reading, option
 from boltzdyn.data.readers.readout import brief_notes
-from boltzdyn.data.readers.recording import Recording, blank_rows
+from boltzdyn.data.readers.recording import Recording
+from boltzdyn.data.readers.table import listed
+from boltzdyn.data.readers.tags import widened
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
@@ -50,99 +51,84 @@ class Summary:
 
 
 def summarise(path: Path, reading: Reading) -> Summary:
-    summary = Summary()
-    runs: list[timeline.TimedRows] = []
-    recordings: list[Recording] = []
+    summary, recordings, values = Summary(), [], []
     sentinels: dict[float, dict[str, None]] = {}
-    wanted = [*reading.time, *filter(None, [reading.episode])]
-    for sheet in read_sheets([path], wanted, reading):
-        try:
-            recording = Recording(sheet, (), reading)
-        except InputError as error:  # such as two columns that could be the time
-            recording = Recording(sheet, (), replace(reading, timing="ignore"))
-            recording.time = []
-            summary.findings.append(str(error))
-        recordings.append(recording)
+    for table in read_tables([path], (), reading):
+        with summary.noting():
+            table = widened(table, (), reading)
+        recording = Recording(table, (), replace(reading, timing="ignore"))
+        with summary.noting():  # such as two columns that could be the time
+            recording.time, recording = [], Recording(table, (), reading)
         numbers = _add_columns(summary, recording)
-        for name, values in numbers.items():
-            if (sentinel := _sentinel(values)) is not None:
+        for name, own in numbers.items():
+            if (sentinel := _sentinel(own)) is not None:
                 sentinels.setdefault(sentinel, {})[name] = None
-        summary.rows += len(sheet)
-        summary.trajectories += len(recording.episodes)
-        if recording.is_timed:
-            with summary.noting():
-                runs += recording.runs(blank_rows([*numbers.values()], len(sheet)))
+        recordings.append(recording)
+        values.append(np.column_stack([*numbers.values()] or [np.zeros(len(recording.table))]))
+        summary.rows += len(recording.table)
 
     first = recordings[0]
     summary.time, summary.episode, summary.dt = first.time, first.episode, reading.dt or first.dt
-    if runs:
-        summary.dt = timeline.usual_step([run.times for run in runs])
-        with summary.noting():
-            summary.dt = timeline.place(runs, reading)[1]
-    elif not first.time and summary.dt is None:
-        summary.findings += _possible_times(first.values)
+    with summary.noting():
+        summary.trajectories = sum(len(recording.episodes) for recording in recordings)
+        if timed := [index for index, own in enumerate(recordings) if own.is_timed]:
+            recorded = [recordings[index] for index in timed]
+            summary.dt = clock.usual_step([r.times[rows] for r in recorded for rows in r.episodes])
+            placed, summary.dt = timeline.place(recorded, [values[i] for i in timed], reading)
+            summary.trajectories += sum(map(len, placed)) - sum(len(r.episodes) for r in recorded)
+    summary.findings += [
+        f"{first.table.source}: {name!r} is evenly spaced. If it is the time, name it with "
+        f"{option('time')}, and add {option('reverse', True)} if the last row is the earliest."
+        for name in [*first.table.kinds][:2]
+        if not first.time and summary.dt is None and roles.is_evenly_spaced(first.table, name)
+    ]
     summary.findings += [
         f"{value:g} lies far from the other values of {listed([*names])}. If it stands for a "
         f"missing value, say so with {option('missing', f'{value:g}')}."
         for value, names in sentinels.items()
     ]
-    for recording in recordings:
-        sheet = recording.sheet
-        summary.findings += brief_notes(sheet)
-        if sheet.left_out:
-            summary.findings.append(
-                f"{sheet.source}: not in this table: {listed([*sheet.left_out])}."
-            )
+    for table in (recording.table for recording in recordings):
+        summary.findings += brief_notes(table)
+        if left_out := [name for name in table.faults if name not in table.kinds]:
+            summary.findings.append(f"{table.source}: not in this table: {listed(left_out)}.")
     return summary
 
 
 def _add_columns(summary: Summary, recording: Recording) -> dict[str, Array]:
     """Add a recording's columns to the summary, and return those that could be states."""
-    values, rows, numbers = recording.values, len(recording.sheet), {}
-    for name in recording.sheet.columns:
-        kind, array = values.kind(name), None
-        column = summary.columns.setdefault(name, ColumnSummary(kind, summary.rows))
+    table, numbers = recording.table, {}
+    for name, kind in table.kinds.items():
+        column, array = summary.columns.setdefault(name, ColumnSummary(kind, summary.rows)), None
         column.kind = kind if column.kind == "empty" else column.kind
-        if name in recording.time[1:]:
-            column.kind = "clock"
-        elif kind in ("number", "image", "empty"):
+        if kind in ("number", "image", "empty"):
             with summary.noting():
-                array = values.numbers(name)
+                array = recording.values(name)
         if array is None:
-            column.missing += values.text(name).null_count if values.is_text(name) else 0
+            column.missing += int(table.frame[name].isna().sum()) if kind != "image" else 0
             continue
-        if name in recording.others:
+        if name in recording.others and kind != "image":
             numbers[name] = array
         summary.frame_shape = array.shape[1:] or summary.frame_shape
-        before, missing = summary.rows - column.missing, int(blank_rows([array], rows).sum())
-        column.missing += missing
-        if count := rows - missing:
+        before = summary.rows - column.missing
+        count = int((~np.isnan(array)).reshape(len(table), -1).any(axis=1).sum())
+        column.missing += len(table) - count
+        if count:
             mean, low, high = np.nanmean(array, dtype=float), np.nanmin(array), np.nanmax(array)
             weight = count / (before + count)
             column.mean = float(weight * mean + (1 - weight) * (column.mean or 0))
             column.min = float(low if column.min is None else min(low, column.min))
             column.max = float(high if column.max is None else max(high, column.max))
-    for name in summary.columns.keys() - recording.sheet.columns.keys():
-        summary.columns[name].missing += rows
+    for name in summary.columns.keys() - table.kinds.keys():
+        summary.columns[name].missing += len(table)
     return numbers
 
 
 def _sentinel(values: Array) -> float | None:
     """An extreme such as -200 or 9999 that no other value comes near."""
-    if values.ndim > 1 or len(distinct := np.unique(values[~np.isnan(values)])) <= 3:
+    if len(distinct := np.unique(values[~np.isnan(values)])) <= 3:
         return None
     for extreme, neighbour in (distinct[:2], distinct[:-3:-1]):
         is_round = re.fullmatch(r"-\d+00|-?99+(?:\.9+)?|-32768|32767|65535", f"{extreme:g}")
         if is_round and neighbour / extreme < 0.5:
             return float(extreme)
     return None
-
-
-def _possible_times(values: Values) -> list[str]:
-    sheet = values.sheet
-    return [
-        f"{sheet.source}: {name!r} is evenly spaced. If it is the time, name it with "
-        f"{option('time')}, and add {option('reverse', True)} if the last row is the earliest."
-        for name in [*sheet.columns][:2]
-        if values.kind(name) == "number" and roles.is_evenly_spaced(values, name)
-    ]

@@ -1,128 +1,142 @@
-"""Putting rows in time: at equal steps, on a grid with gaps, or where they fall."""
+"""Putting rows in time: at equal steps with gaps, on a grid, or where they fall."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
+from boltzdyn.data import clock
 from boltzdyn.data.readers import limits
-from boltzdyn.data.readers.options import Reading, option
-from boltzdyn.data.readers.sheet import Sheet
-from boltzdyn.data.trajectories import EVEN
+from boltzdyn.data.readers.options import IGNORE, Reading, option
+from boltzdyn.data.readers.recording import Recording
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
-ROUNDING = 0.6  # of the last digit: a half, and a little for the error of the fitted line
-FINE = 0.1  # rounding explains uneven steps only if the last digit is below this part of a step
-CLOSE_FIT = 0.95  # that a grid needs, to overrule a step which most rows keep exactly
-
-IGNORE = f"take the rows as equal steps with {option('timing', 'ignore')}"
 GRID = f"Put the rows on a grid, with NaN in the gaps, with {option('timing', 'grid')}"
 UNEVEN = f"keep the times as they are with {option('timing', 'uneven')}"
+LONG_GAP = 1000  # steps
+MOST_THINNING = 20
 
 
 @dataclass(frozen=True)
-class TimedRows:
-    """The rows of one trajectory as they were recorded."""
+class Run:
+    """The rows of one trajectory as they were recorded. `values` are those of the whole table."""
 
-    sheet: Sheet
-    column: str
+    recording: Recording
+    values: Array
     rows: Array
     times: Array
-    is_blank: Array  # rows without any of the wanted values
 
-    def only(self, kept: Array | slice) -> "TimedRows":
-        return replace(
-            self, rows=self.rows[kept], times=self.times[kept], is_blank=self.is_blank[kept]
-        )
+    @property
+    def present(self) -> Array:
+        return np.asarray(~np.isnan(self.values[self.rows]))
+
+    def only(self, kept: Array | slice) -> "Run":
+        return replace(self, rows=self.rows[kept], times=self.times[kept])
 
     def fault(self, index: int, message: str) -> InputError:
-        return InputError(f"{self.sheet.where(self.rows[index], self.column)}: {message}")
+        where = self.recording.table.where(self.rows[index], self.recording.time[-1])
+        return InputError(f"{where}: {message}")
+
+    def cell(self, index: int) -> str:
+        return self.recording.table.cell(self.rows[index], self.recording.time[-1])
 
     def step_to(self, index: int) -> str:
-        before, after = (self.sheet.cell(row, self.column) for row in self.rows[index - 1 :][:2])
-        return f"from {before} to {after}"
+        return f"from {self.cell(index - 1)} to {self.cell(index)}"
+
+    def note_left_out(self, is_lost: Array, why: str) -> None:
+        if count := int(is_lost.sum()):
+            where = self.recording.table.where(self.rows[is_lost.argmax()])
+            rows = "1 row is" if count == 1 else f"{count:,} rows are"
+            self.recording.table.notes.append(f"{where}: {rows} left out, from here on, {why}.")
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Row `rows[i]` of a sheet is step `steps[i]` of a trajectory that has `length` steps."""
+    """Row `rows[i]` of a table is at step `steps[i]` of a trajectory. Rows may share a step."""
 
     rows: Array
     steps: Array
-    length: int
-    times: Array | None = None
+    start: float | None = None  # the time of step 0, if the steps are equal
+    times: Array | None = None  # if they are not
+
+    def __len__(self) -> int:
+        return int(self.steps[-1]) + 1
+
+    def part(self, kept: Array | slice, step: float, every: int = 1) -> "Placement":
+        rows, steps = self.rows[kept], self.steps[kept]
+        return Placement(rows, (steps - steps[0]) // every, (self.start or 0) + step * steps[0])
 
 
-def in_order(rows: Array, times: Array | None = None) -> Placement:
-    return Placement(rows, np.arange(len(rows)), len(rows), times)
-
-
-def place(runs: Sequence[TimedRows], reading: Reading) -> tuple[list[Placement], float | None]:
-    """Where each run's rows go, and the step that all runs share."""
-    runs = [_forwards(run, reading.reverse) for run in runs]
-    step = reading.dt or usual_step([run.times for run in runs])
-    if reading.timing == "uneven" or step is None:
-        for run in runs:
-            _refuse_repeats(run)
-        return [in_order(run.rows, run.times) for run in runs], None
+def place(
+    recordings: Sequence[Recording], values: Sequence[Array], reading: Reading
+) -> tuple[list[list[Placement]], float | None]:
+    """The trajectories of each recording, given its wanted values, and the step that all share."""
+    if not recordings[0].is_timed:
+        if reading.timing in ("grid", "uneven"):
+            raise InputError(
+                f"{recordings[0].table.source}: {option('timing', reading.timing)} needs a column "
+                f"of times. Name it with {option('time')}."
+            )
+        order = slice(None, None, -1 if reading.reverse else 1)
+        placed = [[Placement(x[order], np.arange(len(x))) for x in r.episodes] for r in recordings]
+        return placed, reading.dt or _shared_step(recordings, [r.dt for r in recordings], 1)
+    files = [
+        [_forwards(Run(r, own, rows, r.times[rows]), reading.reverse) for rows in r.episodes]
+        for r, own in zip(recordings, values, strict=True)
+    ]
     if reading.timing == "grid":
-        placements, total = [], 0
-        for run in runs:
-            placements.append(_on_grid(run, step, total))
-            total += placements[-1].length
-        return placements, step
-    runs = [_evenly_spaced(run, step, reading.dt is not None) for run in runs]
-    return [
-        in_order(run.rows, run.times[0] + step * np.arange(len(run.rows))) for run in runs
-    ], step
+        steps = [
+            clock.usual_step([(_leaders(run) if _takes_turns(run) else run).times for run in runs])
+            for runs in files
+        ]
+        if step := reading.dt or max(filter(None, steps), default=None):
+            return [[_on_grid(run, step) for run in runs] for runs in files], step
+    if reading.timing in ("grid", "uneven"):
+        return [[_as_it_falls(run) for run in runs] for runs in files], None
+    placed, steps = map(list, zip(*(_at_own_step(runs) for runs in files), strict=True))
+    step = _shared_step(recordings, steps, MOST_THINNING, reading.dt)
+    for recording, placements, own in zip(recordings, placed, steps, strict=True):
+        if own and step and (every := round(step / own)) > 1:
+            placements[:] = [x.part(x.steps % every == 0, own, every) for x in placements]
+            recording.table.notes.append(
+                f"{recording.table.source} has the time step {own:g}, so one row in {every} is "
+                f"used, for a step of {step:g}."
+            )
+    return placed, step
 
 
-def usual_step(series: Sequence[Array]) -> float | None:
-    """The step between most rows, in the fewest digits that the times bear out."""
-    steps = abs(np.concatenate([np.diff(times) for times in series]))
-    steps = steps[steps > 0]
-    if not len(steps):
-        return None
-    median = float(np.quantile(steps, 0.5, method="lower"))
-    alike = steps[abs(steps - median) <= EVEN * median]
-    exact = _mean_step(alike, median, len(series) + len(steps) - len(alike))
-    if len(alike) == len(steps):
-        return exact
-    # Jitter cancels out over the whole span, but there rows between the steps can mislead.
-    rough = float(steps[abs(steps / median - 1) < 0.5].mean())
-    spanning = _mean_step(steps, rough, len(series))
-    elapsed = np.concatenate([times - times[0] for times in series])
-    elapsed = elapsed[~np.isnan(elapsed)]
-
-    def fit(step: float) -> float:
-        """1 if all rows lie on a grid of this step, and near 0 if they fall anywhere."""
-        return float(abs(np.exp(2j * np.pi * elapsed / step).mean()))
-
-    needed = CLOSE_FIT if 2 * len(alike) >= len(steps) else 0
-    return spanning if fit(spanning) > max(fit(exact), needed) else exact
+def _shared_step(
+    recordings: Sequence[Recording],
+    steps: Sequence[float | None],
+    most_thinning: int,
+    given: float | None = None,
+) -> float | None:
+    """The longest of the steps. All others must be that but for drift, or a whole part of it."""
+    known = {r.table.source: step for r, step in zip(recordings, steps, strict=True) if step}
+    longest = given or max(known.values(), default=0)
+    for source, step in known.items():
+        every = round(min(longest / step, most_thinning))
+        if not math.isclose(every * step, longest, rel_tol=clock.DRIFT):
+            other = option("dt") if given else f"that of {max(known, key=known.__getitem__)}"
+            raise InputError(
+                f"{source}: the time step is {step:g}, but {other} is {longest:g}. {GRID}, or "
+                f"{IGNORE}."
+            )
+    alike = sorted(step for step in known.values() if step > longest / 1.5)
+    return given or (alike[len(alike) // 2] if alike else None)
 
 
-def _mean_step(steps: Array, rough: float, stretches: int) -> float:
-    """The step of which these are multiples. Each unbroken stretch errs only at its ends."""
-    counts = np.rint(steps / rough)
-    step = float(steps.sum() / counts.sum())
-    error = float(abs(steps - counts * step).max()) * math.sqrt(stretches) / counts.sum()
-    short = (float(f"{step:.{digits}g}") for digits in range(1, 18))
-    return next(value for value in short if abs(value - step) <= max(error, 1e-12 * step))
-
-
-def _forwards(run: TimedRows, reverse: bool) -> TimedRows:
+def _forwards(run: Run, reverse: bool) -> Run:
     """The run with times that never fall."""
-    is_timeless = np.isnan(run.times)
-    if is_timeless.any():
-        if (wrong := is_timeless & ~run.is_blank).any() or is_timeless.all():
+    if (is_timeless := np.isnan(run.times)).any():
+        if (wrong := is_timeless & run.present.any(axis=1)).any() or is_timeless.all():
             raise run.fault(int(wrong.argmax()), f"the time is missing. Fill it in, or {IGNORE}.")
         run = run.only(~is_timeless)
-    steps = np.diff(run.times)
-    rises, falls = steps > 0, steps < 0
-    is_falling = falls.sum() > rises.sum()
+    rises, falls = run.times[1:] > run.times[:-1], run.times[1:] < run.times[:-1]
+    is_falling = falls.any() and falls.sum() > rises.sum()
     if (wrong := rises if is_falling else falls).any():
         index = int(wrong.argmax()) + 1
         raise run.fault(
@@ -144,115 +158,118 @@ def _forwards(run: TimedRows, reverse: bool) -> TimedRows:
     return run
 
 
-def _resolution(times: Array) -> float:
-    """The last digit to which times are written, or the precision in which they are stored."""
-    largest = float(abs(times).max())
-    is_single = largest < 1e30 and (times.astype(np.float32) == times).all()
-    stored = 2 * float(np.spacing(np.float32(largest) if is_single else largest))
-    for digits in range(10):
-        if np.allclose(times.round(digits), times, rtol=1e-15, atol=1e-4 * 10.0**-digits):
-            return 10.0**-digits
-    return stored
+def _leaders(run: Run) -> Run:
+    """The rows of the column that has the most values, without those that were written twice."""
+    present = run.present
+    counts = present.sum(axis=0)
+    column = min(np.flatnonzero(counts >= 0.9 * counts.max()), key=lambda c: present[:, c].argmax())
+    run = run.only(present[:, column]) if counts.any() else run
+    values = run.values[run.rows, column]
+    return run.only(np.r_[True, (np.diff(run.times) != 0) | (values[1:] != values[:-1])])
 
 
-def _is_even(times: Array, step: float) -> bool:
-    if (abs(np.diff(times) - step) <= EVEN * step).all():
-        return True
-    # A step of a third is even, though it is written 0.33, 0.67, 1.00.
-    resolution, counts, elapsed = _resolution(times), np.arange(len(times)), times - times[0]
-    slope, start = np.polyfit(counts, elapsed, 1)
+def _takes_turns(run: Run) -> bool:
+    """Whether some sensors have rows of their own, between those of the busiest one."""
+    present = run.only(slice(1000)).present
+    lead = present[:, present.sum(axis=0).argmax()]
+    between = present[lead.argmax() : len(lead) - lead[::-1].argmax()].sum(axis=0)
     return bool(
-        resolution <= FINE * step
-        and abs(slope - step) <= EVEN * step + resolution / len(times)
-        and abs(elapsed - start - slope * counts).max() <= ROUNDING * resolution
+        ((between > max(1, len(lead) / 20)) & (10 * present[lead].sum(axis=0) < between)).any()
     )
 
 
-def _slots(run: TimedRows, step: float) -> tuple[Array, Array, float]:
-    """Each row's nearest point of the grid, how many steps it is from it, and the grid's origin."""
-    elapsed = (run.times - run.times[0]) / step
-    phases = elapsed if run.is_blank.all() else elapsed[~run.is_blank]
-    centre = np.angle(np.exp(2j * np.pi * phases).mean()) / (2 * np.pi)
-    # The median lies on the grid exactly if most rows do.
-    shift = centre + np.median((phases - centre + 0.5) % 1 - 0.5)
-    shift = 0.0 if abs(shift) < 1e-9 else shift
-    slots = np.rint(elapsed - shift)
-    return slots, abs(elapsed - shift - slots), float(run.times[0] + shift * step)
+def _at_own_step(runs: list[Run]) -> tuple[list[Placement], float | None]:
+    """One file's trajectories. Between the leading rows may lie events, or other sensors' rows."""
+    for by_leaders in (True, False) if _takes_turns(runs[0]) else (False, True):
+        leading = list(map(_leaders, runs)) if by_leaders else runs
+        step = clock.usual_step([run.times for run in leading])
+        counts = [clock.count_steps(run.times, step) if step else None for run in leading]
+        if step and (steps := [own for own in counts if own is not None])[len(runs) - 1 :]:
+            return [
+                x for own in zip(runs, leading, steps, strict=True) for x in _placed(*own, step)
+            ], step
+    placements = [_as_it_falls(run) for run in runs]
+    if not (step := step or clock.usual_step([run.times for run in runs])):
+        return [
+            Placement(x.rows, x.steps, run.times[0])
+            for x, run in zip(placements, runs, strict=True)
+        ], None
+    run = next(run for run, own in zip(leading, counts, strict=True) if own is None)
+    index = int((abs(np.diff(run.times) / step - 1) > clock.JITTER / 2).argmax()) + 1
+    raise run.fault(
+        index,
+        f"time is uneven, as {run.step_to(index)}, where the usual step is {step:g}. {GRID}; "
+        f"{UNEVEN}; or {IGNORE}.",
+    )
 
 
-def _nearest(run: TimedRows, slots: Array, distances: Array) -> Array:
-    """Which rows hold a point of the grid. Rows without values must lie on it to count."""
-    tolerance = distances[~run.is_blank].max(initial=0) + EVEN
-    order = np.lexsort((distances, run.is_blank, slots))
-    holds = np.zeros(len(slots), bool)
-    holds[order[np.unique(slots[order], return_index=True)[1]]] = True
-    return holds if run.is_blank.all() else holds & (~run.is_blank | (distances <= tolerance))
+def _placed(run: Run, leaders: Run, steps: Array, step: float) -> list[Placement]:
+    """A run whose leading rows are at these steps. Gaps that would outweigh the data part it."""
+    placed = Placement(run.rows, steps, run.times[0])
+    if len(leaders.rows) < len(run.rows):
+        position = np.interp(run.times, leaders.times, steps)
+        position += (run.times - run.times.clip(leaders.times[0], leaders.times[-1])) / step
+        # Sensors that are read in turn belong to the step that began before them.
+        slots = np.floor(position.clip(-1e15, 1e15) + 0.3)
+        placed = _merged(run, slots, abs(position - slots), 0.05, leaders.times[0], step)
+    if not (missing := (np.diff(placed.steps) - 1).clip(0)).any():
+        return [placed]
+    around = replace(run, rows=placed.rows[missing.nonzero()[0][0] :][:2])
+    found = f"time has a gap {around.step_to(1)}, where the usual step is {step:g}"
+    if run.recording.reading.timing == "even":
+        raise around.fault(1, f"{found}. {GRID}; {UNEVEN}; or {IGNORE}.")
+    cuts = np.flatnonzero((missing > LONG_GAP) & (missing.sum() > len(missing))) + 1
+    outcome = "Long gaps part the rows into trajectories" if len(cuts) else "They are kept as NaN"
+    note = around.fault(1, f"{found}. Steps that are missing: {missing.sum():,}. {outcome}.")
+    run.recording.table.notes.append(str(note))
+    return [placed.part(part, step) for part in np.split(np.arange(len(placed.rows)), cuts)]
 
 
-def _on_grid(run: TimedRows, step: float, earlier: int) -> Placement:
-    length = earlier + float(np.ptp(run.times)) / step
-    if length > limits.ROWS:
+def _as_it_falls(run: Run) -> Placement:
+    """Rows of one time are one step, if they hold different columns."""
+    steps = np.cumulative_sum(np.diff(run.times) > 0, include_initial=True)
+    if steps[-1] + 1 < len(steps):
+        counts = pd.DataFrame(run.present).groupby(steps).cumsum().to_numpy()
+        if (repeats := (run.present & (counts > 1)).any(axis=1)).any():
+            raise run.fault(
+                int(repeats.argmax()),
+                f"the time {run.cell(int(repeats.argmax()))} is repeated (duplicates in all: "
+                f"{repeats.sum():,}). Keep the first of each with {option('timing', 'grid')}; "
+                f"name the column that tells runs apart with {option('episode')}; or {IGNORE}.",
+            )
+    return Placement(run.rows, steps, times=np.unique(run.times))
+
+
+def _on_grid(run: Run, step: float) -> Placement:
+    if (length := float(np.ptp(run.times)) / step) > limits.ROWS:
         raise run.fault(
             int(np.diff(run.times, prepend=run.times[0]).argmax()),
             f"a grid of {step:g} would have {length:,.0f} rows, and the limit is {limits.ROWS:,}. "
             f"The longest gap ends here. Split the file, or give a larger {option('dt')}.",
         )
-    slots, distances, origin = _slots(run, step)
-    holds = _nearest(run, slots, distances)
-    if (lost := ~holds & ~run.is_blank).any():
-        run.sheet.notes.append(
-            f"{run.sheet.where(run.rows[lost.argmax()])}: {_rows(int(lost.sum()))} left out, "
-            f"from here on, where another is as near to the same point of the grid of {step:g}."
-        )
-    first, last = int(slots[holds][0]), int(slots[holds][-1])
-    times = origin + step * np.arange(first, last + 1)
-    return Placement(run.rows[holds], slots[holds].astype(int) - first, len(times), times)
+    elapsed, is_filled = (run.times - run.times[0]) / step, run.present.any(axis=1)
+    phases = (_leaders(run).times - run.times[0]) / step
+    centre = np.angle(np.exp(2j * np.pi * phases).mean()) / (2 * np.pi)
+    # The median lies on the grid exactly if most rows do.
+    shift = round(centre + np.median((phases - centre + 0.5) % 1 - 0.5), 9)
+    slots = np.rint(elapsed - shift)
+    distances = abs(elapsed - shift - slots)
+    tolerance = distances[is_filled].max(initial=0) + clock.EVEN
+    return _merged(run, slots, distances, tolerance, run.times[0] + shift * step, step)
 
 
-def _evenly_spaced(run: TimedRows, step: float, is_given: bool) -> TimedRows:
-    """The run without a logger's events, if that leaves equal steps."""
-    if _is_even(run.times, step):
-        return run
-    if (own := usual_step([run.times])) and _is_even(run.times, own):
-        other = f"{option('dt')} is" if is_given else "that of the other trajectories is"
-        raise run.fault(1, f"the time step is {own:g}, but {other} {step:g}. {GRID}, or {IGNORE}.")
-    is_event = run.is_blank & ~_nearest(run, *_slots(run, step)[:2])
-    kept = run.only(~is_event)
-    if _is_even(kept.times, step):
-        run.sheet.notes.append(
-            f"{run.sheet.where(run.rows[is_event.argmax()])}: {_rows(int(is_event.sum()))} left "
-            "out, from here on, for lying between the time steps and holding no value."
-        )
-        return kept
-
-    _refuse_repeats(kept)
-    steps = np.diff(kept.times)
-    ratios = steps / step
-    if (gaps := ratios > 1.5).any():
-        index = int(gaps.argmax()) + 1
-        found = (
-            f"time has a gap {kept.step_to(index)}, where the usual step is {step:g} "
-            f"(gaps in all: {gaps.sum():,})"
-        )
-    else:
-        index = int(abs(ratios - 1).argmax()) + 1
-        found = (
-            f"time is uneven, as {kept.step_to(index)}: the steps jitter between "
-            f"{steps.min():g} and {steps.max():g}, around {step:g}"
-        )
-    raise kept.fault(index, f"{found}. {GRID}; {UNEVEN}; or {IGNORE}.")
-
-
-def _refuse_repeats(run: TimedRows) -> None:
-    if (repeats := np.diff(run.times) == 0).any():
-        index = int(repeats.argmax()) + 1
-        raise run.fault(
-            index,
-            f"the time {run.sheet.cell(run.rows[index], run.column)} is repeated (duplicates in "
-            f"all: {repeats.sum():,}). Keep the first of each with {option('timing', 'grid')}; "
-            f"name the column that tells runs apart with {option('episode')}; or {IGNORE}.",
-        )
-
-
-def _rows(count: int) -> str:
-    return "1 row is" if count == 1 else f"{count:,} rows are"
+def _merged(
+    run: Run, slots: Array, distances: Array, tolerance: float, origin: float, step: float
+) -> Placement:
+    """Each step takes each column from its nearest row. A row without values must lie on a step."""
+    is_blank = np.asarray(~run.present.any(axis=1))
+    order = np.lexsort((distances.round(9), is_blank, slots))
+    run, slots, is_blank = run.only(order), slots[order].astype(int), is_blank[order]
+    is_new = pd.DataFrame(run.present).groupby(slots).cumsum().to_numpy() == 1
+    is_first = np.r_[True, slots[1:] != slots[:-1]]
+    kept = (is_new & run.present).any(axis=1) | is_first & (distances[order] <= tolerance)
+    kept = kept if kept.any() else is_first
+    if not _takes_turns(run):  # or they would be the rows of other sensors
+        run.note_left_out(~kept & is_blank, "for lying between the steps and holding no value")
+    run.note_left_out(~kept & ~is_blank, f"where another is as near to the same step of {step:g}")
+    return Placement(run.rows, slots, origin).part(kept, step)

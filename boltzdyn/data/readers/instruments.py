@@ -1,0 +1,201 @@
+"""Text as instruments and tools write it. Each is made a plain table, with its lines in place."""
+
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from bs4 import UnicodeDammit
+
+from boltzdyn.data.columns import fold
+from boltzdyn.data.readers import limits
+from boltzdyn.data.readers.cells import fill
+from boltzdyn.data.readers.options import Reading
+from boltzdyn.data.readers.spellings import is_value, kind_of
+from boltzdyn.data.readers.table import Table
+from boltzdyn.data.readers.text import cells_of, first_lines, read_text
+from boltzdyn.errors import InputError
+
+FIGURE = r"[-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]{1,2})?"
+_IS = r"""(?: ?[\[(](?P<before>\w+)[\])])?[ \t"=:,;]+(?:CH\d: ?)?"""
+STEP = re.compile(
+    r"\b(?:sampl\w*[ _]?(?:interval|period)|t_?inc|x_?inc(?:rement)?|hresolution)"
+    rf'{_IS}(?P<figure>{FIGURE})[ \t",;]*(?P<unit>[mnuµ]?s|sec|min|h)?(?![\w:.])',
+    re.IGNORECASE,
+)
+RATE = re.compile(
+    rf"\b(?i:sampl\w*[ _]?(?:rate|frequency)){_IS}(?P<figure>{FIGURE})"
+    r'[ \t",;]*(?P<unit>[kMG]?(?:Hz|Sa?/s))?'
+)
+_STAMP = rb"(?:[0-9]{4}-[0-9-]{5}[ T])?[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.:][0-9]+)?"
+STAMPED = re.compile(rb"^(?:(%b) -?>|\[(%b)\]) ?|^" % (_STAMP, _STAMP), re.MULTILINE)
+PAIR = re.compile(
+    r"(?:^|(?<=[,;|\t ]))([^\W\d][\w.]{0,40}(?: ?[\[(][^\[\]()]{1,9}[\])])?) ?[:=] *"
+    r"([-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?|nan|ovf)(?![:.0-9]|,[0-9])"
+)
+
+
+def read_lines(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"])
+    data = (text.unicode_markup or "").encode()
+    del text
+    if data[:200].count(0) > 20:
+        raise InputError(f"{path} is in no format that boltzdyn reads. Save it as UTF-8 text.")
+    data = data.rstrip(b"\0\x1a")  # as a file is padded when its logger loses power
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    table, head = Table(str(path), "line"), first_lines(data)
+    if data.startswith(b"LabVIEW Measurement"):
+        return _labview(table, data, wanted, reading)
+    if re.match(rb'"?Record Length"?,[^,\n]*,[^,\n]*,[^,\n]+,', data):
+        return _settings_beside(table, data, head, wanted, reading)
+    later = [line for line in head[len(head) // 2 :] if line.strip()]
+    stamps = None
+    if 2 * sum(any(STAMPED.findall(line.encode())[0]) for line in later) > len(later):
+        stamps = pa.array([b"".join(found).decode() for found in STAMPED.findall(data)])
+        data = STAMPED.sub(b"", data)
+    if 2 * sum(_is_pairs(STAMPED.sub(b"", line.encode()).decode()) for line in later) > len(later):
+        _pairs(table, data, reading)
+    else:
+        read_text(table, data, wanted, reading)
+        _stated_step(table, "".join(head[: table.frame.index[0] - 1]))
+        _counted_time(table)
+        _ros_time(table, data)
+    if stamps is not None:
+        fill(table, {"received": stamps.take(np.asarray(table.frame.index) - 1)}, reading)
+    return table
+
+
+def _figure(text: str) -> float:
+    return float(text.replace(",", ".")) if re.fullmatch(FIGURE, text) else np.nan
+
+
+def _is_pairs(line: str) -> bool:
+    """Whether a line is like `temp:21.5,fan:1`, with no value that lacks a name."""
+    rest, count = PAIR.subn("", line[:2000])
+    return count > 0 and not any(map(is_value, re.split(r"[,;|\s]", rest)))
+
+
+def _pairs(table: Table, data: bytes, reading: Reading) -> None:
+    """A row ends with its line, or where each line has one value, before a name comes again."""
+    lines = [PAIR.findall(line) for line in data.decode().split("\n")[:-1]]
+    is_single = 2 * sum(len(x) == 1 for x in lines) > sum(map(bool, lines))
+    rows: dict[int, dict[str, str]] = {}
+    row: dict[str, str] = {}
+    for number, pairs in enumerate(lines, 1):
+        if pairs and (not row or not is_single or pairs[0][0] in row):
+            row = rows[number] = {}
+        row.update(pairs)
+    names = pd.Series([name for row in rows.values() for name in row], dtype="str")
+    counts = names.value_counts(sort=False)
+    names = counts.index[counts >= min(3, len(rows))]  # the others are in messages, or cut short
+    limits.check_table(table.source, len(rows), len(names))
+    rows = {number: row for number, row in rows.items() if any(name in row for name in names)}
+    if not rows:
+        raise InputError(f"{table.source} has no rows of numbers.")
+    table.frame = pd.DataFrame(index=list(rows))
+    columns = {name: pa.array([row.get(name) for row in rows.values()]) for name in names}
+    fill(table, columns, reading)
+
+
+def _stated_step(table: Table, settings: str) -> None:
+    """The time step or the sampling rate, among the settings above the table."""
+    if found := STEP.search(settings):
+        step, unit = _figure(found["figure"]), found["unit"] or found["before"] or "s"
+    elif (found := RATE.search(settings)) and _figure(found["figure"]):
+        prefix = (found["unit"] or found["before"] or "Hz")[0]
+        step, unit = 1 / _figure(found["figure"]) / 1000 ** ("kMG".find(prefix) + 1), "s"
+    if found and _figure(found["figure"]) > 0:
+        table.dt, table.time_unit = step, unit
+
+
+def _set_time(table: Table, name: str, seconds: object) -> None:
+    table.add({name: np.asarray(seconds)})
+    table.time, table.units[name] = name, "s"
+
+
+def _counted_time(table: Table) -> None:
+    """Rigol's first column counts the samples, and `Start` and `Increment` give their times."""
+    counter = next(iter(table.kinds))
+    start, step = (_figure(table.units.get(name, "")) for name in ("Start", "Increment"))
+    if step > 0 and table.kinds[counter] == "number":
+        _set_time(table, counter, np.nan_to_num(start) + step * table.column(counter))
+        table.kinds = {n: k for n, k in table.kinds.items() if n not in ("Start", "Increment")}
+
+
+def _ros_time(table: Table, data: bytes) -> None:
+    """rostopic counts nanoseconds. A message's own stamp is steadier than its arrival."""
+    if data.startswith(b"%time,") and table.kinds.get("time") == "number":
+        times = table.column("time")
+        if table.kinds.get("field.header.stamp") == "number":
+            stamps = table.column("field.header.stamp")
+            times = stamps if (stamps.diff()[1:] > 0).all() else times
+        _set_time(table, "time", (times - times.min()) / 1e9)
+
+
+def _settings_beside(
+    table: Table, data: bytes, head: list[str], wanted: Sequence[str], reading: Reading
+) -> Table:
+    """Tektronix and Siglent give three columns to settings, beside each channel or all of them."""
+    rows = [cells_of(line, ",") for line in head[:30]]
+    blocks = [place for place, cell in enumerate(rows[0]) if cell == "Record Length"]
+    places = [3, *(place + 4 for place in blocks)] if blocks[1:] else range(3, len(rows[0]))
+    lines = (line.split(b",") for line in data.split(b"\n"))
+    data = b"\n".join(b",".join(x[p] for p in places if p < len(x)) for x in lines)
+    if kind_of("".join(rows[0][3:4])) != "number":
+        return read_text(table, data, wanted, reading, ",")
+
+    def settings(key: str) -> list[str]:
+        own = (row[p + 1] for row in rows for p in blocks if row[p : p + 2][:-1] == [key])
+        return [cell.replace(",", "") for cell in own]
+
+    names = settings("Source") or [f"CH{number}" for number in range(1, len(blocks) + 1)]
+    read_text(table, f"time,{','.join(names)}\n".encode() + data, wanted, reading, ",")
+    table.frame.index -= 1
+    table.units = dict(zip(names, settings("Vertical Units"), strict=False)) | {"time": "s"}
+    return table
+
+
+def _labview(table: Table, data: bytes, wanted: Sequence[str], reading: Reading) -> Table:
+    """An lvm file has a header, and segments that may each have one. See NI's specification."""
+    separator = "," if re.search(rb"^Separator,", data[:2000], re.MULTILINE) else "\t"
+
+    def setting(key: bytes) -> list[list[str]]:
+        lines = re.findall(rb"^%b[\t,].*" % key, data, re.MULTILINE)
+        return [cells_of(line.decode(), separator)[1:] for line in lines]
+
+    # Rows start with a number or an empty cell, so all other lines but the names are settings.
+    rows = re.sub(rb"(?m)^(?:(?!X_Value)[^-+0-9\t,\n].*|[\t, ]+$)", b"", data)
+    top, name, rest = rows.partition(b"X_Value")
+    read_text(table, top + name + re.sub(rb"\nX_Value.*", b"\n", rest), wanted, reading, separator)
+    table.seams = [n for n, line in enumerate(io.BytesIO(rows), 1) if line.startswith(name)][1:]
+    clocks = [name for name in table.kinds if fold(name).startswith("x_value")]
+    if not clocks or any(name in table.faults for name in clocks):
+        return table
+    channels = [name for name in table.kinds if name not in clocks]
+    table.units = dict(
+        zip(channels, [*setting(b"Y_Unit_Label"), []][0][:: 1 + bool(clocks[1:])], strict=False)
+    )
+    times, lines = table.frame[clocks[0]].to_numpy(), table.frame.index
+    if table.kinds[clocks[0]] == "empty":
+        segments = np.searchsorted(np.asarray(table.seams), lines)
+        starts, steps = ([_figure(row[0]) for row in setting(key)] for key in (b"X0", b"Delta_X"))
+        if not len(starts) == len(steps) > segments.max():
+            return table
+        counts = np.arange(len(table)) - np.searchsorted(segments, segments)
+        times = np.array(starts)[segments] + np.array(steps)[segments] * counts
+        table.written.pop(clocks[0])
+    table.seams = [*table.seams, *lines[1:][np.diff(times) < 0]]
+    others = [name for name in clocks[1:] if table.kinds[name] == "number"]
+    for clock, channel in zip(clocks[1:], channels[1:], strict=False):
+        if clock in others and abs(table.frame[clock] - times).max() > np.ptp(times[:2]) / 2:
+            table.faults[channel] = (
+                f"{table.source}: {channel!r} has its own times, in {clock!r}, which differ from "
+                f"those of {channels[0]!r}. Save it in a file of its own, or at the same rate."
+            )
+    table.kinds = {name: kind for name, kind in table.kinds.items() if name not in clocks}
+    _set_time(table, "X_Value", times)
+    return table
