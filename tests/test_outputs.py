@@ -107,6 +107,13 @@ def test_a_command_can_be_repeated_without_a_cache(typed, monkeypatch, command):
     assert len(pd.read_csv("o.csv")) == (1 if command == "evaluate" else 60)
 
 
+def test_a_table_among_the_logs_of_a_folder_is_warned_of(typed):
+    Path("logs").mkdir()
+    write_log("logs/a.csv")
+    assert "Warning" not in typed("score m.npz logs --out o.csv").err
+    assert "for one of its logs" in typed("score m.npz logs --out logs/o.csv").err
+
+
 @pytest.mark.parametrize("kind", ["png", "pdf", "svg"])
 def test_a_plot_replaces_only_a_plot(typed, kind):
     from matplotlib.figure import Figure

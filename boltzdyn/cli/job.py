@@ -49,6 +49,11 @@ class Application:
         `reading` comes with the names of the options that the user gave.
         """
         to.check([path, *files])
+        for folder in files:
+            if to.out and folder.resolve() in to.out.resolve().parents:
+                say(
+                    f"Warning: whatever reads {folder} next will take {to.out} for one of its logs."
+                )
         model = load(path, device=device)
         getattr(model, call)
         schema, known = model.schema, model.reading
