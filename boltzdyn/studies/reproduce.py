@@ -84,13 +84,14 @@ def reproduce(
         else:
             numbers.copied(study, folder)
         reasons = set(_differences(replanned, results))
-        if exhibit:
-            reasons.update(differences(selection.record, numbers.draw(exhibit, folder)))
+        redrawn = numbers.draw(exhibit, folder) if exhibit else None
+        if redrawn:
+            reasons.update(differences(selection.record, redrawn))
         tolerances = {
             old["run"]: _tolerance(old["run"], selection) if reasons else 0.0
             for old, _ in replanned.pairs
         }
-        compared = list(_compare(selection, cells, folder, tolerances, bool(reasons)))
+        compared = list(_compare(selection, cells, folder, redrawn, tolerances, bool(reasons)))
         if path.suffix in PICTURES and runs:  # much can change in a plot within its tolerance
             behind = list(compare.metrics(study, folder, tolerances))
             agreeing = sum(value.agrees for value in behind)
@@ -199,11 +200,16 @@ def _tolerance(run: str, selection: Selection) -> float:
 
 
 def _compare(
-    selection: Selection, cells: Cells, folder: Path, tolerances: compare.Tolerances, lenient: bool
+    selection: Selection,
+    cells: Cells,
+    folder: Path,
+    redrawn: Record | None,
+    tolerances: compare.Tolerances,
+    lenient: bool,
 ) -> Iterator[Compared]:
     path = selection.path
-    if cells:
-        yield from compare.cells(selection, cells, folder, tolerances)
+    if cells and redrawn:
+        yield from compare.cells(selection, cells, folder, redrawn, tolerances)
     elif path.suffix in PICTURES:
         yield compare.picture(path, folder, exact=not lenient)
     elif selection.record.stage == "draw":  # a caption, or a plugin's own kind of file

@@ -13,6 +13,7 @@ import numpy as np
 
 from boltzdyn import storage
 from boltzdyn.provenance.explain import describe_metric
+from boltzdyn.provenance.records import Record
 from boltzdyn.provenance.selection import METRIC_LABELS, Selection, read_lines, read_rows
 from boltzdyn.studies.recompute import GREY_TOLERANCE, arrays_agree, grey_distance
 from boltzdyn.studies.reproduce_numbers import TIMINGS, read
@@ -49,10 +50,15 @@ def texts_agree(one: str, other: str, tolerance: float, rounded: bool = False) -
 
 
 def cells(
-    selection: Selection, wanted: Iterable[tuple[str, str]], folder: Path, tolerances: Tolerances
+    selection: Selection,
+    wanted: Iterable[tuple[str, str]],
+    folder: Path,
+    redrawn: Record,
+    tolerances: Tolerances,
 ) -> Iterator[Compared]:
+    """Each table is read by its own record, since today's may have gained a column."""
     record = selection.record
-    before, after = read_rows(selection.path.parent, record), read_rows(folder, record)
+    before, after = read_rows(selection.path.parent, record), read_rows(folder, redrawn)
     for row, column in wanted:
         old = before.get(row, {}).get(column, ABSENT)
         # A table may leave out a column without values, but a row only goes if another has won.
