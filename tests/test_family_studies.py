@@ -148,12 +148,16 @@ def test_a_common_option_of_narx_is_not_taken_for_mlps(tmp_path):
 @pytest.mark.parametrize(
     ("source", "model", "expected"),
     [
-        ("pendulum", "frbm", "next-frame inferred-action reconstruction"),
-        ("pendulum", "var", "next-frame"),
-        ("tanks", "crbm", "one-step step-likelihood free-run"),
-        ("ecg", "last-frame", "one-step step-likelihood free-run"),
-        ("ecg", "io-trbm", "one-step step-likelihood free-run long-run"),
-        ("ecg", "linear-gaussian", "one-step step-likelihood free-run equation"),
+        (
+            "pendulum",
+            "frbm",
+            "next-frame frame-likelihood inferred-action reconstruction probe axes",
+        ),
+        ("pendulum", "var", "next-frame frame-likelihood axes"),
+        ("tanks", "crbm", "next-frame inferred-action axes one-step step-likelihood free-run"),
+        ("ecg", "last-frame", "axes one-step step-likelihood free-run"),
+        ("ecg", "io-trbm", "axes one-step step-likelihood free-run long-run"),
+        ("ecg", "linear-gaussian", "axes one-step step-likelihood free-run equation"),
         ("mnist", "rbm", "case-likelihood pseudo-likelihood filling gallery"),
         ("mnist", "logistic", "classification"),
         ("patterns", "hopfield", "recall"),

@@ -27,7 +27,7 @@ def episodes(
     with _make(environment, pixels, steps) as world:
         # Gymnasium has no one name for the time step. Its classic tasks use these two.
         dt = getattr(world.unwrapped, "dt", None) or getattr(world.unwrapped, "tau", None)
-        facts = {"dt": dt, "time_unit": "s"} if isinstance(dt, float) else {}
+        facts: dict[str, Any] = {"dt": dt, "time_unit": "s"} if isinstance(dt, float) else {}
         for index, name in enumerate(SPLITS):
             seeds = np.random.SeedSequence([seed, index]).generate_state(2 * counts[name])
             each = (_episode(world, size * pixels, *own) for own in seeds.reshape(-1, 2).tolist())
@@ -89,4 +89,4 @@ def _frame(world: Any, size: int) -> Array:
     if drawn.ndim < 2:
         raise InputError(f"{world.spec.id} draws no frames. Use `observe: vector`.")
     coloured = np.broadcast_to(np.atleast_3d(drawn)[..., :3], (*drawn.shape[:2], 3))
-    return downscale(np.ascontiguousarray(coloured, np.uint8), size).ravel() / 255
+    return np.asarray(downscale(np.ascontiguousarray(coloured, np.uint8), size).ravel() / 255)

@@ -22,6 +22,10 @@ def read_study(folder: Path) -> dict[str, Any]:
             for block in study["runs"]:
                 block["dataset"] = block["dataset"] or list(study["datasets"])[:1]
                 block.setdefault("choose", None)
+            for dataset in study["datasets"].values():
+                if dataset["source"] == "pendulum":
+                    dataset["arrow"] = 1.0
+            study["evaluation"]["probe"] = False
         return study
 
 

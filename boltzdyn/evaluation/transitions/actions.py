@@ -36,7 +36,8 @@ def _intervals(trained: TrainedRun, episodes: Episodes) -> Measurements:
     values = {"action_sse": [*map(metrics.sse, means, truth)]}
     for level in metrics.COVERAGES:
         ends = (inferred.quantile((1 + side * level) / 2) for side in (-1, 1))
-        each = [*zip(*(episodes.actions(end, delay) for end in ends), truth, strict=True)]
+        low, high = (episodes.actions(end, delay) for end in ends)
+        each = [*zip(low, high, truth, strict=True)]
         values[f"coverage_{level * 100:.0f}"] = [metrics.covered(*own) for own in each]
         if level == 0.9:
             values["interval_score"] = [metrics.interval_score(*own, level) for own in each]
