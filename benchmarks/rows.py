@@ -1,5 +1,6 @@
 """The benchmarks: which sides meet in each, and what they must agree on."""
 
+import math
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from benchmarks.work import Work
 from boltzdyn.provenance.environment import SOURCE_ROOT
 
 SDE_PATHS, SDE_STEPS = {"cpu": 4096, "cuda": 1_000_000}, 1000
+CSV_ROWS = 1_000_000
 CLOSE = 1.15  # torch.compile is timed again unless it took so many times as long as eager mode
 CPU, CUDA = ("cpu",), ("cuda",)
 
@@ -157,6 +159,26 @@ def tracker_step(bench: Bench) -> Run:
     return Run.against_fastest(sides)
 
 
+def read_csv(bench: Bench) -> Run:
+    with tempfile.TemporaryDirectory() as folder:
+        short, long = f"{folder}/short.csv", f"{folder}/long.csv"
+        call("reading:write", path=short, rows=CSV_ROWS)
+        call("reading:write", path=long, rows=10 * CSV_ROWS)
+        commands = {
+            "boltzdyn": worker("reading:ours", path=short, threads=bench.threads),
+            "pandas": worker("reading:pandas", path=short),
+        }
+        sides = in_turn(commands, bench.turns)
+        longer = worker("reading:ours", path=long, threads=bench.threads)
+        sides |= in_turn({"ten-times-the-rows": longer}, bench.long_turns)
+    ours, theirs, tenfold = sides.values()
+    if not ours["rows"] == theirs["rows"] == tenfold["rows"] / 10 == CSV_ROWS:
+        raise BenchmarkError("The sides read other numbers of rows.")
+    if not math.isclose(ours["sum"], theirs["sum"], rel_tol=1e-9):
+        raise BenchmarkError("The sides read other values.")
+    return Run.against_fastest(sides, "pandas")
+
+
 def threads(bench: Bench) -> Run:
     if call("frbm:draws", threads=1) != call("frbm:draws", threads=bench.threads):
         raise BenchmarkError("The random numbers depend on the threads.")
@@ -287,6 +309,12 @@ BENCHMARKS = {
         "One step and observe of a crbm, history 3, on the Silverbox. The peer gives only a mean.",
         "Each side's forecasts are those of predict for its model, and the crbm's error is at "
         "most 10 % above ARX's.",
+    ),
+    "read-csv": Benchmark(
+        read_csv,
+        "read on a clean CSV of a million rows, with a time and four numbers. The peer only parses "
+        "it. A third side reads ten times the rows.",
+        "The sides have the same rows, and the sums of their values' sizes agree to nine digits.",
     ),
     "threads": Benchmark(
         threads,

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -39,26 +40,30 @@ def fill(table: Table, columns: dict[str, Column], reading: Reading, separator: 
             kinds[name] = "clock"  # beside a date, 18.30.00 is the time of day
     numeric = [name for name in texts if kinds[name] == "number"]
     marks = {name: _marks_shown(pa.array(samples[name])) for name in numeric}
-    in_file, typed = sum(marks.values(), Counter()), dict(columns)
-    for name, text in texts.items():
-        typed[name] = np.full(len(text), np.nan) if kinds[name] == "empty" else None
+    in_file = sum(marks.values(), Counter())
+
+    def converted(name: str) -> Column:
+        text, kind = texts[name], kinds[name]
         try:
-            if kinds[name] == "number":
+            if kind == "number":
                 hints = set(in_file - marks[name]) or ({".", ","} if separator == ";" else set())
-                typed[name] = _as_they_are(text, marks[name], hints | {reading.decimal})
-                if typed[name] is None:
-                    typed[name] = _numbers(table, name, _cleaned(text, missing), hints, reading)
-            elif kinds[name] == "date":
-                typed[name] = dates.iso_dates(text)
-                if typed[name] is None:
-                    typed[name] = dates.other_dates(table, name, _cleaned(text, missing), reading)
-            elif kinds[name] == "clock":
-                typed[name] = dates.clock_times(table, name, _cleaned(text, missing))
+                if (found := _as_they_are(text, marks[name], hints | {reading.decimal})) is None:
+                    found = _numbers(table, name, _cleaned(text, missing), hints, reading)
+                return found
+            if kind == "date":
+                if (found := dates.iso_dates(text)) is None:
+                    found = dates.other_dates(table, name, _cleaned(text, missing), reading)
+                return found
+            if kind == "clock":
+                return dates.clock_times(table, name, _cleaned(text, missing))
         except InputError as error:
             table.faults[name] = str(error)
-        if typed[name] is None:
-            typed[name] = pd.array(pc.if_else(_cleaned(text, missing).is_null(), None, text), "str")
-    table.add(typed)
+        if kind == "empty":
+            return np.full(len(text), np.nan)
+        return pd.array(pc.if_else(_cleaned(text, missing).is_null(), None, text), "str")
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        table.add(columns | dict(zip(texts, pool.map(converted, texts), strict=True)))
     table.kinds |= kinds
     return table
 

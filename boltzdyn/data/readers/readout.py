@@ -233,8 +233,12 @@ def _keys(recordings: Sequence[Recording]) -> dict[str, Text]:
         names = first.keys if len(first.keys) == len(recording.keys) else recording.keys
         parts.append((own | dict(zip(names, map(table.text, recording.keys), strict=True)), table))
     return {
-        name: pa.concat_arrays(
-            [as_text(own[name] if name in own else pa.nulls(len(table))) for own, table in parts]
+        name: pa.chunked_array(
+            [
+                chunk
+                for own, table in parts
+                for chunk in pa.chunked_array(as_text(own.get(name, pa.nulls(len(table))))).chunks
+            ]
         )
         for name in dict.fromkeys(name for own, _ in parts for name in own)
     }

@@ -127,8 +127,8 @@ def as_text(column: Column) -> Text:
     kind = column.dtype.kind if hasattr(column, "dtype") else None
     if kind:
         column = pa.array(column.dt.total_seconds() if kind == "m" else column, from_pandas=True)
-    text = column.cast(pa.large_string()).fill_null("" if kind in (None, "O") else "NaN")
-    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+    text = column.cast(pa.large_string())
+    return text.fill_null("" if kind in (None, "O") else "NaN") if text.null_count else text
 
 
 def matches(name: str, known: Iterable[str]) -> list[str]:

@@ -208,7 +208,7 @@ def _split_evenly(data: bytes, begin: int, end: int, separator: str, rows: int) 
             arrow_csv.ReadOptions(column_names=names),
             arrow_csv.ParseOptions(delimiter=separator),
             arrow_csv.ConvertOptions(
-                column_types=types, null_values=[""], strings_can_be_null=True
+                check_utf8=False, column_types=types, null_values=[""], strings_can_be_null=True
             ),
         )
         return list(found.columns) if len(found) == rows else []
