@@ -91,6 +91,19 @@ FILES = {
         beside(TEKTRONIX[:2], "Source,CH1,CH2\nSecond,Volt,Volt\n" + lines("{t:E},{a},{b}")),
         CHANNELS,
     ),
+    "LeCroy": (
+        "Segment,TrigTime,Since,Length\n#1,today,0,24\nTime,a,b\n" + lines("{t},{a},{b}"),
+        AB,
+    ),
+    "names of two words": (
+        lines("08:00:{t:06.3f} -> In Volts: {a} V Out Volts: {b} V"),
+        ("In Volts", "Out Volts"),
+    ),
+    "ROS 2": (
+        "header.stamp.sec,header.stamp.nanosec,a,b\n"
+        + "".join(lines(f"{n // 4},{n % 4 * 250_000_000},{{a}},{{b}}", [n]) for n in range(ROWS)),
+        AB,
+    ),
     "a stated rate": ("#Sample rate: 4Hz\n#Samples: 24\n\na,b\n" + lines("{a},{b}"), AB),
     "Arduino": (lines("08:00:{t:06.3f} -> {a}\t{b}"), NUMBERED),
     "Arduino with names": ("07:59:59.000 -> a,b\n" + lines("08:00:{t:06.3f} -> {a},{b}"), AB),

@@ -323,6 +323,13 @@ def test_another_hour_is_no_daylight_saving(timed):
         bd.read(timed([f"2023-10-29 {time}" for time in ("12:00", "12:30", "12:45", "12:00")]))
 
 
+@pytest.mark.parametrize("minutes", [15, 30])
+def test_rows_out_of_order_at_night_are_no_daylight_saving(timed, minutes):
+    stamps = pd.date_range("2023-06-11", periods=8, freq=f"{minutes}min")
+    with pytest.raises(InputError, match="runs backwards"):
+        bd.read(timed(stamps[[0, 1, 2, 4, 3, 5, 6, 7]]))
+
+
 def test_a_log_that_runs_through_midnight_shows_its_order_of_dates(timed):
     with pytest.warns(ReadingWarning, match="--date-order mdy"):
         assert bd.read(timed(["1/2/2024 22:00", "1/2/2024 23:00", "1/3/2024 0:00"])).dt == 3600
@@ -367,3 +374,8 @@ def test_a_row_for_each_time_and_tag(tmp_path, by, suffix):
     with pytest.raises(InputError, match=r"Did you mean 'FC2\.OP'"):
         bd.read(path, "TI4.PV", "FC3.OP")
     assert len(bd.read(path, "Value", episode="TagName", timing="ignore")) == 3
+
+
+def test_a_state_may_equal_the_time_and_a_name_is_no_tag(timed):
+    data = bd.read(timed(["0;tank", "1;tank", "2;pipe", "3;pipe"], "time;name"))
+    assert (data.names, states(data)) == (("y",), [[0, 1, 2, 3]])

@@ -106,9 +106,10 @@ def _smoothed(values: Array) -> Array:
 
 def clock_changes(stamps: Array) -> dict[int, int]:
     """The rows of local times at which daylight saving begins or ends, and the seconds to add."""
-    steps = np.diff(stamps) / SECOND
-    if len(steps) < 2 or np.ptp(steps) < HOUR / 2 or not (steps > 0).any():
+    spans = np.diff(stamps)
+    if len(spans) < 2 or not spans.max() - spans.min() > HOUR / 2 * SECOND or spans.max() <= 0:
         return {}
+    steps = spans / SECOND
     step = float(np.quantile(steps[steps > 0], 0.5, method="lower"))
     are_repeats_rare = step == HOUR and (steps == 0).sum() <= 1 + len(steps) / 1000
     is_back = (steps < 0) | (steps == 0) & are_repeats_rare
@@ -117,9 +118,11 @@ def clock_changes(stamps: Array) -> dict[int, int]:
     # A few rows may be missing beside the change.
     for row in np.flatnonzero((unchanged > 0) & (unchanged < 5.5 * step)):
         before, after = stamps[row : row + 2].astype("M8[us]").tolist()
-        if steps[row] < 0:  # no gap explains this, so any night will do
-            changes |= {int(row) + 1: HOUR} if after.hour in (23, 0, 1, 2, 3) else {}
-        elif step <= HOUR and (shift := _shift(before, after)) == (-HOUR if steps[row] else HOUR):
+        # No gap explains time that goes back and runs on evenly, so then any night will do.
+        around = np.r_[steps[max(row - 1, 0) : row], unchanged[row], steps[row + 1 : row + 2]]
+        if steps[row] < 0 and (abs(around - step) < step / 2).all() and (after.hour + 1) % 24 < 5:
+            changes[int(row) + 1] = HOUR
+        elif step <= HOUR and (shift := _shift(before, after)) == (HOUR if is_back[row] else -HOUR):
             changes[int(row) + 1] = shift
     return changes
 

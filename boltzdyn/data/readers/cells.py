@@ -107,6 +107,8 @@ def _kind(name: str, sample: list[str], times: list[str]) -> str:
         if name in times[1:] and all(re.match(spellings.CLOCK, cell) for cell in sample):
             return "clock"
     kinds = Counter(map(kind_of, sample))
+    kinds["number"] *= 2  # or numbers in an unknown spelling would make their column text
+    kinds = +kinds
     return max(kinds, key=kinds.__getitem__, default="empty")
 
 

@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 from bs4 import UnicodeDammit
 
-from boltzdyn.data.columns import fold
+from boltzdyn.data.columns import fold, is_time_name
 from boltzdyn.data.readers import limits
 from boltzdyn.data.readers.cells import fill
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.spellings import is_value, kind_of
-from boltzdyn.data.readers.table import Table
+from boltzdyn.data.readers.table import Table, matches
 from boltzdyn.data.readers.text import cells_of, first_lines, read_text
 from boltzdyn.errors import InputError
 
@@ -32,9 +32,11 @@ RATE = re.compile(
 )
 _STAMP = rb"(?:[0-9]{4}-[0-9-]{5}[ T])?[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.:][0-9]+)?"
 STAMPED = re.compile(rb"^(?:(%b) -?>|\[(%b)\]) ?|^" % (_STAMP, _STAMP), re.MULTILINE)
+_WORD = r"[^\W\d][\w.]{0,40}"
 PAIR = re.compile(
-    r"(?:^|(?<=[,;|\t ]))([^\W\d][\w.]{0,40}(?: ?[\[(][^\[\]()]{1,9}[\])])?) ?[:=] *"
+    rf"(?<![^,;|\t ])({_WORD}(?: {_WORD}){{0,3}}(?: ?[\[(][^\[\]()]{{1,9}}[\])])?) ?[:=] *"
     r"([-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?|nan|ovf)(?![:.0-9]|,[0-9])"
+    r"(?: [a-zA-Z]{1,2}(?= \w))?"  # a unit
 )
 
 
@@ -45,6 +47,8 @@ def read_lines(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
     if data[:200].count(0) > 20:
         raise InputError(f"{path} is in no format that boltzdyn reads. Save it as UTF-8 text.")
     data = data.rstrip(b"\0\x1a")  # as a file is padded when its logger loses power
+    if b"\x1b" in data:
+        data = re.sub(rb"\x1b\[[0-9;]*m", b"", data)  # a terminal's colours
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     table, head = Table(str(path), "line"), first_lines(data)
@@ -119,11 +123,14 @@ def _set_time(table: Table, name: str, seconds: object) -> None:
 
 def _counted_time(table: Table) -> None:
     """Rigol's first column counts the samples, and `Start` and `Increment` give their times."""
-    counter = next(iter(table.kinds))
-    start, step = (_figure(table.units.get(name, "")) for name in ("Start", "Increment"))
-    if step > 0 and table.kinds[counter] == "number":
-        _set_time(table, counter, np.nan_to_num(start) + step * table.column(counter))
-        table.kinds = {n: k for n, k in table.kinds.items() if n not in ("Start", "Increment")}
+    stated = [found for name in ("Start", "Increment") for found in matches(name, table.units)]
+    counters = [name for name in table.kinds if fold(table.units.get(name, "")) == "sequence"]
+    counter = [*counters, *table.kinds][0]
+    if len(stated) == 2 and table.kinds[counter] == "number":
+        start, step = (_figure(table.units[name]) for name in stated)
+        if step > 0:
+            _set_time(table, counter, np.nan_to_num(start) + step * table.column(counter))
+            table.kinds = {name: kind for name, kind in table.kinds.items() if name not in stated}
 
 
 def _ros_time(table: Table, data: bytes) -> None:
@@ -134,6 +141,10 @@ def _ros_time(table: Table, data: bytes) -> None:
             stamps = table.column("field.header.stamp")
             times = stamps if (stamps.diff()[1:] > 0).all() else times
         _set_time(table, "time", (times - times.min()) / 1e9)
+    parts = [x for x in table.kinds if re.fullmatch(r".*stamp[._](?:nano|n)?secs?", x)]
+    if len(parts) == 2 and not table.time and not any(map(is_time_name, table.kinds)):
+        seconds, nanoseconds = (pd.to_numeric(table.column(name)) for name in parts)
+        _set_time(table, parts[0], seconds - seconds.min() + nanoseconds / 1e9)
 
 
 def _settings_beside(

@@ -34,7 +34,7 @@ class Head:
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self.lines, self.rows = [line for line, _ in rows], [cells for _, cells in rows]
-        self.kinds = [_kinds(cells) for cells in self.rows]
+        self.kinds = [*map(_kinds, self.rows, [*self.rows[1:], []])]
         filled = [index for index, kinds in enumerate(self.kinds) if set(kinds) - {"empty", "text"}]
         later = filled[len(filled) // 2 :]
         self.body = [self.rows[index] for index in later]
@@ -111,13 +111,14 @@ class Head:
                 return bool(headings) or index in wide
             return not counts[index][1] and any(cell.strip(" -–—") for cell in self.rows[index])
 
-        def merit(index: int) -> tuple[int, bool, int, float, int]:
+        def merit(index: int) -> tuple[float, ...]:
             """The header has the wanted names, is no row of units, and names the most."""
             cells = [cell for cell in self.rows[index] if cell]
             units = _count_units(cells) / len(cells)
             named = sum(bool(matches(name, cells)) for name in wanted)
             is_below = any(_filled(self.rows[i]) >= len(cells) for i in headings if i < index)
-            return named, not (is_below and units > 0.5), len(set(cells)), -units, index
+            is_timed = index == headings[-1] and is_time_name(cells[0])
+            return named, not (is_below and units > 0.5), is_timed, len(set(cells)), -units, index
 
         start = next(filter(is_data, range(max(headings, default=-1) + 1, steady)), steady)
         return max(headings, key=merit, default=None), start
@@ -185,10 +186,14 @@ def is_cut_at_end(cells: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
     return bool(is_like and steps[-1] > 10 * steps[:-1].max())
 
 
-def _kinds(cells: Sequence[str]) -> list[str]:
-    """Of a row's cells. After the name of an axis, whole numbers are the names of channels."""
+def _kinds(cells: Sequence[str], below: Sequence[str]) -> list[str]:
+    """Of a row's cells. After an axis's name or above units, whole numbers name the channels."""
     kinds = [kind_of(cell) for cell in cells]
-    if kinds[0] == "text" and (is_time_name(cells[0]) or AXIS.fullmatch(fold(cells[0]))):
+    if kinds[0] == "text" and (
+        is_time_name(cells[0])
+        or AXIS.fullmatch(fold(cells[0]))
+        or 2 < extent(cells) == extent(below) == _count_units(below)
+    ):
         return ["text" if x.isdigit() else kind for x, kind in zip(cells, kinds, strict=True)]
     return kinds
 

@@ -18,7 +18,7 @@ from boltzdyn.data.readers.table import Table, last_part, listed
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
-DAY = 86_400
+DAY, EPOCH = 86_400, np.datetime64(0, "D")
 
 
 class Recording:
@@ -47,8 +47,7 @@ class Recording:
         self.others = [
             name
             for name in free
-            if name not in self.time and not roles.BOOKKEEPING.fullmatch(name)
-            if not (self.time and table.frame[self.time[0]].equals(table.frame.get(name)))
+            if name not in self.time and not roles.is_clerical(table, name, self.time)
         ]
         self._settle_empty_rows()
 
@@ -174,20 +173,20 @@ class Recording:
         if kinds[0] == "date":
             first = first if is_local else first.dt.tz_convert(None)
             first = first.dt.as_unit("us") + rest[0].dt.as_unit("us") if rest else first
-        stamps = first.to_numpy()
-        times = (stamps - (np.fmin.reduce(stamps) if kinds[0] == "date" else 0)) / clock.SECOND
+        stamps = first.to_numpy() if kinds[0] == "date" else EPOCH + first.to_numpy()
+        times = (stamps - (first.min().asm8 if kinds[0] == "date" else EPOCH)) / clock.SECOND
         has_blanks = first.hasnans
         for rows in self.groups if is_local or kinds == ["clock"] else ():
             rows = rows[~np.isnan(times[rows])] if has_blanks else rows
-            if is_local:
-                self._pass_clock_changes(times, stamps, rows)
-            else:
+            if kinds == ["clock"]:
                 self._pass_midnights(times, rows)
+            self._pass_clock_changes(times, stamps, rows)
         return np.asarray(times)
 
     def _pass_clock_changes(self, times: Array, stamps: Array, rows: Array) -> None:
+        is_whole = len(rows) == len(stamps) and not self.reading.reverse
         rows = rows[::-1] if self.reading.reverse else rows
-        for index, shift in clock.clock_changes(stamps[rows]).items():
+        for index, shift in clock.clock_changes(stamps if is_whole else stamps[rows]).items():
             times[rows[index:]] += shift
             self.table.notes.append(
                 f"{self.table.where(rows[index], self.time[0])}: the clock is taken to go "

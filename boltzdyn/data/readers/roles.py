@@ -17,7 +17,7 @@ END = re.compile(
     r"(?:is_)?(?:termin(?:al|ated|ation)|done|trunc(?:ated|ation)|time_?out|episode_end)s?|is_last"
 )
 START = re.compile(r"episode_starts?|is_first")
-BOOKKEEPING = re.compile(r".*header[./](?:seq|stamp\b.*)")  # of a ROS message
+ROS = re.compile(r".*header[./](?:seq|stamp\b.*)")
 # A column so named is the time if it rises, or in the other two cases if it rises steadily.
 RISING = re.compile(
     r"(?:^|[./])_*(?:millis|micros|tout|time_?stamps?|times?|stamp|(?:x|time)[-_ ]?axis"
@@ -51,7 +51,7 @@ def time_columns(table: Table, free: Sequence[str], reading: Reading) -> list[st
     if len(reading.time) == 2:
         return sorted(map(table.find_one, reading.time), key=lambda x: table.kinds[x] == "clock")
     found = [*map(table.find_one, reading.time)] or _likely_times(table, free)
-    found[1:] = [name for name in found[1:] if not table.frame[name].equals(table.frame[found[0]])]
+    found[1:] = [name for name in found[1:] if not is_clerical(table, name, found)]
     if len(found) > 1 and reading.timing != "ignore":
         raise InputError(
             f"{table.source}: the time could be in any of {listed(found)}. Choose one with "
@@ -93,6 +93,13 @@ def _likely_times(table: Table, free: Sequence[str]) -> list[str]:
 
     clocks = [name for name in free if kinds[name] == "clock"]
     return named or rising[:1] or clocks or [name for name in free if is_steady(name)][:1]
+
+
+def is_clerical(table: Table, name: str, time: Sequence[str]) -> bool:
+    """Whether a column is the number or stamp of a ROS message, or a copy of the time."""
+    if time and name not in table.images and (is_time_name(name) or RISING.search(fold(name))):
+        return bool(table.frame[name].equals(table.frame.get(time[0])) or ROS.fullmatch(name))
+    return bool(ROS.fullmatch(name))
 
 
 def is_flag(table: Table, name: str) -> bool:

@@ -17,10 +17,10 @@ from boltzdyn.data.readers.recording import Recording
 from boltzdyn.data.readers.table import Table, distinct, matches
 
 TAG = re.compile(
-    r"_?(?:tag|variable|signal|sensor|point|channel|metric|field|parameter|item|entity|topic|name)"
+    r"_?(?:tag|var|variable|signal|sensor|point|channel|metric|field|parameter|item|entity|topic|name)"
     r"(?:[-_ ]?(?:name|id|path))?"
 )
-VALUE = re.compile(r"_?(?:v?value|val|state|reading|wert)")
+VALUE = re.compile(r"_?(?:(?:v|var|tag)?_?value|val|state|reading|wert)")
 
 
 def _tag_and_value(table: Table, asked: Sequence[str], reading: Reading) -> list[str]:
@@ -48,7 +48,7 @@ def widened(table: Table, asked: Sequence[str], reading: Reading) -> Table:
         return table
     (tag, value), episode = pair, Recording(table, pair, reading).episode
     long = Recording(table, [value], replace(reading, episode=tag, reverse=False))
-    is_evident = asked or TAG.fullmatch(fold(tag))
+    is_evident = asked or (TAG.fullmatch(fold(tag)) and VALUE.fullmatch(fold(value)))
     if not long.time or not (is_evident or 2 * len(np.unique(long.times)) <= len(table)):
         return table
     table, (codes, tags) = long.table, long.classes(tag, "the tag")

@@ -64,8 +64,9 @@ def read_text(
     start, header, units = head.layout(wanted, comments, quotes_first)
     if not any(header):
         start += layout.is_cut_at_start(head.rows[start], head.rows[start + 1 :][:20])
-        if start and all(map(is_value, head.rows[start - 1][-1:])) and head.lines[start] == 2:
-            table.notes.append(f"{table.source}: line 1 is left out, as it lacks its beginning.")
+        if start and all(map(is_value, filter(None, head.rows[start - 1]))):
+            where = f"{table.source}: {table.line_word} {head.lines[start - 1]}"
+            table.notes.append(f"{where} is left out, as it lacks its beginning.")
     limits.check_table(table.source, count - SAMPLE_LINES, len(header))
 
     first = head.lines[start]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -184,16 +185,13 @@ def _at_own_step(runs: list[Run]) -> tuple[list[Placement], float | None]:
         leading = list(map(_leaders, runs)) if by_leaders else runs
         step = clock.usual_step([run.times for run in leading])
         counts = [clock.count_steps(run.times, step) if step else None for run in leading]
-        if step and (steps := [own for own in counts if own is not None])[len(runs) - 1 :]:
-            return [
-                x for own in zip(runs, leading, steps, strict=True) for x in _placed(*own, step)
-            ], step
-    placements = [_as_it_falls(run) for run in runs]
+        steps = [own for own in counts if own is not None]
+        if step and len(steps) == len(runs):
+            placed = (_placed(*own, step) for own in zip(runs, leading, steps, strict=True))
+            return [*chain(*placed)], step
+    placements = [replace(_as_it_falls(run), start=run.times[0]) for run in runs]
     if not (step := step or clock.usual_step([run.times for run in runs])):
-        return [
-            Placement(x.rows, x.steps, run.times[0])
-            for x, run in zip(placements, runs, strict=True)
-        ], None
+        return placements, None
     run = next(run for run, own in zip(leading, counts, strict=True) if own is None)
     index = int((abs(np.diff(run.times) / step - 1) > clock.JITTER / 2).argmax()) + 1
     raise run.fault(
