@@ -87,6 +87,7 @@ def test_models_take_frames():
     assert_array_equal(model.predict(frame).mean, twin.predict(plain).mean)
     turned = model.predict([frame[["pump", "temp", "level"]]]).mean[0]
     assert_array_equal(turned[:, ::-1], twin.predict(plain).mean[0])
+    assert_array_equal(model.predict(pd.DataFrame(ROWS)).mean, twin.predict(plain).mean)
     assert model.fit(FRAME["temp"]).schema.states.names == ("temp",)
 
     data = bd.read(frame, "level", "pump")

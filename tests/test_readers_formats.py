@@ -318,6 +318,7 @@ def test_simulinks_signals_lie_side_by_side(version):
     data = bd.read("log.mat")
     assert (data.names, data.dt) == (("level", "force_1", "force_2"), 0.5)
     assert_array_equal(data.states[0].T, [LEVEL, range(4), range(4, 8)])
+    assert_array_equal(bd.read("log.mat", "scope").states, data.states)
 
 
 @pytest.mark.parametrize("version", ["v7", "v7.3"])

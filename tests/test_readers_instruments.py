@@ -197,3 +197,14 @@ def test_a_recording_in_a_random_layout_is_read_back(tmp_path, seed):
     values[np.setdiff1d(range(rows), kept)] = np.nan
     assert_allclose(np.hstack([data.states[0], data.actions[0]]), values, rtol=1e-12)
     assert data.dt == pytest.approx(2, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        labview("Multi").partition("Comment\n")[0] + "Comment\n" + lines("{t}\t{a}\tsoon\t{b}"),
+        "header.stamp.sec,header.stamp.nanosec,a\n" + lines("{n},soon,{a}"),
+    ],
+)
+def test_words_in_place_of_an_instruments_times_do_not_stop_the_values(tmp_path, text):
+    assert_allclose(read(tmp_path, text, "a").states[0], VALUES[:, :1])

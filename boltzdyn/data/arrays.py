@@ -78,6 +78,10 @@ def from_frames(data: Any, states: Sequence[str] = (), actions: Sequence[str] = 
 
     # By name, as no job is given a frame, and so the readers' code decides no job's key.
     read = import_module("boltzdyn.data.readers.read").read
-    found: Trajectories = read(data, in_order(states), in_order(actions))
     is_unnamed = all(name.isdigit() or name == "None" for name in headings)
+    found: Trajectories = (
+        read(data)
+        if is_unnamed and not actions
+        else read(data, in_order(states), in_order(actions))
+    )
     return found.replace(names=None) if is_unnamed else found

@@ -23,6 +23,8 @@ def read_frame(table: Table, frame: Any, reading: Reading) -> Table:
         raise InputError(f"{table.source} has no rows of numbers.")
     names = [".".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     columns = dict(zip(distinct(names), (as_column(own) for _, own in frame.items()), strict=True))
+    if "Unnamed: 0" in columns and pd.api.types.is_integer_dtype(columns["Unnamed: 0"]):
+        del columns["Unnamed: 0"]  # the row index of a CSV that pandas wrote and read again
     for level, given in enumerate(frame.index.names):
         index = as_column(frame.index.get_level_values(level).to_series())
         name = next(

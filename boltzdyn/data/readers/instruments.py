@@ -142,8 +142,9 @@ def _ros_time(table: Table, data: bytes) -> None:
             times = stamps if (stamps.diff()[1:] > 0).all() else times
         _set_time(table, "time", (times - times.min()) / 1e9)
     parts = [x for x in table.kinds if re.fullmatch(r".*stamp[._](?:nano|n)?secs?", x)]
-    if len(parts) == 2 and not table.time and not any(map(is_time_name, table.kinds)):
-        seconds, nanoseconds = (pd.to_numeric(table.column(name)) for name in parts)
+    is_timed = table.time or any(map(is_time_name, table.kinds))
+    if [table.kinds[name] for name in parts] == ["number"] * 2 and not is_timed:
+        seconds, nanoseconds = map(table.column, parts)
         _set_time(table, parts[0], seconds - seconds.min() + nanoseconds / 1e9)
 
 
@@ -184,7 +185,9 @@ def _labview(table: Table, data: bytes, wanted: Sequence[str], reading: Reading)
     read_text(table, top + name + re.sub(rb"\nX_Value.*", b"\n", rest), wanted, reading, separator)
     table.seams = [n for n, line in enumerate(io.BytesIO(rows), 1) if line.startswith(name)][1:]
     clocks = [name for name in table.kinds if fold(name).startswith("x_value")]
-    if not clocks or any(name in table.faults for name in clocks):
+    if not clocks or any(
+        x in table.faults or table.kinds[x] not in ("number", "empty") for x in clocks
+    ):
         return table
     channels = [name for name in table.kinds if name not in clocks]
     table.units = dict(

@@ -39,17 +39,23 @@ def read_matlab(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
         except matio.utils.matclass.MatReadError as error:
             raise ValueError(error) from error
     table = Table(str(path))
-    variables: Variables = {}
+    variables, owners = Variables(), {}
     for top, value in contents.items():
         for name, arrays in () if top.startswith("__") else _flattened(top, [value]):
             if arrays is None:
                 table.leave_out(name, "is a MATLAB object, and is left out. Save it as arrays")
                 table.notes += [] if wanted else [table.faults[name]]
             else:
-                variables[name if name not in variables else f"{top}.{name}"] = arrays
+                name = name if name not in variables else f"{top}.{name}"
+                variables[name], owners[name] = arrays, top
     limits.check_values(path, sum(math.prod(x.shape) for own in variables.values() for x in own))
     dense = {name: [_dense(array) for array in arrays] for name, arrays in variables.items()}
-    return tabulate(table, dense, wanted, reading)
+    tabulate(table, dense, wanted, reading)
+    for name, top in owners.items():  # Simulink's To Workspace block names only the struct
+        is_signal = f"{top}.time" in owners and name not in (f"{top}.time", *table.faults)
+        if is_signal and top not in variables:
+            table.matrices.setdefault(top, []).extend(table.matrices.get(name, [name]))
+    return table
 
 
 def _sizes(path: Path) -> Iterator[int]:

@@ -113,7 +113,9 @@ def _add_columns(summary: Summary, recording: Recording) -> dict[str, Array]:
         count = int((~np.isnan(array)).reshape(len(table), -1).any(axis=1).sum())
         column.missing += len(table) - count
         if count:
-            mean, low, high = np.nanmean(array, dtype=float), np.nanmin(array), np.nanmax(array)
+            low, high = np.nanmin(array), np.nanmax(array)
+            with np.errstate(over="ignore"):
+                mean = np.nanmean(array, dtype=float).clip(low, high)
             weight = count / (before + count)
             column.mean = float(weight * mean + (1 - weight) * (column.mean or 0))
             column.min = float(low if column.min is None else min(low, column.min))

@@ -190,9 +190,10 @@ def _at_own_step(runs: list[Run]) -> tuple[list[Placement], float | None]:
             placed = (_placed(*own, step) for own in zip(runs, leading, steps, strict=True))
             return [*chain(*placed)], step
     placements = [replace(_as_it_falls(run), start=run.times[0]) for run in runs]
-    if not (step := step or clock.usual_step([run.times for run in runs])):
+    if not (usual := clock.usual_step([run.times for run in runs])):
         return placements, None
-    run = next(run for run, own in zip(leading, counts, strict=True) if own is None)
+    uneven = (run for run, own in zip(leading, counts, strict=True) if own is None)
+    run, step = (next(uneven), step) if step else (max(runs, key=lambda x: len(x.rows)), usual)
     index = int((abs(np.diff(run.times) / step - 1) > clock.JITTER / 2).argmax()) + 1
     raise run.fault(
         index,
