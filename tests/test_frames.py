@@ -30,10 +30,13 @@ def test_an_index_gives_the_step_and_the_gaps(index):
     expected = np.where(np.isin(range(60), KEPT)[:, None], ROWS, np.nan)
     with pytest.warns(ReadingWarning, match="gap"):
         read = bd.read(frame, ["level", "temp"], "pump")
-    for data in (read, bd.Trajectories(frame[["level", "temp"]], frame["pump"])):
+    with pytest.warns(ReadingWarning, match="missing: 5"):
+        given = bd.Trajectories(frame[["level", "temp"]], frame["pump"])
+    for data in (read, given):
         assert (data.dt, data.names) == (2, ("level", "temp", "pump"))
         assert_array_equal(np.hstack([data.states[0], data.actions[0]]), expected)
-    in_minutes = bd.Trajectories(frame, dt=1 / 30)
+    with pytest.warns(ReadingWarning, match="missing: 5"):
+        in_minutes = bd.Trajectories(frame, dt=1 / 30)
     assert (len(in_minutes.states[0]), in_minutes.dt) == (60, 1 / 30)
 
 

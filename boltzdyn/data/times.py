@@ -62,6 +62,9 @@ def steps_of(times: Sequence[Array]) -> tuple[list[Array], float] | None:
         return None
     steps = [found for own in times if (found := clock.count_steps(own, step)) is not None]
     is_even = len(steps) == len(times) and sum(own[-1] for own in steps) < clock.MOST_STEPS
+    if is_even and (missing := sum(own[-1] + 1 - len(own) for own in steps)):
+        message = f"The index has gaps. Steps that are missing: {missing:,}. They are kept as NaN."
+        warnings.warn(message, ReadingWarning, stacklevel=4)
     return (steps, step) if is_even else None
 
 
