@@ -1,5 +1,7 @@
 """The pendulum's exhibits on other data: discrete actions, several data sets, units and time."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -131,3 +133,11 @@ def test_free_runs_are_shown_for_each_data_set_in_its_own_units(numbers):
         [0, 1, 2],
     ]
     assert lines.get_ylabel().replace("\n", " ") == "level (data units)"
+
+
+def test_other_models_stand_beside_the_frbm(numbers):
+    rows = numbers.metrics
+    frbm = rows.assign(model="frbm", rule="smccd")
+    picture = examples.actions(replace(numbers, metrics=pd.concat([frbm, rows])))
+    for axes in picture.axes:
+        assert {"frbm, t_N = 1, g = 1", "latent-frbm"} < {own.get_label() for own in axes.lines}

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -53,6 +54,22 @@ def test_a_caption_is_recorded_and_in_the_metadata_and_bytes_repeat(tmp_path):
     assert b"/FontFile2" in pdf
     assert b"/Type3" not in pdf
     assert b"/Title (The architecture of the fRBM)" in pdf
+
+
+def test_a_png_has_a_palette_and_loses_nothing_visible(tmp_path):
+    picture, lines = Picture((2, 1.5)), np.random.default_rng(0).random((8, 9))
+    for line in lines:
+        picture.axes[0].plot(line)
+        picture.axes[0].fill_between(range(9), line - 0.1, line + 0.1, alpha=0.2)
+    picture.title = "θ at 温度"
+    picture.save(tmp_path / "small", "")
+    picture.figure.savefig(tmp_path / "full.png", dpi=300)
+    with Image.open(tmp_path / "small.png") as small, Image.open(tmp_path / "full.png") as full:
+        assert (small.info["Title"], round(small.info["dpi"][0])) == (picture.title, 300)
+        ours, exact = (np.asarray(own.convert("RGB"), int) for own in (small, full))
+    assert abs(ours - exact).max() < 24
+    assert (ours[(exact == 255).all(axis=2)] == 255).all()
+    assert (tmp_path / "small.png").stat().st_size < (tmp_path / "full.png").stat().st_size / 2
 
 
 @pytest.mark.parametrize(("study", "mark"), [("quick", "shortened study"), ("paper", "")])

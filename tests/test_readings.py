@@ -130,9 +130,9 @@ def test_another_environment_is_shown_at_its_own_settings():
     row = verdicts(numbers)["State: g = 3 is best at t_N = 4", None]
     assert (row["verdict"], "paper" in row) == ("holds", False)
     (axes,) = examples.frames(numbers).axes
-    assert [label.get_text()[:9] for label in axes.get_yticklabels()] == [
-        "$t_N$ = 4",
-        "$t_N$ = 1",
+    assert [label.get_text()[:15] for label in axes.get_yticklabels()] == [
+        "frbm, $t_N$ = 4",
+        "frbm, $t_N$ = 1",
         "truth",
     ]
     assert [image.get_array()[2, 2] for image in axes.images] == [4, 1, 0]

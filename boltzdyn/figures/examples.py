@@ -159,21 +159,26 @@ def _is_smccd(cell: Cell) -> bool:
 
 
 def _compared(numbers: Numbers, dataset: str, example: str) -> dict[str, Lines]:
-    """Each reading's best setting and its plainest. Without SMcCD, each model's first."""
+    """Each reading's best setting and its plainest. Also each other model's first.
+
+    On the pendulum the readings stand alone, as in the paper.
+    """
+    is_paper = units.is_pendulum(numbers, dataset)
 
     def of(reading: Reading) -> Lines:
-        return {place_name(place): reading.cells[place] for place in reading.best_and_plainest()}
+        name, places = "" if is_paper else "frbm, ", reading.best_and_plainest()
+        return {name + place_name(place): reading.cells[place] for place in places}
 
-    if own := {r.name: of(r) for r in readings(numbers) if r.dataset == dataset}:
-        return own
+    groups = {own.name: of(own) for own in readings(numbers) if own.dataset == dataset}
     cells = numbers.one_of_each_model("state_sse", "action_sse").get(dataset, [])
     cells = [cell for cell in cells if cell.example(example) is not None]
-    return {
-        "": {
-            cell.title: cell
-            for cell in [c for c in cells if c["model"] not in paper.BASELINES] or cells
-        }
-    }
+    others = {c.title: c for c in cells if c["model"] not in paper.BASELINES and not _is_smccd(c)}
+    if not groups:
+        return {"": others or {cell.title: cell for cell in cells}}
+    if others and not is_paper:
+        name = next(iter(groups)) if len(groups) == 1 else "other models"
+        groups[name] = groups.get(name, {}) | others
+    return groups
 
 
 def _strip(cell: Cell, name: str) -> np.ndarray | str:

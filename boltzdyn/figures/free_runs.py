@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from boltzdyn.data.excerpts import MANY_TRAJECTORIES
 from boltzdyn.figures import paper, units
 from boltzdyn.figures.numbers import Numbers
 from boltzdyn.figures.pictures import (
@@ -52,7 +53,11 @@ def horizon(numbers: Numbers) -> Picture:
         axes.grid()
     picture.legend()
     picture.title = "The error of free runs, in which a model is fed its own predictions"
-    picture.note = "Where there are several seeds, a line is their mean and its band their range."
+    picture.note = (
+        "Runs start where the trajectories do, and also along them if there are fewer than "
+        f"{MANY_TRAJECTORIES}. Where there are several seeds, a line is their mean and its band "
+        "their range."
+    )
     return picture
 
 

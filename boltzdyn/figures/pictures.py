@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from boltzdyn import storage
 from boltzdyn.figures.names import CAPTION, SHORTENED
@@ -184,16 +186,22 @@ class Picture:
             self.figure.supxlabel(SHORT_MARK, x=0.99, ha="right", fontsize=SMALL, style="italic")
             self._grow(0.15)
         caption = write_caption(stem, self.title, self.note, self.notice or notice)
-        kinds: dict[str, dict[str, Any]] = {
-            "png": {"Description": caption},
-            "pdf": {"Subject": caption, "CreationDate": None},
-        }
-        for kind, metadata in kinds.items():
-            with storage.atomic(Path(f"{stem}.{kind}")) as partial:
-                about = {"Title": self.title, **metadata}
-                self.figure.savefig(partial, format=kind, dpi=DPI, metadata=about)
-            self.figure.set_layout_engine("none")  # once is enough, and it is slow
+        self._save_png(Path(f"{stem}.png"), {"Title": self.title, "Description": caption})
+        self.figure.set_layout_engine("none")  # once is enough, and it is slow
+        with storage.atomic(Path(f"{stem}.pdf")) as partial:
+            about = {"Title": self.title, "Subject": caption, "CreationDate": None}
+            self.figure.savefig(partial, format="pdf", dpi=DPI, metadata=about)
         return {}
+
+    def _save_png(self, path: Path, about: dict[str, str]) -> None:
+        """With a palette it is a third of the size. This method keeps white, and rare colours."""
+        drawn, texts = BytesIO(), PngInfo()
+        self.figure.savefig(drawn, format="png", dpi=DPI, pil_kwargs={"compress_level": 0})
+        with Image.open(drawn) as image, storage.atomic(path) as partial:
+            for key, text in {"Software": image.info["Software"], **about}.items():
+                texts.add_text(key, text)
+            small = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
+            small.save(partial, "PNG", pnginfo=texts, dpi=(DPI, DPI), optimize=True)
 
 
 def write_caption(stem: Path, title: str, *sentences: str) -> str:
