@@ -106,3 +106,37 @@ def test_a_model_takes_numbered_choices_and_gives_an_unseen_one_no_chance():
         trackers[0].rollout(plans).mean, trackers[1].rollout(plans == [0, 1, 2]).mean, 1e-6
     )
     assert_allclose(trackers[0].step(2).mean, trackers[1].step([0, 0, 1]).mean, 1e-6)
+
+
+def test_calibration_passes_over_a_choice_that_training_never_saw():
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 2, (600, 2))
+    taken = random.multinomial(1, special.softmax(logits, axis=1))
+    taken[400:] = 0
+    assert_allclose(softmax.fit(logits, taken), softmax.fit(logits[:400], taken[:400]))
+
+
+def test_a_choices_number_is_the_place_of_its_column_in_the_data():
+    data = pushed(0).replace(names=["x", "level", "left", "stay", "right"])
+    model = bd.create("arx", history=1).fit(data)
+    other = data.replace(
+        actions=[piece[:, [2, 0, 1]] for piece in data.actions],
+        names=["x", "level", "right", "left", "stay"],
+    )
+    inferred = model.infer_actions(other).choice[0][:-1]
+    assert np.mean(inferred == other.actions[0][:-1].argmax(axis=1)) > 0.8
+    one, two = (model.track(own.excerpt([(0, 0, 9)])) for own in (data, other))
+    assert_allclose(two.step(0).mean, one.step(2).mean, 1e-6)
+
+
+def test_bits_weigh_a_choice_by_their_likelihood():
+    random = np.random.default_rng(0)
+    taken = random.integers(2, size=200)
+    bits = random.random((200, 3)) < np.where(np.roll(taken, 1)[:, None], [0.9, 0.5, 0.02], 0.3)
+    data = bd.Trajectories(bits, taken, choices=2)
+    model = bd.create("crbm", history=1, hidden=2)
+    model.fit(data, validation=data, rule="prediction-error", updates=60, progress=False)
+    always = (data.replace(actions=np.tile(row, (200, 1))) for row in np.eye(2))
+    first, second = (model.log_likelihood(own, method="forecast").values[0] for own in always)
+    log_odds = special.logit(model.infer_actions(data).probabilities[0][:-1, 1])
+    assert np.corrcoef(log_odds, (second - first)[1:])[0, 1] == pytest.approx(1, abs=1e-5)

@@ -4,7 +4,7 @@ probabilities = softmax(weights[0] · logits + weights[1:])
 """
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from boltzdyn_kernels.portable import Array
 
@@ -20,8 +20,13 @@ def identity(choices: int) -> Array:
 
 
 def fit(logits: Array, taken: Array) -> Array:
-    """The most probable weights, from (rows, choices) logits and one-hot actions with gaps."""
-    known = np.isfinite(logits + taken).all(axis=1)
+    """The most probable weights, from (rows, choices) logits and one-hot actions with gaps.
+
+    A choice that training never saw has no column, so its rows are all 0, and are left out.
+    """
+    from scipy import optimize  # slow to import, and most models never come here
+
+    known = np.isfinite(logits + taken).all(axis=1) & (taken.sum(axis=1) == 1)
     logits, taken = logits[known].astype(float), taken[known]
     logits -= logits.mean(axis=1, keepdims=True)
     scale = float(np.sqrt(np.sum(logits**2) / max(logits.size, 1))) or 1.0

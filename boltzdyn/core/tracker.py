@@ -170,7 +170,7 @@ class Tracker:
         values, wanted = numbers(name, given), (*lead, actions.scaler.width)
         if self._schema.discrete and values.shape in (lead, (*lead, 1)):
             chosen = one_hot_choices(values.reshape(*lead, 1), wanted[-1], name)
-            return actions.scaler.forward(chosen)
+            return actions.scaler.forward(self._alignment.model_actions(chosen))
         if values.shape != wanted and (lead or values.size != wanted[-1]):
             raise InputError(f"{name} must have the shape {wanted}, not {np.shape(given)}.")
         ordered = _in_order(values.reshape(wanted), given, actions, self._alignment.model_actions)

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from boltzdyn.core.likelihood import RAREST
 from boltzdyn.models.sequence import unroll
 from boltzdyn.models.sequence.forecasts import Forecaster
 from boltzdyn.models.sequence.segments import Segments
@@ -59,8 +60,12 @@ def try_choices(
     for choice in choices:
         contexts[:, -len(choice) :] = choice
         mean = forecaster.mean(network.step(contexts, known.memories, known.labels))
-        squares = np.nan_to_num(known.states - mean) ** 2 / (forecaster.variance(mean) + 1e-12)
-        likelihoods.append(-squares.sum(axis=1) / 2)
+        errors = np.nan_to_num(known.states - mean)
+        if network.coordinates.real:
+            terms = -(errors**2) / (forecaster.variance(mean) + 1e-12) / 2
+        else:
+            terms = np.log((1 - np.abs(errors)).clip(RAREST))
+        likelihoods.append(terms.sum(axis=1))
     logits = np.stack(likelihoods, axis=1) + log_prior
     logits -= logits.max(axis=1, keepdims=True)
     weights = np.exp(logits)
