@@ -45,6 +45,11 @@ def keys(planned, *stages):
         ("history: 3", "options: {reading: litteral}", "Did you mean 'literal'"),
         ("history: 3", "options: {gain: 2}", "key of the block itself"),
         ("history: 3 }", "epochs: 1 }\n  - { model: frbm }", "for other epochs"),
+        (
+            "history: 3 }",
+            "variant: a }\n  - { model: frbm, variant: a, options: { hidden: 3 } }",
+            "another variant than 'a'",
+        ),
         ("history", "t_N", "Did you mean 'history'"),
         ("history: 3", "options: {input_delay: 0}", "input_delay cannot be 0"),
         ("smccd", "prediction-error, options: {horizon: 99}", "nearest valid value is 50"),

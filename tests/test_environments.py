@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 
 import boltzdyn as bd
 from boltzdyn.data.environments import episodes
 from boltzdyn.evaluation import metrics
 from boltzdyn.evaluation.scores import Scores
-from small_studies import run_study
+from small_studies import run_study, write_log
 
 STUDY = """
 title: CartPole from pixels
@@ -69,6 +70,32 @@ def test_a_studys_scores_are_those_of_its_model(tmp_path):
     assert np.isfinite(
         [reported("probe_r2", own) for own in ("learned", "principal-components")]
     ).all()
+
+
+@pytest.mark.parametrize("every", [3, 4])
+def test_a_study_runs_whether_or_not_its_test_rows_hold_a_transition(every, tmp_path):
+    write_log(log := tmp_path / "log.csv", 0)
+    rows = log.read_text().splitlines()
+    rows[97::every] = [row.split(",")[0] + "," for row in rows[97::every]]
+    log.write_text("\n".join(rows))
+    (tmp_path / "gaps.yaml").write_text(
+        "title: Gaps\n"
+        "datasets: { a: { source: files, paths: [log.csv], states: [level], actions: [valve] } }\n"
+        "runs: [{ model: mlp, history: 3, epochs: 1, options: { hidden: 2 } }]\n"
+    )
+    run_study(tmp_path / "gaps.yaml", tmp_path)
+    results = bd.open_study(tmp_path / "gaps")
+    assert "state_sse" in set(results.metrics["metric"])
+    assert ("state_sse" in results.model(results.metrics["run"][0]).curves[0]) == (every > 3)
+
+
+def test_scores_by_rank_agree_with_scipys_where_values_tie():
+    one, other = np.random.default_rng(0).integers(6, size=(2, 40)).astype(float)
+    assert metrics.rank_correlation(one, one + other) == pytest.approx(
+        stats.spearmanr(one, one + other).statistic
+    )
+    assert metrics.auroc(one, other[:25]) == stats.mannwhitneyu(one, other[:25]).statistic / 1000
+    assert np.isnan(metrics.auroc(np.append(one, np.nan), other))
 
 
 def test_trajectories_count_by_their_known_steps():

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
 
 COVERAGES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 CONFIDENCE_BINS = 10
@@ -46,16 +45,21 @@ def rank_correlation(one: np.ndarray, other: np.ndarray) -> float | None:
     """Spearman's, or None if either is constant."""
     if not one.size or np.ptp(one) <= 1e-9 * np.abs(one).max() or np.ptp(other) == 0:
         return None
-    return float(stats.spearmanr(one.ravel(), other.ravel()).statistic)
+    return float(np.corrcoef(_ranks(one), _ranks(other))[1, 0])
 
 
 def auroc(positives: np.ndarray, negatives: np.ndarray) -> float | None:
     """The probability that a positive scores above a negative; None without one of each."""
     if not (positives.size and negatives.size):
         return None
-    return float(
-        stats.mannwhitneyu(positives, negatives).statistic / positives.size / negatives.size
-    )
+    ranks, count = _ranks(np.append(positives, negatives)), positives.size
+    return float((ranks[:count].sum() - count * (count + 1) / 2) / count / negatives.size)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """From 1, and ties share their mean. Importing scipy.stats would take much of a small job."""
+    _, places, counts = np.unique(values.ravel(), return_inverse=True, return_counts=True)
+    return np.where(np.isnan(values.ravel()), np.nan, (counts.cumsum() - (counts - 1) / 2)[places])
 
 
 def nearest_distances(queries: np.ndarray, known: np.ndarray) -> np.ndarray:

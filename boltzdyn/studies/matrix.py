@@ -91,6 +91,11 @@ def expand(study: Mapping[str, Any]) -> list[Run]:
         try:
             for run in _block_runs(block, study):
                 if runs.setdefault(tuple(run.labels.values()), run) != run:
+                    if name := block.get("variant"):
+                        raise InputError(
+                            f"An earlier block runs {run.labels} with other options, epochs or "
+                            f"choices. Give one of them another variant than {name!r}."
+                        )
                     raise InputError(
                         f"An earlier block runs {run.labels} for other epochs, or only one of "
                         "them chooses. Move epochs under options in one, which makes it a variant."

@@ -10,11 +10,11 @@ import numpy as np
 from boltzdyn import storage
 from boltzdyn.core.loading import create
 from boltzdyn.core.model import Model
+from boltzdyn.data.gaps import delayed
 from boltzdyn.data.shards import Shards
 from boltzdyn.data.split import Split
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import DivergenceError, TrainingWarning
-from boltzdyn.registry import ModelEntry
 from boltzdyn.studies.stages.task import Task
 
 TIMED_STEPS, MONITORED_ROWS = 50, 1000
@@ -27,7 +27,7 @@ def run(task: Task) -> None:
     if "lead_in" in given:
         label, data = f"{label} t_N={options['history']} g={options['gain']:g}", _frames(task)
     else:
-        data = _splits(task, model.entry)
+        data = _splits(task, model)
     outcome: dict[str, Any] = {"status": "ok", "message": ""}
     with warnings.catch_warnings(record=True, action="always", category=TrainingWarning) as caught:
         try:
@@ -52,20 +52,37 @@ def run(task: Task) -> None:
     task.leftovers = list(task.folder.glob("checkpoint*.npz"))
 
 
-def _splits(task: Task, entry: ModelEntry) -> dict[str, Any]:
+def _splits(task: Task, model: Model) -> dict[str, Any]:
     """The data arguments of `fit`, for any data set but the rendered pendulum."""
     train, validation = (Split.read(*task.inputs[role]) for role in ("train", "validation"))
-    if entry.form != "static":
+    if model.entry.form != "static":
         data: dict[str, Any] = {"data": train.data, "validation": validation.data}
         if "monitor" in task.parameters:
             watched = Split.read(*task.inputs["monitor"]).data
-            longest = np.argsort([-len(piece) for piece in watched.states], kind="stable")
-            spans = [(index, 0, MONITORED_ROWS) for index in longest[: task.parameters["monitor"]]]
-            data["monitor"] = watched.excerpt(spans)
+            data["monitor"] = _longest(watched, task.parameters["monitor"], model.options)
         return data
     data = {"data": train.static_form, "validation": validation.static_form}
     labels = {"labels": train.labels, "validation_labels": validation.labels}
-    return {**data, **labels} if entry.labels else data
+    return {**data, **labels} if model.entry.labels else data
+
+
+def _longest(data: Trajectories, count: int, options: Any) -> Trajectories | None:
+    """The starts of so many trajectories that hold a whole transition. Without any, no curves."""
+    history, usable = options.history, []
+    for index, states in enumerate(data.states):
+        rows = _all_known(states[:MONITORED_ROWS], history + 1)
+        if data.actions:
+            inputs = delayed(data.actions[index], options.input_delay)
+            rows &= _all_known(inputs[: len(rows)], history)
+        usable += [index] if rows.any() else []
+    usable.sort(key=lambda index: -len(data.states[index]))
+    return data.excerpt((i, 0, MONITORED_ROWS) for i in usable[:count]) if usable else None
+
+
+def _all_known(piece: np.ndarray, rows: int) -> np.ndarray:
+    """Whether each row ends a window of so many without a gap."""
+    known = ~np.isnan(piece).any(axis=1)
+    return np.asarray(np.convolve(known, np.ones(rows))[: len(piece)] == rows)
 
 
 def _frames(task: Task) -> dict[str, Any]:
