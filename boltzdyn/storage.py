@@ -11,7 +11,7 @@ import tokenize
 import uuid
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -203,6 +203,16 @@ def kind_of(path: Path) -> str | None:
             return ""
         return str(json.loads(archive["metadata"].tobytes())["format"]).removeprefix("boltzdyn-")
     return None
+
+
+def holds_other_data(path: Path, kinds: Container[str | None]) -> bool:
+    """Whether replacing it would lose a file of none of these kinds. A broken `.npz` is no loss."""
+    with _writing(path):
+        target = _target(path)
+        if not target.is_file() or is_stream(target) or not target.stat().st_size:
+            return False
+        is_broken = target.suffix == ".npz" and not zipfile.is_zipfile(target)
+        return not is_broken and kind_of(target) not in kinds
 
 
 def flattened(groups: Groups) -> dict[str, Any]:

@@ -114,3 +114,55 @@ def test_new_files_are_read_as_the_training_file_was_unless_the_user_says_otherw
     assert_allclose(table(said)["y"], expected("plain.csv", episode=None))
     Path("other.csv").write_text("take,z\n0,1\n")
     assert "no column 'y'" in typed("predict m.npz other.csv", 2).err
+
+
+def series(**columns):
+    return runs(0, {"slow": 1, "flip": 0})[["y"]].reset_index(drop=True).assign(**columns)
+
+
+def test_a_remembered_column_is_left_out_only_if_no_file_has_it(typed):
+    (log := series(zz=range(40), take=np.arange(40) // 20)).to_csv("log.csv", index=False)
+    bd.create("var").fit(bd.read("log.csv", "y", time="zz", episode="take")).save("m.npz")
+    log[["y"]].to_csv("plain.csv", index=False)
+    assert "without --time=zz --episode=take" in typed("predict m.npz plain.csv").err
+    log[["y", "zz"]].to_csv("whole.csv", index=False)
+    assert "without --episode=take" in typed("predict m.npz whole.csv").err
+    assert "no column 'take'" in typed("predict m.npz log.csv whole.csv", 2).err
+    log.sample(frac=1, random_state=0).to_csv("shuffled.csv", index=False)
+    assert "column 'zz'" in typed("predict m.npz shuffled.csv", 2).err
+
+
+def test_a_model_from_a_log_with_its_newest_row_first_never_runs_time_backwards(typed):
+    (log := series(time=range(40))).to_csv("rising.csv", index=False)
+    log[::-1].to_csv("falling.csv", index=False)
+    log[["y"]].to_csv("plain.csv", index=False)
+    log[::-1].assign(time=range(40)).to_csv("ages.csv", index=False)
+    for name in ("falling", "ages"):
+        typed(f"fit {name}.csv --reverse --model var --history 1 --out {name}.npz")
+    right = bd.load("falling.npz").predict(bd.read("rising.csv")).mean[0][:, 0]
+    for name, order in (("rising", 1), ("plain", 1), ("falling", -1)):
+        assert_allclose(table(typed(f"predict falling.npz {name}.csv"))["y"][::order], right)
+    assert_allclose(table(typed("predict ages.npz ages.csv"))["y"][::-1], right)
+
+
+def test_the_times_of_separate_cases_do_not_matter(typed):
+    (parts := cases(0)).to_csv("plain.csv", index=False)
+    parts.assign(time=range(200)).to_csv("even.csv", index=False)
+    times = np.random.default_rng(0).integers(1, 900, 200).cumsum()
+    parts.assign(time=times).to_csv("uneven.csv", index=False)
+    for train in ("plain", "even", "uneven"):
+        typed(f"fit {train}.csv --labels kind --model logistic --out m.npz")
+        for new in ("plain", "even", "uneven"):
+            found = table(typed(f"classify m.npz {new}.csv"))
+            assert found["class"].str.removeprefix("'").equals(parts["kind"])
+        assert list(found["time"]) == list(times)
+
+
+def test_the_plot_has_every_row_in_its_place(typed, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("boltzdyn.figures.series.draw_band", lambda *own: drawn.append(own[3]))
+    monkeypatch.setattr("matplotlib.axes.Axes.legend", lambda *_, **__: None)
+    cases(0).to_csv("train.csv", index=False)
+    typed("fit train.csv --labels kind --model logistic --out m.npz")
+    found = table(typed("classify m.npz train.csv --plot classes.svg"))
+    assert_allclose(drawn[1][:200], found["probability_good"])

@@ -124,6 +124,51 @@ def test_a_plot_replaces_only_a_plot(typed, kind):
     assert "exists" not in typed(f"score m.npz absent.csv --plot mine.{kind}", 2).err
 
 
+@pytest.mark.parametrize("kind", ["png", "pdf", "svg"])
+def test_a_plot_from_before_plots_were_marked_is_known_by_its_size(typed, kind):
+    from matplotlib.figure import Figure
+
+    for columns in range(1, 7):
+        Figure((10, 1 + 1.8 * columns)).savefig(f"old.{kind}", dpi=120)
+        said = typed(f"score m.npz absent.csv --plot old.{kind}", 2).err
+        assert ("is not a picture that" in said) == (columns == 5)  # a square is too common
+
+
+def test_a_document_that_includes_a_plot_is_no_plot(typed):
+    typed("score m.npz log.csv --plot plot.pdf")
+    Path("paper.pdf").write_bytes(b"%PDF-1.5\n" + Path("plot.pdf").read_bytes())
+    assert "is not a picture that" in typed("score m.npz log.csv --plot paper.pdf", 2).err
+
+
+def test_a_log_that_was_filled_in_place_is_still_the_users(typed):
+    typed("fill m.npz gaps.csv --out gaps.csv --force")
+    for command in ("predict", "fill"):
+        assert "gaps.csv exists" in typed(f"{command} m.npz log.csv --out gaps.csv", 2).err
+
+
+def test_the_file_that_is_checked_is_the_one_that_is_written(typed, monkeypatch):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    assert "gaps.csv exists" in typed(f"{FIT} --out ~/gaps.csv", 2).err
+    typed("score ~/m.npz log.csv --out=~/o.csv")
+    typed(f"{FIT} --out ~new.npz")
+    assert {"o.csv", "~new.npz"} <= {path.name for path in contents()}
+
+
+def test_save_replaces_no_recording_unless_forced():
+    np.savez("replay.npz", states=np.eye(2), metadata={"seed": 0})
+    Path("link.npz").symlink_to("log.csv")
+    model, before = fitted(), contents()
+    for name in ("log.csv", "replay.npz", "link.npz"):
+        with pytest.raises(bd.BoltzdynError, match="force=True"):
+            model.save(name)
+    assert contents() == before
+    Path("empty").touch()
+    Path("cut.npz").write_bytes(before[Path("m.npz")][:100])
+    for name in ("m.npz", "empty", "cut.npz", "log.csv"):
+        model.save(name, force=name == "log.csv")
+        assert bd.load(name).name == "arx"
+
+
 def test_links_are_written_through_and_fifos_to(typed):
     Path("link.npz").symlink_to(Path("far", "real.npz"))  # which is not there yet
     for _ in range(2):
@@ -274,7 +319,7 @@ def test_a_fault_of_our_own_shows_its_place_only_on_request(monkeypatch, capsys,
 def test_on_windows_a_command_that_needs_posix_says_so(typed, monkeypatch, line):
     monkeypatch.setattr(sys, "platform", "win32")
     (said,) = typed(line, 2).err.splitlines()
-    assert "needs Linux or macOS" in said
+    assert "needs POSIX" in said
 
 
 def test_the_other_commands_and_the_library_import_nothing_that_windows_lacks():

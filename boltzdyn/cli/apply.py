@@ -161,7 +161,6 @@ def evaluate(job: "Application", warmup: Warmup = None) -> None:
     """Measure a model's errors on recordings, beside those of repeating the last known state."""
     import numpy as np
 
-    from boltzdyn.cli.writer import write_csv
     from boltzdyn.evaluation.free_runs import coverage, rmse, with_held_actions
 
     job.to.check_table(["column", *METRICS])
@@ -192,8 +191,7 @@ def evaluate(job: "Application", warmup: Warmup = None) -> None:
     if job.to.out:
         import pyarrow as pa
 
-        write_csv(job.to.out, {"column": pa.array(job.state_names), **metrics})
-        job.to.remember_table()
+        job.write({"column": pa.array(job.state_names), **metrics})
     if job.as_json:
         print_json(
             {

@@ -23,8 +23,8 @@ def classify(job: "Application") -> None:
     names = [f"probability_{label}" for label in model.classes]
     job.reserve(["class", *names])
     pieces = _probabilities(job)
-    job.draw("probabilities of the classes", names, None, pieces)
     found, owners = table.per_row(pieces), table.trajectory
+    shown = [found]  # as one line: where labels alternate, trajectories are single rows
     if model.entry.form != "static":  # one row for each trajectory, with the keys of its first
         numbers, firsts = np.unique(owners, return_index=True)
         firsts = np.sort(firsts[numbers >= 0])
@@ -40,6 +40,7 @@ def classify(job: "Application") -> None:
         say(f"{sum(right):,} of {len(right):,} classes are those that the files give.")
     classes = pa.array(["" if label is None else str(label) for label in best])
     job.deliver({"class": classes, **dict(zip(names, found.T, strict=True))}, summary)
+    job.draw("probabilities of the classes", names, None, shown)
 
 
 def _probabilities(job: "Application") -> list[Any]:

@@ -3,7 +3,8 @@
 import csv
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+import struct
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,9 @@ from boltzdyn.errors import BoltzdynError, InputError
 
 PLOT_MARK = "boltzdyn --plot"  # in a picture's metadata, which lies at its start or its end
 MARK_REACH = 2**20
+# How Matplotlib's files begin. A paper that includes a plot has its mark, but not these.
+PLOT_STARTS = b"\x89PNG", b"%PDF-1.4\n%\xac\xdc \xab\xba", b'<?xml version="1.0" encoding="utf-8"'
+UNMARKED_HEIGHTS = 2.8, 4.6, 6.4, 8.2, 11.8  # in inches; 10 by 10 may well be anyone's figure
 ADVICE = "Choose another name, or give --force."
 
 
@@ -54,7 +58,7 @@ class Destinations:
 
     def remember_table(self) -> None:
         """A table has no room for a mark, so its digest is kept in the cache, if that can be."""
-        if self.out and self.out.is_file():
+        if self.out and not storage.is_stream(self.out):
             with suppress(BoltzdynError, OSError):
                 storage.write_json(_receipt(self.out), "receipt", {"sha256": _digest(self.out)})
 
@@ -71,7 +75,17 @@ def _is_plot(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(MARK_REACH)
         file.seek(max(path.stat().st_size - MARK_REACH, 0))
-        return PLOT_MARK.encode() in start + file.read()
+        ends = start + file.read()
+    is_earlier = b"Matplotlib" in ends and any(size in ends for size in _unmarked_sizes())
+    return start.startswith(PLOT_STARTS) and (PLOT_MARK.encode() in ends or is_earlier)
+
+
+def _unmarked_sizes() -> Iterator[bytes]:
+    """Plots from earlier releases have only their size: 10 inches wide, at 120 dots an inch."""
+    for inches in UNMARKED_HEIGHTS:
+        yield b"IHDR" + struct.pack(">II", 1200, round(120 * inches))
+        yield b"/MediaBox [ 0 0 720 %g ]" % (72 * inches)
+        yield b'width="720pt" height="%gpt"' % (72 * inches)
 
 
 def _first_row(path: Path) -> list[str]:

@@ -6,6 +6,7 @@ import tempfile
 import uuid
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -81,7 +82,14 @@ def fit(
     to = Destinations(out, plot, force)
     to.check(files)
     to.check_model()
-    table = load_table(files, column_names(states), column_names(actions), reading)
+    columns = column_names(states), column_names(actions)
+    try:
+        table = load_table(files, *columns, reading)
+    except InputError:
+        if forecasts or given.get("window", 1) != 1 or reading.timing != "auto":
+            raise
+        reading = replace(reading, timing="ignore")  # separate cases need no even times
+        table = load_table(files, *columns, reading)
     to.check(table.files)
     _warn_of_still_actions(table)
 
@@ -96,7 +104,7 @@ def fit(
         recipe = Recipe(str(model), rule, given).having()
         fitted = recipe.fit(table.data, device)
     fitted.reading = {"states": table.states, "actions": table.actions}
-    _save(fitted, out)
+    _save(fitted, out, force)
     result |= {"model": recipe.model, "rule": recipe.rule, "options": dict(recipe.options)}
     result["command"] = _command(files, table, reading, recipe, device, out)
     if as_json:
@@ -107,10 +115,11 @@ def fit(
         _draw(search, chosen.model or fitted, table, plot)
 
 
-def _save(model: "Model", out: Path) -> None:
+def _save(model: "Model", out: Path, force: bool) -> None:
     """A disk may fill, or a folder go, while a model is trained."""
     try:
-        model.save(out)
+        # `save` would expand a leading ~, and so write to a file that has not been checked.
+        model.save(out.absolute() if str(out).startswith("~") else out, force=force)
     except BoltzdynError as error:
         name = f"boltzdyn-model-{uuid.uuid4().hex[:8]}.npz"
         for folder in (Path.cwd, caches.folder, tempfile.gettempdir):

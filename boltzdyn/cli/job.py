@@ -9,10 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from boltzdyn.cli import remembered
 from boltzdyn.cli.destinations import PLOT_MARK, Destinations
 from boltzdyn.cli.files import column_names
 from boltzdyn.cli.output import print_json, say
+from boltzdyn.cli.remembered import Remembered
 from boltzdyn.cli.writer import beside_keys, heading, write_csv
 from boltzdyn.core.loading import load
 from boltzdyn.core.model import Model
@@ -66,10 +66,7 @@ class Application:
         if columns[1] and not schema.actions:
             raise InputError(f"{path} was trained without actions, so --actions has no use.")
         optional = call == "infer_actions" and not columns[1]
-        # A row's window must not end where its label does, which would give the label away.
-        blind = call == "classify" and getattr(model.options, "window", 1) > 1
-        ways = remembered.ways_to_read(model, *reading, without=["labels"] * blind)
-        table = _read(files, states, actions, ways, optional)
+        table = _read(files, states, actions, Remembered.of(model, *reading), optional)
         to.check(table.files)
         _warn_of_new_actions(model, table.data, actions)
         return cls(model, table, to, as_json)
@@ -112,8 +109,7 @@ class Application:
         out, table = self.to.out, beside_keys(self.table, columns)
         if out:
             if not (like_a_log and self._is_there(out, table)):
-                write_csv(out, table)
-                self.to.remember_table()
+                self.write(table)
             say(f"Wrote {len(self.table)} rows to {out}")
         if self.as_json:
             keys = {name: text.to_pylist() for name, text in self.table.keys.items()}
@@ -121,6 +117,14 @@ class Application:
             print_json({"rows": len(self.table), **(summary or {}), **content})
         elif not out:
             write_csv(None, table)
+
+    def write(self, table: Mapping[str, Any]) -> None:
+        """To `out`. A log that is filled in its own place stays the user's."""
+        out = self.to.out
+        is_input = out and out.exists() and any(map(out.samefile, self.table.files))
+        write_csv(out, table)
+        if not is_input:
+            self.to.remember_table()
 
     def draw(
         self, title: str, names: Sequence[str], truth: Sequence[Array] | None, result: Any
@@ -175,15 +179,15 @@ def _read(
     files: Sequence[Path],
     states: Sequence[str],
     actions: Sequence[str],
-    ways: Sequence[remembered.Way],
+    options: Remembered,
     optional: bool,
 ) -> Readout:
     """With `optional`, files that lack the actions are read without them."""
     try:
-        return remembered.load(files, states, actions, ways)
+        return options.load(files, states, actions)
     except InputError as error:
         if not (optional and actions):
             raise
-        table = remembered.load(files, states, (), ways)
+        table = options.load(files, states, ())
         say(f"Note: no known action is used, and all are inferred in turn. {error}")
         return table

@@ -1,5 +1,6 @@
 """The `boltzdyn` command. Each command imports what it needs, so that `--help` is quick."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -57,10 +58,8 @@ def _options(
 
 
 def _with_home(word: str) -> str:
-    """A shell expands the ~ of `--out ~/x`, but leaves that of `--out=~/x`."""
-    option, equals, value = word.partition("=")
-    is_home = option.startswith("--") and value.startswith("~/")
-    return f"{option}{equals}{Path(value).expanduser()}" if is_home else word
+    """A shell expands the ~ of `--out ~/x`, but leaves that of `--out=~/x` and `"~/x"`."""
+    return re.sub(r"^(--[\w-]+=)?~(?=/)", lambda found: f"{found[1] or ''}{Path.home()}", word)
 
 
 def main() -> None:

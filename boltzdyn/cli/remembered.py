@@ -1,73 +1,95 @@
 """Reading new files as a model's training files were read."""
 
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from boltzdyn.cli.files import load_table, reading_arguments
 from boltzdyn.cli.output import say
 from boltzdyn.core.model import Model
-from boltzdyn.data.readers.options import Reading
+from boltzdyn.data.readers.formats import read_tables
+from boltzdyn.data.readers.options import Reading, texts
 from boltzdyn.data.readers.readout import Readout
 from boltzdyn.errors import InputError
 
-OF_VALUES = "missing", "decimal", "date_order", "reverse"  # the other options tell a file's layout
+Options = dict[str, Any]
+COLUMNS = "time", "episode"  # left out only if absent, or a fault in one would pass unseen
+LAYOUT = "dt", "timing", "sheet", "axes", "labels"
 
 
 @dataclass(frozen=True)
-class Way:
-    """The user's options, and those of the training files that are used and left out."""
+class Remembered:
+    """The user's own options for reading, and those that are kept from training."""
 
-    own: dict[str, Any]
-    used: dict[str, Any]
-    left: dict[str, Any]
+    own: Options
+    kept: Options
+    times_fell: bool
 
-    def reading(self) -> Reading:
-        missing = [*self.own.get("missing", ()), *self.used.get("missing", ())]
-        return Reading.of(**self.used | self.own | {"missing": missing})
+    @classmethod
+    def of(cls, model: Model, reading: Reading, typed: Collection[str]) -> Self:
+        # Older models kept two options beside their columns' names.
+        stored, own = {**model.reading, **model.schema.reading}, reading.given()
+        stored["missing"] = [v for v in stored.get("missing", ()) if v not in reading.missing]
+        names = {field.name for field in fields(Reading)} - {*typed} | {"missing"}
+        kept = {name: value for name, value in stored.items() if name in names and value}
+        if model.entry.form == "static":
+            if getattr(model.options, "window", 1) > 1:
+                kept.pop("labels", None)  # a window that ends where its label does gives it away
+            elif "timing" not in {*typed, *kept}:
+                own["timing"] = "ignore"  # each row is a case of its own
+        if times_fell := kept.get("reverse") == "falling":
+            kept["reverse"] = True
+        return cls(own, kept, times_fell)
+
+    def load(self, files: Sequence[Path], states: Sequence[str], actions: Sequence[str]) -> Readout:
+        """In the first way that works. If none does, the error is that of all the options."""
+        errors = {}
+        for left in self._choices():
+            used = _without(self.kept, left)
+            try:
+                try:
+                    table = load_table(files, states, actions, self._reading(used))
+                except InputError:
+                    if not (absent := self._absent(files, [*states, *actions], used)):
+                        raise
+                    used = _without(used, absent)
+                    table = load_table(files, states, actions, self._reading(used))
+            except InputError as error:
+                how = f" As in training, it was read with {_typed(used)}." if used else ""
+                errors[left] = InputError(f"{error}{how}")
+                continue
+            if used:
+                say(f"Note: as in training, the files are read with {_typed(used)}.")
+            if unused := _without(self.kept, used):
+                say(f"Note: unlike the training files, these are read without {_typed(unused)}.")
+            return table
+        raise errors[()]
+
+    def _choices(self) -> Iterable[tuple[str, ...]]:
+        """The options to leave out: none, and then some, for files that differ, such as a plan."""
+        single = ((name,) for name in self.kept if name not in ("missing", "reverse", *COLUMNS))
+        choices = [(), *single, tuple(name for name in self.kept if name in LAYOUT)]
+        if self.times_fell:  # or times that rise would pass for ages
+            choices = [own for left in choices for own in ((*left, "reverse"), left)]
+        return dict.fromkeys(choices)
+
+    def _absent(self, files: Sequence[Path], asked: list[str], used: Options) -> set[str]:
+        """The options that name a column which no file has."""
+        absent = {name for name in COLUMNS if name in used}
+        for table in read_tables(files, asked, self._reading(used)) if absent else ():
+            absent = {name for name in absent if not all(map(table.has, texts(used[name])))}
+        return absent
+
+    def _reading(self, used: Options) -> Reading:
+        missing = [*self.own.get("missing", ()), *used.get("missing", ())]
+        return Reading.of(**used | self.own | {"missing": missing})
 
 
-def ways_to_read(
-    model: Model, reading: Reading, typed: Collection[str], without: Collection[str] = ()
-) -> list[Way]:
-    """With all that the model remembers; then for files that differ, such as a plan, with less."""
-    # Older models kept two options beside their columns' names.
-    kept = {**model.reading, **model.schema.reading}
-    names = {field.name for field in fields(Reading)} - {*typed, *without} | {"missing"}
-    kept["missing"] = [value for value in kept.get("missing", ()) if value not in reading.missing]
-    kept = {name: value for name, value in kept.items() if name in names and value}
-    layout = tuple(name for name in kept if name not in OF_VALUES)
-    choices = dict.fromkeys([(), *((name,) for name in kept if name != "missing"), layout])
-    return [
-        Way(
-            reading.given(), {n: kept[n] for n in kept if n not in left}, {n: kept[n] for n in left}
-        )
-        for left in choices
-    ]
+def _without(options: Options, names: Collection[str]) -> Options:
+    return {name: value for name, value in options.items() if name not in names}
 
 
-def load(
-    files: Sequence[Path], states: Sequence[str], actions: Sequence[str], ways: Sequence[Way]
-) -> Readout:
-    """In the first way that works. If none does, the error is that of the first."""
-    errors = []
-    for way in ways:
-        try:
-            table = load_table(files, states, actions, way.reading())
-        except InputError as error:
-            errors.append(error)
-            continue
-        if way.used:
-            say(f"Note: as in training, the files are read with {_typed(way.used)}.")
-        if way.left:
-            say(f"Note: unlike the training files, these are read without {_typed(way.left)}.")
-        return table
-    if ways[0].used:
-        raise InputError(f"{errors[0]} As in training, it was read with {_typed(ways[0].used)}.")
-    raise errors[0]
-
-
-def _typed(options: dict[str, Any]) -> str:
+def _typed(options: Options) -> str:
     return shlex.join(reading_arguments(Reading.of(**options)))

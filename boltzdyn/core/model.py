@@ -225,8 +225,17 @@ class Model(ABC):
             raise
         return self
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the model, with its scaling and calibration, as one `.npz` file."""
+    def save(self, path: str | PathLike[str], force: bool = False) -> None:
+        """Write the model, with its scaling and calibration, as one `.npz` file.
+
+        It replaces a model or a checkpoint, and any other file only with `force`.
+        """
+        path = Path(path).expanduser()
+        if not force and storage.holds_other_data(path, ("model", "checkpoint")):
+            raise InputError(
+                f"{path} exists, and is not a boltzdyn model. Choose another name, or give "
+                "force=True."
+            )
         (schema, scalers), (own, groups) = self.schema.stored(), self._stored()
         metadata = {
             "name": self.name,
@@ -238,7 +247,7 @@ class Model(ABC):
             "curves": self.curves,
         }
         arrays = storage.flattened({"parameters": self._arrays, **scalers, **groups})
-        storage.write_arrays(Path(path).expanduser(), "model", metadata, arrays)
+        storage.write_arrays(path, "model", metadata, arrays)
 
     def restore(self, metadata: Mapping[str, Any], groups: Groups) -> None:
         """Take on the content of a model's file. `boltzdyn.load` calls this."""

@@ -103,6 +103,8 @@ class Settings(Section):
     @classmethod
     def _check_folder(cls, given: str) -> str:
         folder = str(_expanded(os.path.expandvars(given) if given[0] == "$" else given))
+        if given[0] == folder[0] == "$":
+            raise InputError(f"The variable at the start of {folder!r} is not set.")
         if re.search(r"[{}\x00-\x1f]", folder):
             raise InputError(
                 f"Choose a folder without braces or control characters, not {folder!r}. Snakemake "
@@ -316,6 +318,8 @@ def _describe(problem: Mapping[str, Any]) -> str:
     context, value = problem.get("ctx", {}), problem["input"]
     if "error" in context:
         text = str(context["error"])
+    elif place == "device" and str(value).lower() == "gpu":  # to which the nearest is cpu
+        text = "A GPU is called cuda."
     elif problem["type"] == "literal_error":
         text = str(unknown("value", value, re.findall(r"'(.*?)'", context["expected"])))
     elif "ge" in context or "le" in context:

@@ -62,12 +62,16 @@ class _Loader(yaml.SafeLoader):  # type: ignore[misc]
             return node.value
         return int(digits, 10 if digits.lstrip("+-").isdecimal() else 0)
 
+    def construct_fraction(self, node: Any) -> Any:
+        return node.value if ":" in node.value else self.construct_yaml_float(node)
+
 
 _Loader.add_implicit_resolver(
     f"{TAG}float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+.0123456789")
 )
 _Loader.add_implicit_resolver(f"{TAG}int", re.compile(r"^[-+]?0\d+$"), list("-+0"))
 _Loader.add_constructor(f"{TAG}int", _Loader.construct_whole_number)
+_Loader.add_constructor(f"{TAG}float", _Loader.construct_fraction)
 _Loader.add_constructor(f"{TAG}timestamp", _Loader.construct_yaml_str)
 
 
@@ -138,5 +142,11 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path.name}: {error}") from None
     except RecursionError:
         raise InputError(f"{path.name} is nested too deeply to be a study.") from None
-    except (yaml.YAMLError, ValueError, LookupError) as error:  # the last two from tags and digits
+    except yaml.reader.ReaderError as error:
+        raise InputError(f"{path} is not valid YAML: {error.reason}. Save it as UTF-8.") from error
+    except yaml.MarkedYAMLError as error:
+        cause = ", ".join(filter(None, (error.context, error.problem)))
+        place = f"line {error.problem_mark.line + 1}, column {error.problem_mark.column + 1}"
+        raise InputError(f"{path} is not valid YAML: {place}: {cause}.") from error
+    except (ValueError, LookupError) as error:  # from tags and digits
         raise InputError(f"{path} is not valid YAML: {error}") from error

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -137,13 +138,21 @@ def read_table(
         units=units,
         time_unit=time_unit,
         frame_shape=first.frame_shape,
-        reading=reading.given(),
+        reading=_to_remember(reading, recordings[0]),
     )
     files = tuple(file for recording in recordings for file in recording.table.files)
     notes = tuple(note for recording in recordings for note in brief_notes(recording.table))
     return Readout(
         data, tuple(states), tuple(actions), trajectory, step, files, notes, _keys(recordings)
     )
+
+
+def _to_remember(reading: Reading, recording: Recording) -> dict[str, Any]:
+    """With why rows were reversed: after times that fell, rising ones are not taken for ages."""
+    is_timed = reading.reverse and recording.is_timed and reading.timing != "ignore"
+    if is_timed and np.nansum(np.sign(np.diff(recording.times[recording.episodes[0]]))) < 0:
+        return reading.given() | {"reverse": "falling"}
+    return reading.given()
 
 
 def brief_notes(table: Table, most: int = 10) -> list[str]:

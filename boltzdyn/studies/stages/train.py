@@ -44,7 +44,7 @@ def run(task: Task) -> None:
     outcome |= {"seconds": model.seconds, "warnings": [str(own.message) for own in caught]}
     for warning in outcome["warnings"]:
         print(f"{label}: {warning}", file=sys.stderr)
-    model.save(task.folder / "model.npz")
+    model.save(task.folder / "model.npz", force=True)
     task.used_device, task.threads = model.computed_on
     if outcome["status"] == "ok" and "simulate" in model.entry.can:
         outcome |= _step_seconds(model, data["data"])
