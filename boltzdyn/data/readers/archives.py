@@ -3,7 +3,6 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
@@ -13,7 +12,6 @@ from numpy.lib import format as npy
 
 from boltzdyn.data.readers import limits
 from boltzdyn.data.readers.arrays import Variables, tabulate
-from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.table import Table
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
@@ -40,20 +38,19 @@ def _array(table: Table, name: str, file: IO[bytes], size: int) -> Variables:
     return _fields(name, npy.read_array(file, allow_pickle=False))
 
 
-def read_npy(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
+def read_npy(table: Table, path: Path) -> Table:
     """The array is called `data`, so that several files have the same columns."""
-    table = Table(str(path))
     with path.open("rb") as file:
-        return tabulate(table, _array(table, "data", file, path.stat().st_size), wanted, reading)
+        return tabulate(table, _array(table, "data", file, path.stat().st_size))
 
 
-def read_npz(path: Path, archive: ZipFile, wanted: Sequence[str], reading: Reading) -> Table:
-    table, variables = Table(str(path)), Variables()
+def read_npz(table: Table, archive: ZipFile) -> Table:
+    variables = Variables()
     for entry in archive.infolist():
         if entry.filename.endswith(".npy"):
             with archive.open(entry) as file:
                 variables |= _array(table, entry.filename[:-4], file, entry.file_size)
-    return tabulate(table, variables, wanted, reading)
+    return tabulate(table, variables)
 
 
 def data_sets(path: Path, file: Any) -> dict[str, Any]:
@@ -67,11 +64,11 @@ def data_sets(path: Path, file: Any) -> dict[str, Any]:
     return {name: node for name, node in found.items() if node.size}
 
 
-def read_hdf5(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
+def read_hdf5(table: Table, path: Path) -> Table:
     """Numbered groups such as `episode_0` are trajectories. Attributes may give `dt` and units."""
     import h5py
 
-    table, variables = Table(str(path)), defaultdict[str, list[Array]](list)
+    variables = defaultdict[str, list[Array]](list)
     with h5py.File(path, "r", locking=False) as file:
         nodes = data_sets(path, file)
         numbers = {name: int(x[1]) if (x := EPISODE.match(name)) else -1 for name in nodes}
@@ -91,4 +88,4 @@ def read_hdf5(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
                 table.units[short] = (
                     unit if isinstance(unit, str) else unit.decode(errors="replace")
                 )
-    return tabulate(table, variables, wanted, reading)
+    return tabulate(table, variables)

@@ -17,10 +17,9 @@ import pyarrow as pa
 from boltzdyn.data.columns import fold
 from boltzdyn.data.readers import limits
 from boltzdyn.data.readers.cells import fill
-from boltzdyn.data.readers.options import Reading, option
+from boltzdyn.data.readers.options import option
 from boltzdyn.data.readers.roles import END, STEP_NAMES
 from boltzdyn.data.readers.table import Column, Table, last_part, matches, numbered
-from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
 Variable: TypeAlias = Sequence[Array]  # one array, or one for each trajectory
@@ -159,9 +158,9 @@ def _with_last_step(array: Array, name: str) -> Array:
     return np.concatenate([array, blank]) if array.dtype.kind in "biuf" else array
 
 
-def tabulate(table: Table, variables: Variables, wanted: Sequence[str], reading: Reading) -> Table:
+def tabulate(table: Table, variables: Variables) -> Table:
     """Fill a table with the wanted variables, and with all others that have the same steps."""
-    source, variables = table.source, variables if reading.axes else _as_episodes(variables)
+    source, variables = table.source, variables if table.reading.axes else _as_episodes(variables)
     limits.check_values(source, sum(array.size for own in variables.values() for array in own))
     layouts: dict[str, dict[str, Steps]] = {}
     for name, variable in variables.items():
@@ -174,14 +173,14 @@ def tabulate(table: Table, variables: Variables, wanted: Sequence[str], reading:
                 table.dt = float(first.item())
         else:
             limits.check(source, max(max(array.shape) for array in variable), limits.ROWS, "rows")
-            if found := _layouts(name, variable, reading.axes):
+            if found := _layouts(name, variable, table.reading.axes):
                 layouts[name] = found
             else:
                 table.leave_out(name, f"{_shape(variable)}, which makes no table")
     if not layouts:
-        raise InputError(" ".join([f"{source} has no rows of numbers.", *table.faults.values()]))
+        raise table.no_rows()
 
-    steps, columns = _common_steps(table, variables, layouts, wanted), {}
+    steps, columns = _common_steps(table, variables, layouts), {}
     for name, found in layouts.items():
         if not (fitting := [axes for axes in found if found[axes] == steps]):
             table.leave_out(name, f"{_shape(variables[name])}, unlike the other arrays")
@@ -196,25 +195,22 @@ def tabulate(table: Table, variables: Variables, wanted: Sequence[str], reading:
         names = [name] if values.shape[1] == 1 else numbered(name, values.shape[1])
         if len(names) > 1:
             if taken := set(names) & set(variables):
-                raise InputError(f"{source}: {min(taken)!r} is an array and a column of {name!r}.")
+                raise table.error(f"{min(taken)!r} is an array and a column of {name!r}.")
             table.matrices[name] = names
         columns.update(zip(names, map(_column, values.T), strict=True))
     if len(steps) > 1:
         table.pieces = np.repeat(np.arange(len(steps)), steps)
     table.frame = pd.DataFrame(index=pd.RangeIndex(1, sum(steps) + 1))
-    return fill(table, columns, reading)
+    return fill(table, columns)
 
 
 def _common_steps(
-    table: Table,
-    variables: Variables,
-    layouts: Mapping[str, Mapping[str, Steps]],
-    wanted: Sequence[str],
+    table: Table, variables: Variables, layouts: Mapping[str, Mapping[str, Steps]]
 ) -> Steps:
     """The steps that the wanted arrays share, and with them as many other values as can."""
     chosen = [
         found
-        for name in wanted
+        for name in table.wanted
         for found in matches(name, layouts) or matches(re.sub(r"_\d+$", "", name), layouts)
     ]
     shared: Counter[Steps] = Counter()
@@ -224,7 +220,7 @@ def _common_steps(
                 shared[steps] += sum(array.size for array in variables[name])
     if not shared:
         shapes = "; ".join(f"{name!r} {_shape(variables[name])}" for name in dict.fromkeys(chosen))
-        raise InputError(f"{table.source}: the arrays need a row for each step, but {shapes}.")
+        raise table.error(f"the arrays need a row for each step, but {shapes}.")
     # An array that can be read in one way only settles the others.
     sure = {steps for found in layouts.values() if len(found) == 1 for steps in found.values()}
     merits = {steps: (count, steps in sure) for steps, count in shared.items()}
@@ -235,11 +231,11 @@ def _common_steps(
     name = next(name for name in chosen or layouts if set(best) & set(layouts[name].values()))
     candidates = [axes for axes, steps in layouts[name].items() if steps in best]
     axes = _evident(name, variables[name][0], candidates)
-    found = f"{table.source}: {name!r} {_shape(variables[name])}"
+    found = f"{name!r} {_shape(variables[name])}"
     legend = "e is for episodes, t for time, h and w for images, and c for columns or colours"
     if axes is None:
         choices = " or ".join(option("axes", axes) for axes in candidates)
-        raise InputError(f"{found}. Say what its axes are, with {choices}: {legend}.")
+        raise table.error(f"{found}. Say what its axes are, with {choices}: {legend}.")
     if len(axes) == 3 and len(candidates) > 1 and not IMAGE_NAME.search(fold(name)):
-        table.notes.append(f"{found}, and is read with {option('axes', axes)}: {legend}.")
+        table.note(f"{found}, and is read with {option('axes', axes)}: {legend}.")
     return layouts[name][axes]

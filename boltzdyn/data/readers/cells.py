@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from boltzdyn.data.columns import is_time_name
 from boltzdyn.data.readers import dates, spellings
-from boltzdyn.data.readers.options import Reading, option
+from boltzdyn.data.readers.options import option
 from boltzdyn.data.readers.spellings import NUMBER, kind_of, plain
 from boltzdyn.data.readers.table import Column, Table, Text, matches
 from boltzdyn.errors import InputError
@@ -26,10 +26,11 @@ EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[%s]\d{3}$"  # 1.234 is one and a bit, or over 
 COMPACT = f"{spellings.COMPACT_DATE}|{spellings.COMPACT_STAMP}"
 
 
-def fill(table: Table, columns: dict[str, Column], reading: Reading, separator: str = "") -> Table:
+def fill(table: Table, columns: dict[str, Column], separator: str = "") -> Table:
     """Add columns to a table. One that cannot be converted is a fault only if it is asked for."""
     texts = {name: text for name, text in columns.items() if not hasattr(text, "dtype")}
     table.written |= texts
+    reading = table.reading
     missing = pa.array([*spellings.MISSING, *markers(reading.missing)[1]])
     samples = {name: _sample(text, missing) for name, text in texts.items()}
     times = [found for name in reading.time for found in matches(name, texts)]
@@ -48,11 +49,11 @@ def fill(table: Table, columns: dict[str, Column], reading: Reading, separator: 
             if kind == "number":
                 hints = set(in_file - marks[name]) or ({".", ","} if separator == ";" else set())
                 if (found := _as_they_are(text, marks[name], hints | {reading.decimal})) is None:
-                    found = _numbers(table, name, _cleaned(text, missing), hints, reading)
+                    found = _numbers(table, name, _cleaned(text, missing), hints)
                 return found
             if kind == "date":
                 if (found := dates.iso_dates(text)) is None:
-                    found = dates.other_dates(table, name, _cleaned(text, missing), reading)
+                    found = dates.other_dates(table, name, _cleaned(text, missing))
                 return found
             if kind == "clock":
                 return dates.clock_times(table, name, _cleaned(text, missing))
@@ -141,8 +142,8 @@ def _as_they_are(text: Text, shown: Counter[str], hints: set[Any]) -> Array | No
     return None
 
 
-def _numbers(table: Table, name: str, text: Text, hints: set[str], reading: Reading) -> Array:
-    mark = _mark(table, name, text, hints, reading)
+def _numbers(table: Table, name: str, text: Text, hints: set[str]) -> Array:
+    mark = _mark(table, name, text, hints)
     if mark == ".":
         with suppress(pa.ArrowInvalid):
             return _floats(text)
@@ -151,33 +152,32 @@ def _numbers(table: Table, name: str, text: Text, hints: set[str], reading: Read
     if (row := pc.index(_fits(text, f"{NUMBER[mark]}|{spellings.INFINITE}"), False).as_py()) >= 0:
         cell = table.cell(row, name)
         why = f" with the column's decimal mark {mark!r}" if kind_of(cell) == "number" else ""
-        raise InputError(
-            f"{table.where(row, name)}: {cell!r} is not a number{why}. Mend it, or if it "
-            f"stands for a missing value, name it with {option('missing')}."
-        )
+        advice = f"Mend it, or if it stands for a missing value, name it with {option('missing')}"
+        raise table.error(f"{cell!r} is not a number{why}. {advice}.", row, name)
     text = pc.replace_substring_regex(text, f"[{OTHER[mark]} '’]", "")
     return _floats(pc.replace_substring(pc.replace_substring(text, mark, "."), "d", "e"))
 
 
-def _mark(table: Table, name: str, text: Text, hints: set[str], reading: Reading) -> str:
+def _mark(table: Table, name: str, text: Text, hints: set[str]) -> str:
     """The decimal mark: as the column shows it, or else the user, or else the other columns."""
+    given = table.reading.decimal
     marked = text.filter(pc.or_(pc.match_substring(text, "."), pc.match_substring(text, ",")))
     for cells in (marked[:SAMPLE], marked):
         for mark, count in _marks_shown(cells).most_common(1):
             # One mistyped 1,5 must not turn a column of 1.234 into thousands.
-            if count >= _count(_fits(cells, EITHER_WAY % OTHER[mark])) or mark == reading.decimal:
+            if count >= _count(_fits(cells, EITHER_WAY % OTHER[mark])) or mark == given:
                 return mark
     row = pc.index(_fits(text, EITHER_WAY % ".,"), True).as_py()
-    if row < 0 or reading.decimal or len(hints) == 1:
-        return "." if row < 0 and not reading.decimal else reading.decimal or min(hints)
+    if given or row < 0:
+        return given or "."
+    if len(hints) == 1:
+        return min(hints)
     cell = table.cell(row, name)
     if "." in cell and not hints and not _passes_a_thousand(text):
         return "."
-    raise InputError(
-        f"{table.where(row, name)}: {cell!r} could be {cell.replace(',', '.')} or "
-        f"{cell.replace(',', '').replace('.', '')}. Give the decimal mark, with "
-        f"{option('decimal', '.')} or {option('decimal', ',')}."
-    )
+    meanings = f"{cell.replace(',', '.')} or {re.sub('[.,]', '', cell)}"
+    advice = f"Give the decimal mark, with {option('decimal', '.')} or {option('decimal', ',')}"
+    raise table.error(f"{cell!r} could be {meanings}. {advice}.", row, name)
 
 
 def _passes_a_thousand(text: Text) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from boltzdyn.data.readers import spellings
-from boltzdyn.data.readers.options import IGNORE, Reading, option
+from boltzdyn.data.readers.options import IGNORE, option
 from boltzdyn.data.readers.table import Column, Table, Text
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
@@ -34,7 +34,7 @@ def clock_times(table: Table, name: str, text: Text) -> Array:
     return _since_midnight(table, name, _parts(table, name, text, spellings.CLOCK, "a time of day"))
 
 
-def other_dates(table: Table, name: str, text: Text, reading: Reading) -> Column:
+def other_dates(table: Table, name: str, text: Text) -> Column:
     text = pc.replace_substring_regex(text, spellings.COMPACT_DATE, r"\1-\2-\3")
     text = pc.replace_substring_regex(text, spellings.COMPACT_STAMP, r"\1-\2-\3 \4:\5:\6")
     parts = _parts(table, name, text, spellings.DATE, "a date")
@@ -42,7 +42,7 @@ def other_dates(table: Table, name: str, text: Text, reading: Reading) -> Column
     # A log has far fewer days than rows, so each day is parsed once.
     codes, days = pd.factorize(pc.struct_field(parts, "date").to_pandas())
     fields = pd.Series([" ".join(re.findall(r"(\d+|(?<![a-z])[a-z]{3})", day)) for day in days])
-    given, readings, faults = reading.date_order, {}, []
+    given, readings, faults = table.reading.date_order, {}, []
     for order in [given] if given else ORDERS:
         parsed = pd.Series(pd.NaT, fields.index, "M8[us]")
         for form in (*PLAIN, *ORDERS[order]):
@@ -51,24 +51,22 @@ def other_dates(table: Table, name: str, text: Text, reading: Reading) -> Column
         if parsed.notna().all():
             readings[order] = parsed.to_numpy()[codes] + clock
         else:
-            faults.append(int((codes == parsed.isna().argmax()).argmax()))
+            faults.append(codes == parsed.isna().argmax())
     if not readings:
         what = f"a date in the order {given}" if given else "a date like those above it"
-        raise _unreadable(table, max(faults), name, what)
+        _refuse(table, max(faults, key=np.argmax), name, what)
     stamps = pd.Series(readings[_only_order(table, name, readings, int((codes >= 0).argmax()))])
     has_zone = pc.any(pc.not_equal(pc.struct_field(parts, "zone"), "")).as_py()
     return stamps.dt.tz_localize("UTC") if has_zone else stamps
 
 
-def _unreadable(table: Table, row: int, name: str, what: str) -> InputError:
-    cell = table.cell(row, name)
-    return InputError(f"{table.where(row, name)}: {cell!r} is not {what}. Mend it, or {IGNORE}.")
+def _refuse(table: Table, is_wrong: Any, name: str, what: str) -> None:
+    table.refuse(is_wrong, name, f"{{}} is not {what}. Mend it, or {IGNORE}.")
 
 
 def _parts(table: Table, name: str, text: Text, pattern: str, what: str) -> Any:
     parts = pc.extract_regex(text, pattern)
-    if (row := pc.index(pc.and_(text.is_valid(), parts.is_null()), True).as_py()) >= 0:
-        raise _unreadable(table, row, name, what)
+    _refuse(table, pc.and_(text.is_valid(), parts.is_null()), name, what)
     return parts
 
 
@@ -81,8 +79,7 @@ def _since_midnight(table: Table, name: str, parts: Any) -> Array:
         return np.asarray(numbers.to_numpy(zero_copy_only=False))
 
     hour, minute, second, zone = map(field, ("hour", "minute", "second", "zone"))
-    if (wrong := (minute >= 60) | (second >= 61)).any():
-        raise _unreadable(table, int(wrong.argmax()), name, "a time of day")
+    _refuse(table, (minute >= 60) | (second >= 61), name, "a time of day")
     for half, first in (("am", 0), ("pm", 12)):
         is_half = pc.equal(pc.struct_field(parts, "half"), half).fill_null(False)
         hour = np.where(np.asarray(is_half), hour % 12 + first, hour)
@@ -103,13 +100,8 @@ def _only_order(table: Table, name: str, readings: dict[str, Array], row: int) -
     shortest = min(readings, key=lambda order: np.ptp(np.cumsum([0, *steps[order]])))
     found = f"{table.where(row, name)}: dates such as {table.cell(row, name)!r}"
     if len(best) > 1 or (turns[best[0]] and best[0] != shortest):
-        choices = (option("date_order", order) for order in (best if best[1:] else steps))
-        raise InputError(
-            f"{found} do not show which is the day and which the month. Give their order, with "
-            f"{' or '.join(choices)}."
-        )
-    table.remarks[name] = (
-        f"{found} are read with {option('date_order', best[0])}, which alone keeps the rows in "
-        "sequence."
-    )
+        choices = " or ".join(option("date_order", x) for x in (best if best[1:] else steps))
+        raise InputError(f"{found} do not show the order of day and month. Give {choices}.")
+    chosen = option("date_order", best[0])
+    table.remarks[name] = f"{found} are read with {chosen}, which alone keeps the rows in sequence."
     return best[0]

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import timedelta
 from itertools import islice
@@ -15,7 +15,7 @@ import openpyxl
 from openpyxl.utils.datetime import from_excel
 
 from boltzdyn.data.readers import limits
-from boltzdyn.data.readers.options import Reading, option
+from boltzdyn.data.readers.options import option
 from boltzdyn.data.readers.spellings import is_value
 from boltzdyn.data.readers.table import Table, listed, matches
 from boltzdyn.data.readers.text import SAMPLE_LINES, read_text
@@ -24,33 +24,34 @@ from boltzdyn.errors import InputError
 EXCEL_ROWS = 2**20
 
 
-def read_excel(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
+def read_excel(table: Table, path: Path) -> Table:
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it drops
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         book._date_formats = set()  # it would round times to milliseconds
         with closing(book):
-            page = _choose(path, {page.title: page for page in book.worksheets}, wanted, reading)
-            table, text = Table(f"{path}, sheet {page.title!r}"), io.StringIO()
+            page = _choose(table, {page.title: page for page in book.worksheets})
+            table.source, text = f"{path}, sheet {page.title!r}", io.StringIO()
             writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
             for cells in _rows(table.source, page):
                 writer.writerow(cells if any(cells) else ["", ""])
                 limits.check_bytes(table.source, text.tell())
-    return read_text(table, text.getvalue().encode(errors="replace"), wanted, reading, ",")
+    return read_text(table, text.getvalue().encode(errors="replace"), ",")
 
 
-def _choose(path: Path, pages: dict[str, Any], wanted: Sequence[str], reading: Reading) -> Any:
+def _choose(table: Table, pages: dict[str, Any]) -> Any:
     """The worksheet that is asked for, or else the only one that can be meant."""
-    if reading.sheet is not None:
-        if not (found := matches(reading.sheet, pages)):
-            raise InputError(f"{path} has no sheet {reading.sheet!r}. It has {listed([*pages])}.")
+    path, sheet = table.source, table.reading.sheet
+    if sheet is not None:
+        if not (found := matches(sheet, pages)):
+            raise InputError(f"{path} has no sheet {sheet!r}. It has {listed([*pages])}.")
         return pages[found[0]]
 
     def merit(page: Any) -> tuple[bool, int]:
-        rows = list(islice(_rows(str(path), page), SAMPLE_LINES))
+        rows = list(islice(_rows(path, page), SAMPLE_LINES))
         words = {cell for cells in rows for cell in cells}
         is_table = sum(any(map(is_value, cells)) for cells in rows) > 1
-        return is_table, sum(bool(matches(name, words)) for name in wanted)
+        return is_table, sum(bool(matches(name, words)) for name in table.wanted)
 
     merits = {title: merit(page) for title, page in pages.items()}
     best = [title for title in pages if merits[title] == max(merits.values())]

@@ -3,7 +3,9 @@
 import os
 import re
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 from zipfile import ZipFile
@@ -18,6 +20,7 @@ from boltzdyn.data.readers.table import Table, listed
 from boltzdyn.errors import InputError
 
 Source: TypeAlias = str | os.PathLike | pd.DataFrame | pd.Series  # type: ignore[type-arg]
+Blank: TypeAlias = Callable[[str], Table]  # makes an empty table for a source
 
 TABLES = (".csv", ".dat", ".mat", ".npy", ".npz", ".parquet", ".tsv", ".xlsx")
 PERHAPS_TABLES = (".asc", ".h5", ".hdf5", ".log", ".lvm", ".prn", ".tab", ".txt", ".xlsm")
@@ -38,22 +41,24 @@ def read_tables(
     """A table for each file, frame or folder of images. `asked` are the states and actions."""
     if not (sources := list(sources)):
         raise InputError("There is no file to read.")
-    wanted = [*asked, *reading.time, *filter(None, [reading.episode, reading.labels])]
+    blank = partial(Table, reading=reading, asked=asked)
     for number, source in enumerate(sources, 1):
         if isinstance(source, pd.DataFrame | pd.Series):
-            table = Table(f"Data frame {number}" if sources[1:] else "The data frame")
-            yield frames.read_frame(table, source, reading)
+            table = blank(f"Data frame {number}" if sources[1:] else "The data frame")
+            yield frames.read_frame(table, source)
             continue
         if not isinstance(source, str | os.PathLike):
             raise InputError(f"Cannot read a {type(source).__name__}. Give a path or a data frame.")
         try:
             path = Path(source).expanduser()
-            yield from (_read_folder if path.is_dir() else _read_file)(path, wanted, reading)
+            yield from _read_path(path, blank)
         except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
 
-def _read_file(path: Path, wanted: Sequence[str], reading: Reading) -> list[Table]:
+def _read_path(path: Path, blank: Blank) -> list[Table]:
+    if path.is_dir():
+        return _read_folder(path, blank)
     if path.exists() and not path.is_file():
         raise InputError(f"Cannot read {path}: it is not an ordinary file.")
     with path.open("rb") as file:
@@ -65,18 +70,16 @@ def _read_file(path: Path, wanted: Sequence[str], reading: Reading) -> list[Tabl
             raise InputError(f"{path} is {advice}.")
     limits.check_bytes(path, path.stat().st_size)
     try:
-        table = _read_format(path, start, wanted, reading)
+        return [_read_format(replace(blank(str(path)), files=[path]), path, start)]
     except InputError:
         raise
     except DAMAGE as error:
         raise InputError(
             f"{path} is damaged, or in no format that boltzdyn reads: {error}"
         ) from error
-    table.files = [path]
-    return [table]
 
 
-def _read_format(path: Path, start: bytes, wanted: Sequence[str], reading: Reading) -> Table:
+def _read_format(table: Table, path: Path, start: bytes) -> Table:
     """A reader whose library is slow to load is imported on use."""
     suffix = path.suffix.lower()
     if start.startswith(b"PK\x03\x04"):
@@ -84,23 +87,23 @@ def _read_format(path: Path, start: bytes, wanted: Sequence[str], reading: Readi
             # The sizes that an archive declares can be trusted: zipfile never inflates past them.
             limits.check_bytes(path, sum(entry.file_size for entry in archive.infolist()))
             if "[Content_Types].xml" not in archive.namelist():
-                return archives.read_npz(path, archive, wanted, reading)
+                return archives.read_npz(table, archive)
         from boltzdyn.data.readers.excel import read_excel
 
-        return read_excel(path, wanted, reading)
+        return read_excel(table, path)
     if start.startswith(b"\x93NUMPY"):
-        return archives.read_npy(path, wanted, reading)
+        return archives.read_npy(table, path)
     if start.startswith(b"\x89HDF"):
-        return archives.read_hdf5(path, wanted, reading)
+        return archives.read_hdf5(table, path)
     if start.startswith(b"PAR1\x15") or suffix == ".parquet":
-        return frames.read_parquet(path, reading)
+        return frames.read_parquet(table, path)
     if re.match(rb"MATLAB \d\.\d MAT-file", start) or (suffix == ".mat" and b"\0" in start):
         from boltzdyn.data.readers.matlab import read_matlab
 
-        return read_matlab(path, wanted, reading)
+        return read_matlab(table, path)
     if suffix in images.SUFFIXES:
-        return images.read_images(path, [path])
-    return read_lines(path, wanted, reading)
+        return images.read_images(table, [path])
+    return read_lines(table, path)
 
 
 def _entries(folder: Path) -> tuple[list[Path], list[Path], list[Path]]:
@@ -118,18 +121,18 @@ def _entries(folder: Path) -> tuple[list[Path], list[Path], list[Path]]:
     )
 
 
-def _read_folder(folder: Path, wanted: Sequence[str], reading: Reading) -> list[Table]:
+def _read_folder(folder: Path, blank: Blank) -> list[Table]:
     """Images with at most one table beside them; or else all logs, also in folders within."""
     pictures, files, folders = _entries(folder)
     certain = [path for path in files if path.suffix.lower() in TABLES]
     if len(pictures) > len(files):
-        return [_read_sequence(folder, pictures, certain, wanted, reading)]  # no plots of logs
+        return [_read_sequence(folder, pictures, certain, blank)]  # no plots of logs
     # Notes and results lie among logs, so a file that need not be a log must resemble one.
     found: dict[Path, list[Table]] = {}
     skipped = []
     for path in (*files, *folders):
         try:
-            found[path] = (_read_folder if path in folders else _read_file)(path, wanted, reading)
+            found[path] = _read_path(path, blank)
         except InputError as error:
             if path in certain or (path in folders and not files):
                 raise
@@ -138,15 +141,11 @@ def _read_folder(folder: Path, wanted: Sequence[str], reading: Reading) -> list[
         raise InputError(" ".join([f"{folder} holds no images and no tables.", *skipped[:1]]))
     sure = certain or folders * (not files)
     tables = [table for path in sure or found for table in found[path]]
+    wanted, kept = tables[0].wanted, []
     model = max(tables, key=lambda table: (all(map(table.has, wanted)), len(table)))
-    kept = []
     for path, own in found.items():
         for table in own:
-            if (
-                path in sure
-                or all(map(table.has, model.kinds))
-                or (wanted and all(map(table.has, wanted)))
-            ):
+            if path in sure or any(all(map(table.has, x)) for x in (model.kinds, wanted) if x):
                 kept.append(table)
             else:
                 skipped.append(f"{table.source} is left out, as it has other columns.")
@@ -154,16 +153,14 @@ def _read_folder(folder: Path, wanted: Sequence[str], reading: Reading) -> list[
     return kept
 
 
-def _read_sequence(
-    folder: Path, pictures: list[Path], files: list[Path], wanted: Sequence[str], reading: Reading
-) -> Table:
+def _read_sequence(folder: Path, pictures: list[Path], files: list[Path], blank: Blank) -> Table:
     if len(files) > 1:
         names = listed([file.name for file in files])
         raise InputError(f"{folder} holds images and the tables {names}. Keep one table there.")
-    sequence = images.read_images(folder, pictures)
+    sequence = images.read_images(blank(str(folder)), pictures)
     if not files:
         return sequence
-    (table,) = _read_file(files[0], wanted, reading)
+    (table,) = _read_path(files[0], blank)
     if len(table) != len(sequence):
         raise InputError(
             f"{folder} holds {len(sequence)} images, but {files[0].name} has {len(table)} rows. "

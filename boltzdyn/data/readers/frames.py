@@ -11,16 +11,14 @@ import pyarrow.compute as pc
 from boltzdyn.data.columns import is_time_name
 from boltzdyn.data.readers import limits
 from boltzdyn.data.readers.cells import fill
-from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.table import Column, Table, as_text, distinct
-from boltzdyn.errors import InputError
 
 
-def read_frame(table: Table, frame: Any, reading: Reading) -> Table:
+def read_frame(table: Table, frame: Any) -> Table:
     """The index is the time, unless it only counts the rows. An outer level is the episode."""
     frame = frame.to_frame() if isinstance(frame, pd.Series) else frame
     if frame.empty:
-        raise InputError(f"{table.source} has no rows of numbers.")
+        raise table.no_rows()
     names = [".".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     columns = dict(zip(distinct(names), (as_column(own) for _, own in frame.items()), strict=True))
     if "Unnamed: 0" in columns and pd.api.types.is_integer_dtype(columns["Unnamed: 0"]):
@@ -36,15 +34,15 @@ def read_frame(table: Table, frame: Any, reading: Reading) -> Table:
             and not is_time_name(str(given))
             and not hasattr(index, "dt")
         ):
-            table.pieces = None if reading.episode else pd.factorize(frame.index.codes[0])[0]
-            columns |= {str(name): index} if reading.episode else {}
+            table.pieces = None if table.reading.episode else pd.factorize(frame.index.codes[0])[0]
+            columns |= {str(name): index} if table.reading.episode else {}
         elif given is not None or (not is_count and hasattr(index, "dtype")):
             columns[str(name)] = index
             is_rising = isinstance(index, np.ndarray) and (np.diff(index) > 0).all()
             if is_rising and not is_count and not any(map(is_time_name, names)):
                 table.time = str(name)
     table.frame = pd.DataFrame(index=pd.RangeIndex(1, len(frame) + 1))
-    return fill(table, columns, reading)
+    return fill(table, columns)
 
 
 def as_column(values: pd.Series) -> Column:
@@ -63,10 +61,9 @@ def as_column(values: pd.Series) -> Column:
     return as_text(values.astype("str"))
 
 
-def read_parquet(path: Path, reading: Reading) -> Table:
+def read_parquet(table: Table, path: Path) -> Table:
     from pyarrow import parquet
 
-    table = Table(str(path))
     with path.open("rb") as file:
         metadata = parquet.read_metadata(file)
         groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
@@ -81,7 +78,7 @@ def read_parquet(path: Path, reading: Reading) -> Table:
         # Repeated texts are stored once, so they stay so until their full size is known.
         stored = parquet.ParquetFile(file, read_dictionary=flat).read(flat, use_threads=False)
     limits.check_bytes(path, sum(_size(chunk) for column in stored for chunk in column.chunks))
-    return read_frame(table, stored.to_pandas(), reading)
+    return read_frame(table, stored.to_pandas())
 
 
 def _size(chunk: Any) -> int:

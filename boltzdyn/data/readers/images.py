@@ -36,10 +36,10 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise InputError(f"{path} is damaged, or not an image: {error}") from error
 
 
-def read_images(source: Path, files: Sequence[Path]) -> Table:
+def read_images(table: Table, files: Sequence[Path]) -> Table:
     """One column, `frames`: (T, height, width) if all are grey, and with three colours if not."""
     frames: list[Array] = []
-    size, background = 0, None
+    source, size, background = table.source, 0, None
     for path in files:
         own, durations = [], []
         with _opened(path) as image:
@@ -68,9 +68,8 @@ def read_images(source: Path, files: Sequence[Path]) -> Table:
     shape = max(frame.shape for frame in frames)
     limits.check_values(source, len(frames) * math.prod(shape))
     stack = np.array([np.broadcast_to(frame, shape) for frame in frames], np.float32)
-    table = Table(
-        str(source), "frame", pd.DataFrame(index=range(1, len(stack) + 1)), files=[*files]
-    )
+    table.frame = pd.DataFrame(index=range(1, len(stack) + 1))
+    table.line_word, table.files = "frame", [*files]
     table.add({"frames": stack[..., 0] if shape[2] == 1 else stack})
     return table
 

@@ -2,7 +2,6 @@
 
 import io
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,6 @@ from bs4 import UnicodeDammit
 from boltzdyn.data.columns import fold, is_time_name
 from boltzdyn.data.readers import limits
 from boltzdyn.data.readers.cells import fill
-from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.spellings import is_value, kind_of
 from boltzdyn.data.readers.table import Table, matches
 from boltzdyn.data.readers.text import cells_of, first_lines, read_text
@@ -40,7 +38,7 @@ PAIR = re.compile(
 )
 
 
-def read_lines(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
+def read_lines(table: Table, path: Path) -> Table:
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"])
     data = (text.unicode_markup or "").encode()
     del text
@@ -51,25 +49,25 @@ def read_lines(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
         data = re.sub(rb"\x1b\[[0-9;]*m", b"", data)  # a terminal's colours
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    table, head = Table(str(path), "line"), first_lines(data)
+    table.line_word, head = "line", first_lines(data)
     if data.startswith(b"LabVIEW Measurement"):
-        return _labview(table, data, wanted, reading)
+        return _labview(table, data)
     if re.match(rb'"?Record Length"?,[^,\n]*,[^,\n]*,[^,\n]+,', data):
-        return _settings_beside(table, data, head, wanted, reading)
+        return _settings_beside(table, data, head)
     later = [line for line in head[len(head) // 2 :] if line.strip()]
     stamps = None
     if 2 * sum(any(STAMPED.findall(line.encode())[0]) for line in later) > len(later):
         stamps = pa.array([b"".join(found).decode() for found in STAMPED.findall(data)])
         data = STAMPED.sub(b"", data)
     if 2 * sum(_is_pairs(STAMPED.sub(b"", line.encode()).decode()) for line in later) > len(later):
-        _pairs(table, data, reading)
+        _pairs(table, data)
     else:
-        read_text(table, data, wanted, reading)
+        read_text(table, data)
         _stated_step(table, "".join(head[: table.frame.index[0] - 1]))
         _counted_time(table)
         _ros_time(table, data)
     if stamps is not None:
-        fill(table, {"received": stamps.take(np.asarray(table.frame.index) - 1)}, reading)
+        fill(table, {"received": stamps.take(np.asarray(table.frame.index) - 1)})
     return table
 
 
@@ -83,7 +81,7 @@ def _is_pairs(line: str) -> bool:
     return count > 0 and not any(map(is_value, re.split(r"[,;|\s]", rest)))
 
 
-def _pairs(table: Table, data: bytes, reading: Reading) -> None:
+def _pairs(table: Table, data: bytes) -> None:
     """A row ends with its line, or where each line has one value, before a name comes again."""
     lines = [PAIR.findall(line) for line in data.decode().split("\n")[:-1]]
     is_single = 2 * sum(len(x) == 1 for x in lines) > sum(map(bool, lines))
@@ -99,10 +97,10 @@ def _pairs(table: Table, data: bytes, reading: Reading) -> None:
     limits.check_table(table.source, len(rows), len(names))
     rows = {number: row for number, row in rows.items() if any(name in row for name in names)}
     if not rows:
-        raise InputError(f"{table.source} has no rows of numbers.")
+        raise table.no_rows()
     table.frame = pd.DataFrame(index=list(rows))
     columns = {name: pa.array([row.get(name) for row in rows.values()]) for name in names}
-    fill(table, columns, reading)
+    fill(table, columns)
 
 
 def _stated_step(table: Table, settings: str) -> None:
@@ -148,9 +146,7 @@ def _ros_time(table: Table, data: bytes) -> None:
         _set_time(table, parts[0], seconds - seconds.min() + nanoseconds / 1e9)
 
 
-def _settings_beside(
-    table: Table, data: bytes, head: list[str], wanted: Sequence[str], reading: Reading
-) -> Table:
+def _settings_beside(table: Table, data: bytes, head: list[str]) -> Table:
     """Tektronix and Siglent give three columns to settings, beside each channel or all of them."""
     rows = [cells_of(line, ",") for line in head[:30]]
     blocks = [place for place, cell in enumerate(rows[0]) if cell == "Record Length"]
@@ -158,20 +154,20 @@ def _settings_beside(
     lines = (line.split(b",") for line in data.split(b"\n"))
     data = b"\n".join(b",".join(x[p] for p in places if p < len(x)) for x in lines)
     if kind_of("".join(rows[0][3:4])) != "number":
-        return read_text(table, data, wanted, reading, ",")
+        return read_text(table, data, ",")
 
     def settings(key: str) -> list[str]:
         own = (row[p + 1] for row in rows for p in blocks if row[p : p + 2][:-1] == [key])
         return [cell.replace(",", "") for cell in own]
 
     names = settings("Source") or [f"CH{number}" for number in range(1, len(blocks) + 1)]
-    read_text(table, f"time,{','.join(names)}\n".encode() + data, wanted, reading, ",")
+    read_text(table, f"time,{','.join(names)}\n".encode() + data, ",")
     table.frame.index -= 1
     table.units = dict(zip(names, settings("Vertical Units"), strict=False)) | {"time": "s"}
     return table
 
 
-def _labview(table: Table, data: bytes, wanted: Sequence[str], reading: Reading) -> Table:
+def _labview(table: Table, data: bytes) -> Table:
     """An lvm file has a header, and segments that may each have one. See NI's specification."""
     separator = "," if re.search(rb"^Separator,", data[:2000], re.MULTILINE) else "\t"
 
@@ -182,7 +178,7 @@ def _labview(table: Table, data: bytes, wanted: Sequence[str], reading: Reading)
     # Rows start with a number or an empty cell, so all other lines but the names are settings.
     rows = re.sub(rb"(?m)^(?:(?!X_Value)[^-+0-9\t,\n].*|[\t, ]+$)", b"", data)
     top, name, rest = rows.partition(b"X_Value")
-    read_text(table, top + name + re.sub(rb"\nX_Value.*", b"\n", rest), wanted, reading, separator)
+    read_text(table, top + name + re.sub(rb"\nX_Value.*", b"\n", rest), separator)
     table.seams = [n for n, line in enumerate(io.BytesIO(rows), 1) if line.startswith(name)][1:]
     clocks = [name for name in table.kinds if fold(name).startswith("x_value")]
     if not clocks or any(

@@ -17,14 +17,13 @@ from boltzdyn.data.readers import limits
 from boltzdyn.data.readers.archives import data_sets
 from boltzdyn.data.readers.arrays import Variables, tabulate
 from boltzdyn.data.readers.frames import as_column
-from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.table import Table
 
 HEADER, TAG, COMPRESSED = 128, 8, 15  # two sizes in bytes, and the type of an element
 OBJECT = 0xDD000000  # begins the reference that is left of an object without its contents
 
 
-def read_matlab(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
+def read_matlab(table: Table, path: Path) -> Table:
     if h5py.is_hdf5(path):
         with h5py.File(path, "r", locking=False) as file:
             data_sets(path, file)
@@ -38,19 +37,18 @@ def read_matlab(path: Path, wanted: Sequence[str], reading: Reading) -> Table:
             contents = matio.load_from_mat(path, spmatrix=False)
         except matio.utils.matclass.MatReadError as error:
             raise ValueError(error) from error
-    table = Table(str(path))
     variables, owners = Variables(), {}
     for top, value in contents.items():
         for name, arrays in () if top.startswith("__") else _flattened(top, [value]):
             if arrays is None:
                 table.leave_out(name, "is a MATLAB object, and is left out. Save it as arrays")
-                table.notes += [] if wanted else [table.faults[name]]
+                table.notes += [] if table.wanted else [table.faults[name]]
             else:
                 name = name if name not in variables else f"{top}.{name}"
                 variables[name], owners[name] = arrays, top
     limits.check_values(path, sum(math.prod(x.shape) for own in variables.values() for x in own))
     dense = {name: [_dense(array) for array in arrays] for name, arrays in variables.items()}
-    tabulate(table, dense, wanted, reading)
+    tabulate(table, dense)
     for name, top in owners.items():  # Simulink's To Workspace block names only the struct
         is_signal = f"{top}.time" in owners and name not in (f"{top}.time", *table.faults)
         if is_signal and top not in variables:

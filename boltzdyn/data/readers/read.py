@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import fields
 from typing import Any, TypeAlias
 
 from boltzdyn.data.readers.formats import Source
@@ -60,19 +61,8 @@ def read(
     Raises:
         BoltzdynError: with the file, line and column, and the option that settles an ambiguity.
     """
-    reading = Reading.of(
-        time=time,
-        episode=episode,
-        missing=missing,
-        dt=dt,
-        timing=timing,
-        reverse=reverse,
-        date_order=date_order,
-        decimal=decimal,
-        sheet=sheet,
-        axes=axes,
-        labels=labels,
-    )
+    arguments = locals()
+    reading = Reading.of(**{option.name: arguments[option.name] for option in fields(Reading)})
     is_one = isinstance(paths, Source) or not isinstance(paths, Iterable)
     sources: Any = [paths] if is_one else paths
     readout = read_table(sources, texts(states), texts(actions), reading)

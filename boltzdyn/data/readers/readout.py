@@ -62,16 +62,14 @@ class _Selection:
         self.asked = [(name, column) for name, group in found for column in group]
         columns = [column for _, column in self.asked]
         if twice := [column for column, count in Counter(columns).items() if count > 1]:
-            raise InputError(f"{table.source}: the column {twice[0]!r} is asked for twice.")
+            raise table.error(f"the column {twice[0]!r} is asked for twice.")
         arrays = [recording.values(column) for column in columns]
         self.cut = sum(len(group) for _, group in found[: len(states)])
         for place, column in enumerate(columns):
             if column in table.images and (place > 0 or self.cut > 1):
-                raise InputError(
-                    f"{table.source}: {column!r} holds images, so must be the only state."
-                )
+                raise table.error(f"{column!r} holds images, so must be the only state.")
             if np.isnan(arrays[place][0]).all() and np.isnan(arrays[place]).all():
-                table.notes.append(f"{table.source}: the column {column!r} has no values.")
+                table.note(f"the column {column!r} has no values.")
         self.names = [
             x for name, own in found for x in (numbered(name, len(own)) if own[1:] else [name])
         ]
@@ -97,7 +95,7 @@ def read_table(
     selections: list[_Selection] = []
     rows = size = 0
     for table in read_tables(sources, asked, reading):
-        recording = Recording(widened(table, asked, reading), [*states, *actions], reading)
+        recording = Recording(widened(table), [*states, *actions], reading)
         states = states or _default_states(recording)
         selections.append(selection := _Selection(recording, states, actions))
         _require_alike(selections[0], selection)
@@ -209,10 +207,8 @@ def _units(selections: Sequence[_Selection]) -> tuple[list[str | None], str | No
             asked, unit = unit_of(name), table.unit(column)
             # Above a row of units, what a heading has in brackets is part of its name.
             if not same_unit(asked, unit) and not same_unit(asked, unit_of(column) or unit):
-                raise InputError(
-                    f"{table.source}: {name!r} is asked for in {asked}, but the column {column!r} "
-                    f"is in {unit}. {CONVERT}"
-                )
+                found = f"{name!r} is asked for in {asked}, but the column {column!r} is in {unit}"
+                raise table.error(f"{found}. {CONVERT}")
     time_units = [selection.recording.time_unit for selection in selections]
     return units, agreed(f"the time {listed(first.recording.time)}", time_units)
 

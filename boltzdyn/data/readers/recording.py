@@ -15,7 +15,6 @@ from boltzdyn.data.readers.cells import markers
 from boltzdyn.data.readers.options import IGNORE, Reading, option
 from boltzdyn.data.readers.spellings import kind_of
 from boltzdyn.data.readers.table import Table, last_part, listed
-from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
 DAY, EPOCH = 86_400, np.datetime64(0, "D")
@@ -58,12 +57,11 @@ class Recording:
             return
         is_empty = np.logical_and.reduce([np.asarray(text.is_null()) for text in cells])
         if (is_empty := is_empty & table.frame.isna().all(axis=1).to_numpy()).all():
-            raise InputError(f"{table.source} has no rows of numbers.")
+            raise table.no_rows()
         if self.keys or self.label:
             self.table = table.take(np.flatnonzero(~is_empty))
         elif is_empty.any():
-            where = table.where(int(is_empty.argmax()))
-            table.notes.append(f"{where}: rows of empty cells are steps with missing values.")
+            table.note("rows of empty cells are steps with missing values.", is_empty.argmax())
 
     def values(self, name: str) -> Array:
         """A column with NaN for what is missing. Images stay in single precision."""
@@ -72,18 +70,14 @@ class Recording:
             raw = table.images[name]
         elif (raw := table.column(name).to_numpy()).dtype.kind not in "biuf":
             row = int(table.frame[name].notna().argmax())
-            raise InputError(
-                f"{table.where(row, name)}: {table.cell(row, name)!r} is not a number."
-            )
+            raise table.error(f"{table.cell(row, name)!r} is not a number.", row, name)
         values = raw.astype(float if raw.ndim == 1 else np.float32, copy=False)
         with np.errstate(over="ignore"):
             for sentinel in markers(self.reading.missing)[0]:
                 values = np.where(raw == sentinel, np.nan, values)  # in the file's precision
         if (infinite := np.isinf(values)).any():
-            raise InputError(
-                f"{table.where(int(np.argwhere(infinite)[0, 0]), name)}: the value is infinite. If "
-                f"it is missing, say so with {option('missing', str(values[infinite][0]))}."
-            )
+            advice = f"If it is missing, say so with {option('missing', str(values[infinite][0]))}"
+            raise table.error(f"the value is infinite. {advice}.", infinite.nonzero()[0][0], name)
         return np.asarray(values)
 
     def classes(self, name: str, what: str) -> tuple[Array, list[Any]]:
@@ -93,10 +87,8 @@ class Recording:
         numbers = pd.to_numeric(classes, errors="coerce")
         is_missing = np.array([kind_of(x) == "empty" for x in classes])
         is_numeric = bool((numbers.notna() | is_missing).all())
-        if (is_missing := (is_missing if is_numeric else classes == "")[codes]).any():
-            raise InputError(
-                f"{self.table.where(int(is_missing.argmax()), name)}: {what} is missing."
-            )
+        is_missing = is_missing if is_numeric else classes == ""
+        self.table.refuse(is_missing[codes], name, f"{what} is missing.")
         if not is_numeric:
             return codes, classes.tolist()
         merged, numbers = pd.factorize(numbers)
@@ -158,16 +150,13 @@ class Recording:
         table, (first, *rest) = self.table, map(self.table.column, self.time)
         kinds = [table.kinds[name] for name in self.time]
         if kinds not in (["number"], ["clock"], ["date"], ["date", "clock"]):
-            raise InputError(
-                f"{table.where(0)}: there are no times in {listed(self.time)}, which begins with "
-                f"{table.cell(0, self.time[0])!r}. Name others with {option('time')}, or {IGNORE}."
-            )
+            found = f"{listed(self.time)}, which begins with {table.cell(0, self.time[0])!r}"
+            advice = f"Name others with {option('time')}, or {IGNORE}"
+            raise table.error(f"there are no times in {found}. {advice}.", 0)
         if kinds == ["number"]:
-            times = first.to_numpy(float)
-            if (wrong := abs(times) > 1e100).any():
-                raise InputError(
-                    f"{table.where(int(wrong.argmax()), first.name)}: time is infinite."
-                )
+            table.refuse(
+                abs(times := first.to_numpy(float)) > 1e100, first.name, "time is infinite."
+            )
             return np.asarray(times)
         is_local = kinds[0] == "date" and first.dt.tz is None
         if kinds[0] == "date":
@@ -188,15 +177,13 @@ class Recording:
         rows = rows[::-1] if self.reading.reverse else rows
         for index, shift in clock.clock_changes(stamps if is_whole else stamps[rows]).items():
             times[rows[index:]] += shift
-            self.table.notes.append(
-                f"{self.table.where(rows[index], self.time[0])}: the clock is taken to go "
-                f"{'back' if shift > 0 else 'forward'} by an hour, for daylight saving."
-            )
+            change = f"go {'back' if shift > 0 else 'forward'} by an hour, for daylight saving"
+            self.table.note(f"the clock is taken to {change}.", rows[index], self.time[0])
 
     def _pass_midnights(self, times: Array, rows: Array) -> None:
         steps = np.diff(times[rows])
         direction = -1 if np.sign(steps).sum() < 0 and len(steps) > 1 else 1
         if (midnights := (direction * steps < -DAY / 2) & (abs(steps) < DAY)).any():
             times[rows[1:]] += direction * DAY * midnights.cumsum()
-            where = self.table.where(rows[midnights.argmax() + 1], self.time[0])
-            self.table.notes.append(f"{where}: the clock is taken to pass midnight.")
+            row = rows[midnights.argmax() + 1]
+            self.table.note("the clock is taken to pass midnight.", row, self.time[0])

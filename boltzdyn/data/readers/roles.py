@@ -9,7 +9,6 @@ from boltzdyn.data.clock import EVEN, JITTER
 from boltzdyn.data.columns import TIME_UNIT, fold, is_time_name, without_unit
 from boltzdyn.data.readers.options import Reading, option
 from boltzdyn.data.readers.table import Table, last_part, listed
-from boltzdyn.errors import InputError
 
 STEP_NAMES = ("dt", "ts")
 EPISODE = re.compile(r"(?:episode|trajectory)(?:[-_ ]?(?:id|index))?")
@@ -53,10 +52,7 @@ def time_columns(table: Table, free: Sequence[str], reading: Reading) -> list[st
     found = [*map(table.find_one, reading.time)] or _likely_times(table, free)
     found[1:] = [name for name in found[1:] if not is_clerical(table, name, found)]
     if len(found) > 1 and reading.timing != "ignore":
-        raise InputError(
-            f"{table.source}: the time could be in any of {listed(found)}. Choose one with "
-            f"{option('time')}."
-        )
+        raise table.error(f"the time could be in any of {listed(found)}. Give {option('time')}.")
     if len(found) != 1 or table.kinds[found[0]] != "date":
         return found
     clocks = [x for x in free if table.kinds[x] == "clock" and (is_time_name(x) or x.isdigit())]

@@ -55,7 +55,7 @@ def summarise(path: Path, reading: Reading) -> Summary:
     sentinels: dict[float, dict[str, None]] = {}
     for table in read_tables([path], (), reading):
         with summary.noting():
-            table = widened(table, (), reading)
+            table = widened(table)
         recording = Recording(table, (), replace(reading, timing="ignore"))
         with summary.noting():  # such as two columns that could be the time
             recording.time, recording = [], Recording(table, (), reading)

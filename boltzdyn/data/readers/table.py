@@ -8,10 +8,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from boltzdyn.data.columns import fold, locate, unit_of, without_unit
+from boltzdyn.data.readers.options import Reading
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
@@ -27,6 +29,8 @@ class Table:
     """The table in one file, or in one folder of images. The frame's index counts its lines."""
 
     source: str  # as messages name it
+    reading: Reading
+    asked: Sequence[str]  # the names of the states and actions
     line_word: str = "row"
     frame: pd.DataFrame = field(default_factory=pd.DataFrame)
     images: dict[str, Array] = field(default_factory=dict)  # (rows, height, width[, colour])
@@ -47,6 +51,12 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @property
+    def wanted(self) -> list[str]:
+        """All names of columns that the user gives."""
+        keys = *self.reading.time, self.reading.episode, self.reading.labels
+        return [*self.asked, *filter(None, keys)]
 
     def add(self, columns: dict[str, Column]) -> None:
         """Typed columns, or images, in place of any that have their names."""
@@ -83,9 +93,26 @@ class Table:
     def unit(self, name: str) -> str | None:
         return self.units.get(name) or unit_of(name)
 
-    def where(self, row: int, name: str | None = None) -> str:
-        column = f", column {name!r}" if name else ""
-        return f"{self.source}, {self.line_word} {self.frame.index[row]}{column}"
+    def where(self, row: int | None = None, name: str | None = None) -> str:
+        line = "" if row is None else f", {self.line_word} {self.frame.index[int(row)]}"
+        return self.source + line + (f", column {name!r}" if name else "")
+
+    def error(self, message: str, row: Any = None, name: str | None = None) -> InputError:
+        return InputError(f"{self.where(row, name)}: {message}")
+
+    def note(self, message: str, row: Any = None, name: str | None = None) -> None:
+        self.notes.append(f"{self.where(row, name)}: {message}")
+
+    def refuse(self, is_wrong: Any, name: str, message: str) -> None:
+        """Raise for the first row that is wrong, whose cell stands for `{}` in the message."""
+        if (is_wrong := np.asarray(is_wrong)).any():
+            row = int(is_wrong.argmax())
+            raise self.error(message.replace("{}", repr(self.cell(row, name))), row, name)
+
+    def no_rows(self) -> InputError:
+        return InputError(
+            " ".join([f"{self.source} has no rows of numbers.", *self.faults.values()])
+        )
 
     def cell(self, row: int, name: str) -> str:
         """A cell as it is written, cut to a length that suits a message."""
@@ -103,7 +130,7 @@ class Table:
         known = [*self.matrices, *self.kinds]
         found = matches(name, dict.fromkeys([*known, *self.faults]))
         if len(found) > 1:
-            raise InputError(f"{self.source}: {name!r} could be any of {listed(found)}. Say which.")
+            raise self.error(f"{name!r} could be any of {listed(found)}. Say which.")
         if not found:
             nearest = get_close_matches(name, known, n=1)
             hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
@@ -115,7 +142,7 @@ class Table:
     def find_one(self, name: str) -> str:
         first, *others = found = self.find(name)
         if others or first in self.images:
-            raise InputError(f"{self.source}: {name!r} is no single column, but {listed(found)}.")
+            raise self.error(f"{name!r} is no single column, but {listed(found)}.")
         return first
 
     def leave_out(self, name: str, why: str) -> None:

@@ -1,7 +1,6 @@
 """The long format of historians and databases, which has a row for each time and tag."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,6 @@ import pyarrow.compute as pc
 from boltzdyn.data.columns import fold
 from boltzdyn.data.readers import limits
 from boltzdyn.data.readers.cells import fill
-from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.recording import Recording
 from boltzdyn.data.readers.table import Table, distinct, matches
 
@@ -23,8 +21,9 @@ TAG = re.compile(
 VALUE = re.compile(r"_?(?:(?:v|var|tag)?_?value|val|state|reading|wert)")
 
 
-def _tag_and_value(table: Table, asked: Sequence[str], reading: Reading) -> list[str]:
+def _tag_and_value(table: Table) -> list[str]:
     """The columns of tags and of values. What is asked for must be among the tags."""
+    asked, reading = table.asked, table.reading
     given = [x for name in (reading.episode, reading.labels) if name for x in table.find(name)]
     free = [name for name in table.kinds if name not in given]
     values = [name for name in free if VALUE.fullmatch(fold(name))]
@@ -42,10 +41,11 @@ def _tag_and_value(table: Table, asked: Sequence[str], reading: Reading) -> list
     return []
 
 
-def widened(table: Table, asked: Sequence[str], reading: Reading) -> Table:
+def widened(table: Table) -> Table:
     """The table with a column for each tag if it is in long format, and else as it is."""
-    if not (pair := _tag_and_value(table, asked, reading)):
+    if not (pair := _tag_and_value(table)):
         return table
+    asked, reading = table.asked, table.reading
     (tag, value), episode = pair, Recording(table, pair, reading).episode
     long = Recording(table, [value], replace(reading, episode=tag, reverse=False))
     is_evident = asked or (TAG.fullmatch(fold(tag)) and VALUE.fullmatch(fold(value)))
@@ -74,4 +74,5 @@ def widened(table: Table, asked: Sequence[str], reading: Reading) -> Table:
         columns[names[code]] = cells.take(pa.array(rows, mask=rows < 0))
         for name in matches("unit", table.kinds) or matches("units", table.kinds):
             wide.units[names[code]] = table.text(name)[own.index[0]].as_py().strip()
-    return fill(wide, columns, reading if value in table.written else replace(reading, decimal="."))
+    wide.reading = reading if value in table.written else replace(reading, decimal=".")
+    return fill(wide, columns)

@@ -17,7 +17,6 @@ from boltzdyn.data.columns import fold
 from boltzdyn.data.readers import layout, limits
 from boltzdyn.data.readers.cells import fill
 from boltzdyn.data.readers.layout import Head, Row, extent
-from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.spellings import is_value, kind_of
 from boltzdyn.data.readers.table import Table, Text, distinct
 from boltzdyn.errors import InputError
@@ -40,33 +39,31 @@ def first_lines(data: bytes) -> list[str]:
     return lines
 
 
-def read_text(
-    table: Table, data: bytes, wanted: Sequence[str], reading: Reading, separator: str = ""
-) -> Table:
+def read_text(table: Table, data: bytes, separator: str = "") -> Table:
     """Fill an empty table from UTF-8 text, whose lines end in a line feed."""
     count, lines = data.count(b"\n"), first_lines(data)
     limits.check(table.source, count - SAMPLE_LINES, limits.ROWS, "rows")
     limits.check(table.source, max(map(len, lines), default=0), limits.LINE, "characters in a line")
     if declared := re.fullmatch(r'"?sep=([^"\n])"?\n', "".join(lines[:1])):  # Excel's convention
         separator, lines[0] = declared[1], "\n"
-    separator = separator or _separator(table, [x for x in lines if not COMMENT.match(x)], reading)
+    separator = separator or _separator(table, [x for x in lines if not COMMENT.match(x)])
     rows = [row for row in _rows(table, lines, separator, 1, strict=False) if any(row[1])]
     limits.check_table(table.source, 0, max((extent(cells) for _, cells in rows), default=0))
     head = Head(rows)
     if not head.valued:
-        raise InputError(f"{table.source} has no rows of numbers.")
+        raise table.no_rows()
     comments = [
         (number, cells_of(line[marker.end() :], separator))
         for number, line in enumerate(lines, 1)
         if (marker := COMMENT.match(line))
     ]
     quotes_first = bool(re.match(r'".*[^"\s]\s*$', lines[head.lines[len(rows) // 2] - 1]))
-    start, header, units = head.layout(wanted, comments, quotes_first)
+    start, header, units = head.layout(table.wanted, comments, quotes_first)
     if not any(header):
         start += layout.is_cut_at_start(head.rows[start], head.rows[start + 1 :][:20])
         if start and all(map(is_value, filter(None, head.rows[start - 1]))):
-            where = f"{table.source}: {table.line_word} {head.lines[start - 1]}"
-            table.notes.append(f"{where} is left out, as it lacks its beginning.")
+            line = f"{table.line_word} {head.lines[start - 1]}"
+            table.note(f"{line} is left out, as it lacks its beginning.")
     limits.check_table(table.source, count - SAMPLE_LINES, len(header))
 
     first = head.lines[start]
@@ -85,14 +82,14 @@ def read_text(
         is_padding = not header[place] and column.null_count == len(column)
         is_index = any(header) and not place and fold(header[0]) in layout.INDEX
         is_index &= head.has_counter or (quotes_first and kind_of(head.firsts[0]) == "number")
-        if not is_padding and (name in wanted or not is_index):
+        if not is_padding and (name in table.wanted or not is_index):
             named[name] = column
             # Where spaces part the cells, nothing shows which column has no unit.
             if "".join(units[place:][:1]) and (separator != " " or len(units) == len(header)):
                 table.units[name] = units[place]
     if not named or not len(table):
         raise InputError(f"{table.source} has no rows of numbers, beside a row index.")
-    return fill(table, named, reading, separator)
+    return fill(table, named, separator)
 
 
 def _prepared(line: str, separator: str) -> str:
@@ -125,7 +122,7 @@ def cells_of(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _separator(table: Table, head: Sequence[str], reading: Reading) -> str:
+def _separator(table: Table, head: Sequence[str]) -> str:
     """The separator that leaves the least text which is not a value.
 
     `csv.Sniffer` counts characters instead, which decimal commas and title rows mislead.
@@ -152,14 +149,11 @@ def _separator(table: Table, head: Sequence[str], reading: Reading) -> str:
         return best
     # Each line could be one value, such as 1,5. The header tells.
     above = [line for line in lines if not is_value(line)][-1:]
-    if scores[best][0] or (best == "," and reading.decimal == "," and not above):
+    if scores[best][0] or (best == "," and table.reading.decimal == "," and not above):
         return ";" if any("," in line for line in sample) else "\t"
     if best == "," and above and len(cells_of(above[0], best)) == 1:
-        if reading.decimal != ",":
-            table.notes.append(
-                f"{table.source} has one name, {above[0].strip()!r}, so it is read as one column "
-                "with decimal commas."
-            )
+        if table.reading.decimal != ",":
+            table.note(f"{above[0].strip()!r} is read as one column with decimal commas.")
         return ";"
     return best
 
@@ -177,9 +171,7 @@ def _end(
             rows = (cells_of(x, separator) for x in above.split("\n")[1:][-100:])
             is_cut = layout.is_cut_at_end(cells, [row for row in rows if any(row)])
             if is_cut and not head.is_footer(cells):
-                table.notes.append(
-                    f"{table.source}: the last line, {number}, is left out, as it is cut short."
-                )
+                table.note(f"the last line, {number}, is left out, as it is cut short.")
                 cells = []
         if any(cells):
             if line.count('"') % 2 or not head.is_footer(cells):

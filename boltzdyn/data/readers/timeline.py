@@ -38,8 +38,7 @@ class Run:
         return replace(self, rows=self.rows[kept], times=self.times[kept])
 
     def fault(self, index: int, message: str) -> InputError:
-        where = self.recording.table.where(self.rows[index], self.recording.time[-1])
-        return InputError(f"{where}: {message}")
+        return self.recording.table.error(message, self.rows[index], self.recording.time[-1])
 
     def cell(self, index: int) -> str:
         return self.recording.table.cell(self.rows[index], self.recording.time[-1])
@@ -49,9 +48,8 @@ class Run:
 
     def note_left_out(self, is_lost: Array, why: str) -> None:
         if count := int(is_lost.sum()):
-            where = self.recording.table.where(self.rows[is_lost.argmax()])
-            rows = "1 row is" if count == 1 else f"{count:,} rows are"
-            self.recording.table.notes.append(f"{where}: {rows} left out, from here on, {why}.")
+            rows, first = "1 row is" if count == 1 else f"{count:,} rows are", is_lost.argmax()
+            self.recording.table.note(f"{rows} left out, from here on, {why}.", self.rows[first])
 
 
 @dataclass(frozen=True)
@@ -77,10 +75,8 @@ def place(
     """The trajectories of each recording, given its wanted values, and the step that all share."""
     if not recordings[0].is_timed:
         if reading.timing in ("grid", "uneven"):
-            raise InputError(
-                f"{recordings[0].table.source}: {option('timing', reading.timing)} needs a column "
-                f"of times. Name it with {option('time')}."
-            )
+            need = f"{option('timing', reading.timing)} needs a column of times"
+            raise recordings[0].table.error(f"{need}. Name it with {option('time')}.")
         order = slice(None, None, -1 if reading.reverse else 1)
         placed = [[Placement(x[order], np.arange(len(x))) for x in r.episodes] for r in recordings]
         return placed, reading.dt or _shared_step(recordings, [r.dt for r in recordings], 1)
@@ -102,10 +98,8 @@ def place(
     for recording, placements, own in zip(recordings, placed, steps, strict=True):
         if own and step and (every := round(step / own)) > 1:
             placements[:] = [x.part(x.steps % every == 0, own, every) for x in placements]
-            recording.table.notes.append(
-                f"{recording.table.source} has the time step {own:g}, so one row in {every} is "
-                f"used, for a step of {step:g}."
-            )
+            thinning = f"one row in {every} is used, for a step of {step:g}"
+            recording.table.note(f"the time step is {own:g}, so {thinning}.")
     return placed, step
 
 
