@@ -12,10 +12,10 @@ from pathlib import Path
 import atheris
 import numpy as np
 
-with atheris.instrument_imports(include=["boltzdyn.data"]):
+with atheris.instrument_imports(include=["boltzdyn.data", "boltzdyn.cli"]):
+    from boltzdyn.cli.readout import read_table
+    from boltzdyn.cli.summary import summarise
     from boltzdyn.data.readers.options import Reading
-    from boltzdyn.data.readers.readout import read_table
-    from boltzdyn.data.readers.summary import summarise
 
 from boltzdyn.errors import InputError
 from test_readers import MESSES

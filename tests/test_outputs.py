@@ -107,11 +107,16 @@ def test_a_command_can_be_repeated_without_a_cache(typed, monkeypatch, command):
     assert len(pd.read_csv("o.csv")) == (1 if command == "evaluate" else 60)
 
 
-def test_a_table_among_the_logs_of_a_folder_is_warned_of(typed):
+@pytest.mark.parametrize("command", ["predict", "score", "fill"])
+def test_a_table_among_the_logs_of_a_folder_is_no_log(typed, command):
     Path("logs").mkdir()
     write_log("logs/a.csv")
-    assert "Warning" not in typed("score m.npz logs --out o.csv").err
-    assert "for one of its logs" in typed("score m.npz logs --out logs/o.csv").err
+    typed(f"{command} m.npz logs --out logs/o.csv")
+    first = Path("logs/o.csv").read_text()
+    assert "o.csv is left out" in typed(f"{command} m.npz logs --out logs/o.csv").err
+    assert Path("logs/o.csv").read_text() == first
+    Path("logs/a.csv").unlink()
+    assert len(bd.read("logs")) == 1
 
 
 @pytest.mark.parametrize("kind", ["png", "pdf", "svg"])

@@ -211,6 +211,8 @@ def test_the_shipped_studies_keep_their_runs(name, study):
 
 
 def test_names_that_look_like_dates_or_numbers_are_text(study):
+    log = pd.read_csv(path := study.with_name("tank.csv"))
+    log.assign(square=log.pump**2).to_csv(path, index=False, header=["level", "on", "010"])
     edit(study, "title: Tank", "title: 2024")
     edit(study, "actions: pump", "actions: [on, 010], reading: { sheet: 2024-03-01 }")
     planned = flow_of(study).plan.study

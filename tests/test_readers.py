@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import boltzdyn as bd
+from boltzdyn.cli.summary import summarise
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.read import ReadingWarning
-from boltzdyn.data.readers.summary import summarise
 from boltzdyn.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error::boltzdyn.data.readers.read.ReadingWarning")
@@ -129,6 +129,16 @@ def test_columns_without_a_header_are_numbered(saved, top):
 )
 def test_the_first_column(saved, content, expected):
     assert_array_equal(bd.read(saved(content)).states[0][:, 0], expected)
+
+
+@pytest.mark.parametrize(
+    "header", ["time,level,on,2", "on,level,off,x", "level,on,010,2", "depth,0.5,1.5,2.5"]
+)
+def test_names_may_look_like_values(saved, header):
+    rows = [[step, 1.5, -2, 7 - step] for step in range(4)]
+    data = bd.read(saved(header + "\n" + "".join(f"{a},{b},{c},{d}\n" for a, b, c, d in rows)))
+    assert ",".join(data.names) == header.removeprefix("time,")
+    assert data.states[0][:, -1].tolist() == [7, 6, 5, 4]
 
 
 def test_a_lone_column_with_decimal_commas(saved):

@@ -19,9 +19,9 @@ from typer.testing import CliRunner
 import boltzdyn as bd
 from boltzdyn.cli.files import reading_arguments, reads_files
 from boltzdyn.cli.main import app
+from boltzdyn.cli.readout import read_table
 from boltzdyn.cli.writer import beside_keys, write_csv
 from boltzdyn.data.readers.options import Reading, flag
-from boltzdyn.data.readers.readout import read_table
 
 LOG = Path("log.csv")
 

@@ -337,10 +337,13 @@ def test_empty_structs_and_cells_are_left_out():
     assert bd.read("log.mat").names == ("y",)
 
 
-@pytest.mark.parametrize("name", ["terminals", "timeouts", "dones", "truncated", "episode_starts"])
+FLAGS = ["terminals", "timeouts", "dones", "truncated", "episode_starts", "not_done", "ep_done"]
+
+
+@pytest.mark.parametrize("name", FLAGS)
 def test_flags_part_a_replay_buffer(name):
     seen, flags = np.arange(24.0).reshape(12, 2), np.isin(range(12), [4, 6])
-    marks = np.roll(flags, 1) if "start" in name else flags
+    marks = np.roll(flags, 1) if "start" in name else flags ^ ("not" in name)
     np.savez("log.npz", obs=seen, act=np.arange(12), terminated=np.zeros(12), **{name: marks})
     pd.DataFrame({"obs": seen[:, 0], name: marks}).to_csv("log.csv")
     for data in (bd.read("log.npz", "obs"), bd.read("log.npz", episode=name), bd.read("log.csv")):
@@ -403,3 +406,27 @@ def test_an_image_is_turned_as_its_camera_says(name):
     Image.fromarray(np.rot90(FRAMES[0])).save(name, exif=exif)
     data = bd.read(name)
     assert_array_equal(data.states[0].reshape(data.frame_shape), FRAMES[0])
+
+
+def test_a_buffer_may_count_the_rows_up_to_each_end():
+    np.savez("log.npz", obs=np.ones((9, 2)), episode_ends=[4, 9])
+    assert [piece.shape for piece in bd.read("log.npz", "obs").states] == [(4, 2), (5, 2)]
+
+
+def test_a_number_for_each_column_does_not_turn_a_long_matrix():
+    states = np.arange(120.0).reshape(40, 3)
+    savemat("log.mat", {"y": states, "x0": states[0]})
+    assert_array_equal(bd.read("log.mat", "y").states, [states])
+
+
+def test_fields_and_signals_of_one_name_stay_apart():
+    with h5py.File("log.h5", "w") as file:
+        for name, values in (("a", LEVEL), ("b", PUMP)):
+            file[name] = np.rec.fromarrays([np.arange(4) / 2, values], names="t,value")
+    signals = np.empty((1, 3), [("values", object), ("label", object)])
+    signals[0] = [(values[:, None], "y") for values in (LEVEL, PUMP, LEVEL)]
+    savemat("log.mat", {"out": {"time": np.arange(4) / 2, "signals": signals}})
+    for name, expected in (("log.h5", [LEVEL, PUMP]), ("log.mat", [LEVEL, PUMP, LEVEL])):
+        data = bd.read(name)
+        assert data.dt == 0.5
+        assert_array_equal(data.states[0].T, expected)

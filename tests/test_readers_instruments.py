@@ -57,6 +57,30 @@ FILES = {
     "lvm with decimal commas": (labview("No").replace(".", ",").replace("\n", "\r\n"), AB),
     "lvm with commas": (labview("Multi", 2).replace("\t", ",").replace("Tab", "Comma"), AB),
     "lvm with a comment": (labview("One").replace("\t0.125000", "\t0.125000\tvalve open"), AB),
+    "lvm with a damaged first line": (labview("Multi", 2)[3:], AB),
+    "lvm without its first line": (labview("No").partition("\n")[2], AB),
+    "lvm with numbered channels": (
+        labview("No").replace("\ta\tb\tComment", "\t1\t2"),
+        NUMBERED,
+    ),
+    "Infiniium": (
+        "Revision:,0\nType:,raw\nXInc:,2.5E-01\nDate:,5 MAR 2024\nData:,\n"
+        + lines("{t:E},{a:E},{b:E}"),
+        ("2", "3"),
+    ),
+    "Arduino in quotes": (lines('"08:00:{t:06.3f} -> {a}","{b}"'), NUMBERED),
+    "Arduino's plotter in quotes": (lines('"08:00:{t:06.3f} -> a:{a}","b:{b}"'), AB),
+    "pairs after a time": (lines("{t} a={a} b={b}"), AB),
+    "pairs with one name": (
+        lines("{t} a={a} a={b}"),
+        ("a (column 1)", "a (column 2)"),
+    ),
+    "JSON lines": (lines('{{"t":{t},"a":{a},"b":{b}}}'), AB),
+    "PuTTY": (
+        "=~=~=~= PuTTY log 2024.03.05 =~=\n" + lines("08:00:{t:06.3f} {a} {b}"),
+        ("2", "3"),
+    ),
+    "R with dates": ('"when" "a" "b"\n' + lines('"{n}" 2024-03-05 08:00:{t:06.3f} {a} {b}'), AB),
     "Rigol, counted": (
         "X,CH1,CH2,Start,Increment,\nSequence,Volt,Volt,-3.0e+00,2.5e-01\n"
         + lines("{n},{a:e},{b:e},"),
@@ -208,3 +232,47 @@ def test_a_recording_in_a_random_layout_is_read_back(tmp_path, seed):
 )
 def test_words_in_place_of_an_instruments_times_do_not_stop_the_values(tmp_path, text):
     assert_allclose(read(tmp_path, text, "a").states[0], VALUES[:, :1])
+
+
+@pytest.mark.parametrize("form", ["{t:f}\t{a:f}\t{b:f}", "{t:f}\t{a:f}\t{t:f}\t{b:f}"])
+def test_an_lvm_file_without_headers_begins_with_its_time(tmp_path, form):
+    (path := tmp_path / "log.lvm").write_text(lines(form))
+    data = bd.read(path)
+    assert data.dt == STEP
+    assert_allclose(data.states, [VALUES])
+
+
+def test_lines_that_arrive_together_are_spread_out(tmp_path):
+    text = "".join(lines(f"08:00:{n // 2 * 0.5:06.3f} -> {{a}},{{b}}", [n]) for n in range(ROWS))
+    with pytest.warns(ReadingWarning, match="share a stamp"):
+        data = read(tmp_path, text)
+    assert data.dt == pytest.approx(STEP, rel=0.01)
+    assert_allclose(data.states, [VALUES])
+
+
+def test_a_captured_line_that_lost_its_beginning_does_not_slip(tmp_path):
+    with pytest.warns(ReadingWarning, match="line 2: .*missing values"):
+        data = read(tmp_path, lines("{a},{b}").replace("-0.5,0.125", "125"))
+    assert_allclose(data.states[0], [VALUES[0], [np.nan] * 2, *VALUES[2:]])
+
+
+@pytest.mark.parametrize(
+    ("header", "form", "good", "bad"),
+    [
+        ("Time,Tag,Value,Quality", "{s},{tag},{v},{q}", "Good", "Bad: comm"),
+        ("Time,Tag,Value,Quality,OPCQuality", "{s},{tag},{v},0,{q}", 192, 24),
+        ("tagpath,t_stamp,floatvalue,dataintegrity", "{tag},{n}0,{v},{q}", 192, 0),
+        ("VarName,TimeString,VarValue,Status,Time_ms", "{tag},{s},{v},{q},{n}", "", "Bad"),
+        ("_start,_time,_value,_field,status", "2024-01-01 00:00:00,{s},{v},{tag},{q}", "", "Bad"),
+    ],
+)
+def test_historians_exports(tmp_path, header, form, good, bad):
+    rows = [header]
+    for (column, n), value in np.ndenumerate(VALUES.T):
+        stamp = np.datetime64("2024-03-05") + np.timedelta64(10 * n, "s")
+        quality = bad if (n, column) == (7, 0) else good
+        rows.append(form.format(s=stamp, n=n, tag=AB[column], v=value, q=quality))
+    data, expected = read(tmp_path, "\n".join([*rows, ""])), VALUES.copy()
+    expected[7, 0] = np.nan
+    assert (data.names, data.dt) == (AB, 10)
+    assert_allclose(data.states, [expected])

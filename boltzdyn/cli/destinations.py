@@ -1,7 +1,6 @@
 """Where a command may write: to a new file, a stream, or over an output of its own kind."""
 
 import csv
-import hashlib
 import os
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,8 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from boltzdyn import caches, storage
-from boltzdyn.errors import BoltzdynError, InputError
+from boltzdyn import storage
+from boltzdyn.data import receipts
+from boltzdyn.errors import InputError
 
 PLOT_MARK = "boltzdyn --plot"  # in a picture's metadata, which lies at its start or its end
 MARK_REACH = 2**20
@@ -52,15 +52,13 @@ class Destinations:
         """`out` may be a table that a command left there, or one with just this heading."""
 
         def is_own(path: Path) -> bool:
-            return _first_row(path) == heading or _is_as_written(path)
+            return _first_row(path) == heading or receipts.is_result(path)
 
         self._require(self.out, "a table that boltzdyn wrote", is_own)
 
     def remember_table(self) -> None:
-        """A table has no room for a mark, so its digest is kept in the cache, if that can be."""
         if self.out and not storage.is_stream(self.out):
-            with suppress(BoltzdynError, OSError):
-                storage.write_json(_receipt(self.out), "receipt", {"sha256": _digest(self.out)})
+            receipts.remember(self.out)
 
     def _require(self, path: Path | None, kind: str, is_own: Callable[[Path], bool]) -> None:
         if self.force or not path:
@@ -92,19 +90,3 @@ def _first_row(path: Path) -> list[str]:
     with suppress(csv.Error), path.open(encoding="utf-8", errors="replace", newline="") as file:
         return next(csv.reader([file.readline(2**24)]))
     return []
-
-
-def _is_as_written(path: Path) -> bool:
-    with suppress(InputError):
-        return storage.read_json(_receipt(path), "receipt").get("sha256") == _digest(path)
-    return False
-
-
-def _receipt(path: Path) -> Path:
-    name = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
-    return caches.folder() / "receipts" / f"{name}.json"
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

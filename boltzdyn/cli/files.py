@@ -19,7 +19,7 @@ import typer
 from boltzdyn.data.readers.options import DateOrder, DecimalMark, Reading, Timing, flag
 
 if TYPE_CHECKING:
-    from boltzdyn.data.readers.readout import Readout
+    from boltzdyn.cli.readout import Readout
 
 _NAMES = "Part names with commas, and put a name that has one in double quotes."
 
@@ -158,7 +158,7 @@ def load_table(
     files: Iterable[Path], states: Iterable[str], actions: Iterable[str], reading: Reading
 ) -> "Readout":
     """Read files for a command, and tell the user what was decided on the way."""
-    from boltzdyn.data.readers.readout import read_table
+    from boltzdyn.cli.readout import read_table
 
     table = read_table(list(files), list(states), list(actions), reading)
     for note in table.notes:

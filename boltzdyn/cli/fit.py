@@ -21,8 +21,8 @@ from boltzdyn.data.readers.options import Reading
 from boltzdyn.errors import BoltzdynError, InputError
 
 if TYPE_CHECKING:
+    from boltzdyn.cli.readout import Readout
     from boltzdyn.core.model import Model
-    from boltzdyn.data.readers.readout import Readout
     from boltzdyn.data.trajectories import Trajectories
     from boltzdyn.identification.search import Recipe, Search, Trial
 

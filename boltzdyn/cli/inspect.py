@@ -11,7 +11,7 @@ from boltzdyn.cli.files import reads_files
 from boltzdyn.data.readers.options import Reading
 
 if TYPE_CHECKING:
-    from boltzdyn.data.readers.summary import Summary
+    from boltzdyn.cli.summary import Summary
 
 
 @reads_files
@@ -21,7 +21,7 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
 ) -> None:
     """Show a file's columns and time step, and what is doubtful in it."""
-    from boltzdyn.data.readers.summary import summarise
+    from boltzdyn.cli.summary import summarise
 
     summary = summarise(file, reading)
     if as_json:

@@ -12,12 +12,12 @@ import numpy as np
 from boltzdyn.cli.destinations import PLOT_MARK, Destinations
 from boltzdyn.cli.files import column_names
 from boltzdyn.cli.output import print_json, say
+from boltzdyn.cli.readout import Readout
 from boltzdyn.cli.remembered import Remembered
 from boltzdyn.cli.writer import beside_keys, heading, write_csv
 from boltzdyn.core.loading import load
 from boltzdyn.core.model import Model
 from boltzdyn.data.readers.options import Reading
-from boltzdyn.data.readers.readout import Readout
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
@@ -49,11 +49,6 @@ class Application:
         `reading` comes with the names of the options that the user gave.
         """
         to.check([path, *files])
-        for folder in files:
-            if to.out and folder.resolve() in to.out.resolve().parents:
-                say(
-                    f"Warning: whatever reads {folder} next will take {to.out} for one of its logs."
-                )
         model = load(path, device=device)
         getattr(model, call)
         schema, known = model.schema, model.reading

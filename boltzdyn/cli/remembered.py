@@ -8,10 +8,10 @@ from typing import Any, Self
 
 from boltzdyn.cli.files import load_table, reading_arguments
 from boltzdyn.cli.output import say
+from boltzdyn.cli.readout import Readout
 from boltzdyn.core.model import Model
 from boltzdyn.data.readers.formats import read_tables
 from boltzdyn.data.readers.options import Reading, texts
-from boltzdyn.data.readers.readout import Readout
 from boltzdyn.errors import InputError
 
 Options = dict[str, Any]

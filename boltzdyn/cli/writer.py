@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from boltzdyn import storage
+from boltzdyn.cli.readout import Readout
 from boltzdyn.data.formulas import FORMULA, SIGNED_NUMBER
-from boltzdyn.data.readers.readout import Readout
 
 CHUNK_CELLS = 100_000
 Text: TypeAlias = Any  # an Arrow array of strings

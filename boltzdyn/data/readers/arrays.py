@@ -34,7 +34,7 @@ LAYOUTS = {
     5: ["ethwc"],
 }
 COLOURS = (1, 3, 4)
-SMALLEST_IMAGE = 8
+SMALLEST_IMAGE, FEW_STEPS = 8, 20
 IMAGE_NAME = re.compile(r"frame|image|img|pixel|video")
 
 
@@ -120,17 +120,15 @@ def _column(values: Array) -> Column:
 
 def _as_episodes(variables: Variables) -> Variables:
     """A replay buffer's arrays, with a row for each observation, and the workers apart."""
-    flags = [own for name, own in variables.items() if END.fullmatch(last_part(name))]
+    flags = {name: own for name, own in variables.items() if END.fullmatch(last_part(name))}
     if not flags:
         return variables
-    shape = flags[0][0].shape
+    name, flag = next(iter(flags.items()))
+    shape, last = flag[0].shape, flag[0].ravel()[-1:]
+    if name.endswith("ends") and last.dtype.kind in "iu" and 1 < last.sum() <= limits.ROWS:
+        return variables | {name: [np.isin(np.arange(last.item()) + 1, flag[0])]}  # counts of rows
     # Workers' steps are stored side by side, whereas whole episodes end in the last column.
-    if (
-        len(flags[0]) == 1
-        and len(shape) == 2
-        and shape[0] > shape[1]
-        and np.any(flags[0][0][:, :-1])
-    ):
+    if len(flag) == 1 and len(shape) == 2 and shape[0] > shape[1] and np.any(flag[0][:, :-1]):
         variables = {
             name: [*own[0].swapaxes(0, 1)] if own[0].shape[:2] == shape else own
             for name, own in variables.items()
@@ -141,7 +139,7 @@ def _as_episodes(variables: Variables) -> Variables:
             for name, own in variables.items()
         }
     # The observation after an episode's last action has no action of its own.
-    steps = [len(array) for array in flags[0]]
+    steps = [len(array) for array in flag]
     lengths = {name: [len(array) for array in own] for name, own in variables.items()}
     if not any("obs" in x and lengths[x] == [n + 1 for n in steps] for x in variables):
         return variables
@@ -153,7 +151,7 @@ def _as_episodes(variables: Variables) -> Variables:
 
 def _with_last_step(array: Array, name: str) -> Array:
     if END.fullmatch(last_part(name)):
-        return np.concatenate([np.zeros_like(array[:1]), array])
+        return np.concatenate([np.full_like(array[:1], "not_" in name), array])
     blank = np.full((1, *array.shape[1:]), np.nan)
     return np.concatenate([array, blank]) if array.dtype.kind in "biuf" else array
 
@@ -221,6 +219,10 @@ def _common_steps(
     if not shared:
         shapes = "; ".join(f"{name!r} {_shape(variables[name])}" for name in dict.fromkeys(chosen))
         raise table.error(f"the arrays need a row for each step, but {shapes}.")
+    # A few numbers, one for each column of a long matrix, are settings such as its first state.
+    lengths = (x[axes] for x in layouts.values() for axes in ("tc", "ct") if axes in x)
+    longest = max((sum(steps) for steps in lengths if steps in shared), default=0)
+    shared = Counter({s: n for s, n in shared.items() if sum(s) >= min(longest / 10, FEW_STEPS)})
     # An array that can be read in one way only settles the others.
     sure = {steps for found in layouts.values() if len(found) == 1 for steps in found.values()}
     merits = {steps: (count, steps in sure) for steps, count in shared.items()}

@@ -13,6 +13,7 @@ from zipfile import ZipFile
 import pandas as pd
 
 from boltzdyn import storage
+from boltzdyn.data import receipts
 from boltzdyn.data.readers import archives, frames, images, limits
 from boltzdyn.data.readers.instruments import read_lines
 from boltzdyn.data.readers.options import Reading
@@ -124,12 +125,15 @@ def _entries(folder: Path) -> tuple[list[Path], list[Path], list[Path]]:
 def _read_folder(folder: Path, blank: Blank) -> list[Table]:
     """Images with at most one table beside them; or else all logs, also in folders within."""
     pictures, files, folders = _entries(folder)
+    results = [path for path in files if receipts.is_result(path)]
+    results = results if len(results) < len(files) + len(folders) + len(pictures) else []
+    files = [path for path in files if path not in results]
     certain = [path for path in files if path.suffix.lower() in TABLES]
     if len(pictures) > len(files):
         return [_read_sequence(folder, pictures, certain, blank)]  # no plots of logs
     # Notes and results lie among logs, so a file that need not be a log must resemble one.
     found: dict[Path, list[Table]] = {}
-    skipped = []
+    skipped = [f"{path} is left out, as a command wrote it." for path in results]
     for path in (*files, *folders):
         try:
             found[path] = _read_path(path, blank)

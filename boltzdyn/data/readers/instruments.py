@@ -12,9 +12,10 @@ from bs4 import UnicodeDammit
 from boltzdyn.data.columns import fold, is_time_name
 from boltzdyn.data.readers import limits
 from boltzdyn.data.readers.cells import fill
+from boltzdyn.data.readers.roles import is_evenly_spaced
 from boltzdyn.data.readers.spellings import is_value, kind_of
-from boltzdyn.data.readers.table import Table, matches
-from boltzdyn.data.readers.text import cells_of, first_lines, read_text
+from boltzdyn.data.readers.table import Table, distinct, matches
+from boltzdyn.data.readers.text import SAMPLE_BYTES, cells_of, first_lines, read_text
 from boltzdyn.errors import InputError
 
 FIGURE = r"[-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]{1,2})?"
@@ -29,7 +30,7 @@ RATE = re.compile(
     r'[ \t",;]*(?P<unit>[kMG]?(?:Hz|Sa?/s))?'
 )
 _STAMP = rb"(?:[0-9]{4}-[0-9-]{5}[ T])?[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.:][0-9]+)?"
-STAMPED = re.compile(rb"^(?:(%b) -?>|\[(%b)\]) ?|^" % (_STAMP, _STAMP), re.MULTILINE)
+STAMPED = re.compile(rb"^\"?(?:(%b) -?>|\[(%b)\]) ?|^" % (_STAMP, _STAMP), re.MULTILINE)
 _WORD = r"[^\W\d][\w.]{0,40}"
 PAIR = re.compile(
     rf"(?<![^,;|\t ])({_WORD}(?: {_WORD}){{0,3}}(?: ?[\[(][^\[\]()]{{1,9}}[\])])?) ?[:=] *"
@@ -47,10 +48,12 @@ def read_lines(table: Table, path: Path) -> Table:
     data = data.rstrip(b"\0\x1a")  # as a file is padded when its logger loses power
     if b"\x1b" in data:
         data = re.sub(rb"\x1b\[[0-9;]*m", b"", data)  # a terminal's colours
+    if data.startswith(b"=~=~"):
+        data = re.sub(rb"=~=~[^\r\n]*", b"", data, count=1)  # PuTTY's banner
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     table.line_word, head = "line", first_lines(data)
-    if data.startswith(b"LabVIEW Measurement"):
+    if any(line.startswith(("LabVIEW Measurement", "***End_of_Header")) for line in head):
         return _labview(table, data)
     if re.match(rb'"?Record Length"?,[^,\n]*,[^,\n]*,[^,\n]+,', data):
         return _settings_beside(table, data, head)
@@ -58,7 +61,7 @@ def read_lines(table: Table, path: Path) -> Table:
     stamps = None
     if 2 * sum(any(STAMPED.findall(line.encode())[0]) for line in later) > len(later):
         stamps = pa.array([b"".join(found).decode() for found in STAMPED.findall(data)])
-        data = STAMPED.sub(b"", data)
+        data = STAMPED.sub(b"", data).replace(b'"', b"")
     if 2 * sum(_is_pairs(STAMPED.sub(b"", line.encode()).decode()) for line in later) > len(later):
         _pairs(table, data)
     else:
@@ -66,8 +69,10 @@ def read_lines(table: Table, path: Path) -> Table:
         _stated_step(table, "".join(head[: table.frame.index[0] - 1]))
         _counted_time(table)
         _ros_time(table, data)
+        _unnamed_time(table, path)
     if stamps is not None:
         fill(table, {"received": stamps.take(np.asarray(table.frame.index) - 1)})
+        _spread_bursts(table)
     return table
 
 
@@ -75,22 +80,45 @@ def _figure(text: str) -> float:
     return float(text.replace(",", ".")) if re.fullmatch(FIGURE, text) else np.nan
 
 
+def _spread_bursts(table: Table) -> None:
+    """A serial monitor gives one stamp to all the lines that arrive together."""
+    stamps = table.frame["received"]
+    if table.kinds["received"] not in ("date", "clock") or table.faults.get("received"):
+        return
+    seconds, rows = (stamps - stamps.iloc[0]).dt.total_seconds().to_numpy(), np.arange(len(table))
+    steps = np.diff(seconds)
+    if (steps == 0).sum() > max(2, len(steps) / 20) and (steps >= 0).all() and steps.any():
+        even = np.polyfit(rows, seconds, 1)[0] * rows
+        if np.ptp(seconds - even) < 3 * np.median(steps[steps > 0]):
+            table.add({"received": stamps.iloc[0] + pd.Series(pd.to_timedelta(even, "s"))})
+            table.remarks["received"] = f"{table.source}: rows that share a stamp are spread out."
+
+
+def _pairs_in(line: str) -> tuple[dict[str, str], list[str]]:
+    """The values in a line like `1500 temp:21.5,fan:1` by name, and the text between them."""
+    lead, *parts = PAIR.split(re.sub('["{}]', "", line))
+    names = parts[::3] if len({*parts[::3]}) == len(parts) // 3 else distinct(parts[::3])
+    pairs = dict(zip(names, parts[1::3], strict=True))
+    if pairs and (first := lead.strip(" \t,;|:[]")) and is_value(first):
+        return {"1": first, **pairs}, parts[2::3]
+    return pairs, [lead, *parts[2::3]]
+
+
 def _is_pairs(line: str) -> bool:
-    """Whether a line is like `temp:21.5,fan:1`, with no value that lacks a name."""
-    rest, count = PAIR.subn("", line[:2000])
-    return count > 0 and not any(map(is_value, re.split(r"[,;|\s]", rest)))
+    pairs, rest = _pairs_in(line[:2000])
+    return bool(pairs) and not any(map(is_value, re.split(r"[,;|\s]", " ".join(rest))))
 
 
 def _pairs(table: Table, data: bytes) -> None:
     """A row ends with its line, or where each line has one value, before a name comes again."""
-    lines = [PAIR.findall(line) for line in data.decode().split("\n")[:-1]]
-    is_single = 2 * sum(len(x) == 1 for x in lines) > sum(map(bool, lines))
+    lines = [_pairs_in(line)[0] for line in data.decode().split("\n")[:-1]]
+    is_single = 2 * sum(len(x.keys() - {"1"}) == 1 for x in lines) > sum(map(bool, lines))
     rows: dict[int, dict[str, str]] = {}
     row: dict[str, str] = {}
     for number, pairs in enumerate(lines, 1):
-        if pairs and (not row or not is_single or pairs[0][0] in row):
+        if pairs and (not row or not is_single or [*pairs][-1] in row):
             row = rows[number] = {}
-        row.update(pairs)
+        row |= pairs | row
     names = pd.Series([name for row in rows.values() for name in row], dtype="str")
     counts = names.value_counts(sort=False)
     names = counts.index[counts >= min(3, len(rows))]  # the others are in messages, or cut short
@@ -114,9 +142,19 @@ def _stated_step(table: Table, settings: str) -> None:
         table.dt, table.time_unit = step, unit
 
 
-def _set_time(table: Table, name: str, seconds: object) -> None:
-    table.add({name: np.asarray(seconds)})
-    table.time, table.units[name] = name, "s"
+def _set_time(table: Table, name: str, times: object, unit: str = "s") -> None:
+    table.add({name: np.asarray(times)})
+    table.time, table.units[name] = name, unit
+
+
+def _unnamed_time(table: Table, path: Path) -> None:
+    """Without a header, an lvm file begins with its times, as does one that states their step."""
+    if "1" in table.kinds and not table.time and is_evenly_spaced(table, "1"):
+        times = table.frame["1"]
+        is_stated = np.isclose(times.diff().median(), table.dt or 0, rtol=0.01, atol=0)
+        if is_stated or path.suffix.lower() == ".lvm":
+            table.kinds = {x: k for x, k in table.kinds.items() if not times.equals(table.frame[x])}
+            _set_time(table, "1", times, table.time_unit or "s")
 
 
 def _counted_time(table: Table) -> None:
@@ -169,7 +207,7 @@ def _settings_beside(table: Table, data: bytes, head: list[str]) -> Table:
 
 def _labview(table: Table, data: bytes) -> Table:
     """An lvm file has a header, and segments that may each have one. See NI's specification."""
-    separator = "," if re.search(rb"^Separator,", data[:2000], re.MULTILINE) else "\t"
+    separator = "," if re.search(rb"(?m)^(?:Separator|X_Value),", data[:SAMPLE_BYTES]) else "\t"
 
     def setting(key: bytes) -> list[list[str]]:
         lines = re.findall(rb"^%b[\t,].*" % key, data, re.MULTILINE)
@@ -178,6 +216,7 @@ def _labview(table: Table, data: bytes) -> Table:
     # Rows start with a number or an empty cell, so all other lines but the names are settings.
     rows = re.sub(rb"(?m)^(?:(?!X_Value)[^-+0-9\t,\n].*|[\t, ]+$)", b"", data)
     top, name, rest = rows.partition(b"X_Value")
+    top = b"\n" * top.count(b"\n") if name else top
     read_text(table, top + name + re.sub(rb"\nX_Value.*", b"\n", rest), separator)
     table.seams = [n for n, line in enumerate(io.BytesIO(rows), 1) if line.startswith(name)][1:]
     clocks = [name for name in table.kinds if fold(name).startswith("x_value")]

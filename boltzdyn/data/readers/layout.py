@@ -13,7 +13,7 @@ from typing import TypeAlias
 import numpy as np
 
 from boltzdyn.data.columns import fold, is_time_name
-from boltzdyn.data.readers.spellings import is_value, kind_of
+from boltzdyn.data.readers.spellings import FALSE, TRUE, is_value, kind_of
 from boltzdyn.data.readers.table import matches
 
 Row: TypeAlias = tuple[int, list[str]]  # a line's number and its cells
@@ -25,7 +25,7 @@ UNIT = re.compile(
     r"|amp(?:ere)?s?|watts?"
 )
 TOTAL = re.compile(r"(?:grand )?totals?|sum|summe|gesamt|mean|average|avg|min|max|std|count")
-AXIS = re.compile(r"(?:x|time)[-_ ]?axis")
+AXIS = re.compile(r"(?:x|time)[-_ ]?axis|x_value")
 INDEX = ("", "#", "unnamed: 0", "index")
 
 
@@ -46,6 +46,7 @@ class Head:
             if len(kinds) - kinds.count("empty") > 2 * kinds.count("text")
         ]
         self.firsts = [cells[0] for cells in self.body]
+        self.has_settings = sum(cells[0].endswith(":") for cells in self.rows) > 1  # `Points:,9`
         self.has_counter = counts_rows(self.firsts)
 
     def layout(
@@ -85,6 +86,8 @@ class Head:
         """Whether a row has too many cells for a title. A row index needs no name."""
         cells = self.rows[index]
         filled, needed = _filled(cells), len(self.valued) - (self.has_counter or not cells[0])
+        if self.has_settings and cells[0].endswith(":") and not cells[filled - 1].endswith(":"):
+            return False
         return filled >= min(needed, 2) and 2 * filled >= needed
 
     def _split(self, wanted: Sequence[str]) -> tuple[int | None, int]:
@@ -101,9 +104,10 @@ class Head:
         )
         steady = next(runs, valued[-1])  # from here on, rows hold nothing but data
         wide = [index for index in range(steady) if self._is_wide(index)]
-        headings = [
-            index for index in wide if not counts[index][0] and "text" in self.kinds[index]
-        ] or [index for index in wide if counts[index][1] > counts[index][0]][-1:]
+        headings = [x for x in wide if not counts[x][0] and "text" in self.kinds[x]]
+        # Otherwise some names are numbers.
+        worded = [x for x in wide if counts[x][1] and self.kinds[x][0] == "text"][:1]
+        headings = headings or [x for x in wide if counts[x][1] > counts[x][0]][-1:] or worded
 
         def is_data(index: int) -> bool:
             """Data with a wrong cell stays data, so that the cell is reported."""
@@ -134,15 +138,17 @@ class Head:
 
     def _fitted(self, names: list[str], quotes_first: bool) -> list[str]:
         """The header with a cell for each column, where it leaves one out by custom."""
-        if len(names) == self.width - 1 and all(len(row) == self.width for row in self.body):
+        if len(names) < self.width and all(len(row) == self.width for row in self.body):
             kinds = [kind_of(cell) for cell in self.body[0]]
-            for place in range(1, self.width):
-                if kinds[place - 1 : place + 1] == ["date", "clock"]:  # parted by their space
-                    return [*names[:place], "", *names[place:]]
-            if quotes_first or self.has_counter or kinds[0] == "text":  # R's row names
-                seconds = [row[1] for row in self.body]
-                if quotes_first or not is_time_name(names[0]) or len({*seconds}) == len(seconds):
-                    return ["", *names]
+            # A time of day that a space parts from its date has no name, nor have R's row names.
+            clocks = [x for x in range(1, self.width) if kinds[x - 1 : x + 1] == ["date", "clock"]]
+            lacking = self.width - len(names)
+            are_times = len({row[1] for row in self.body}) == len(self.body)
+            is_counted = self.has_counter or kinds[0] == "text"
+            is_r = quotes_first or (is_counted and (are_times or not is_time_name(names[0])))
+            places = clocks if lacking == len(clocks) else [0, *clocks] if is_r else []
+            for place in places if len(places) == lacking else ():
+                names = [*names[:place], "", *names[place:]]
         return names[: max(extent(names), self.width)]
 
     def is_footer(self, cells: Sequence[str]) -> bool:
@@ -187,14 +193,20 @@ def is_cut_at_end(cells: Sequence[str], above: Sequence[Sequence[str]]) -> bool:
 
 
 def _kinds(cells: Sequence[str], below: Sequence[str]) -> list[str]:
-    """Of a row's cells. After an axis's name or above units, whole numbers name the channels."""
+    """Of a row's cells. After an axis's name or above units, whole numbers name the channels.
+
+    Among words and above a number, `on` is a name too.
+    """
     kinds = [kind_of(cell) for cell in cells]
-    if kinds[0] == "text" and (
+    names_channels = kinds[0] == "text" and (
         is_time_name(cells[0])
         or AXIS.fullmatch(fold(cells[0]))
         or 2 < extent(cells) == extent(below) == _count_units(below)
-    ):
-        return ["text" if x.isdigit() else kind for x, kind in zip(cells, kinds, strict=True)]
+    )
+    for place, (cell, under) in enumerate(zip_longest(cells, below[: len(cells)], fillvalue="")):
+        is_word = "text" in kinds and cell.lower() in TRUE + FALSE and not under.isalpha()
+        if is_word or (names_channels and cell.isdigit()):
+            kinds[place] = "text"
     return kinds
 
 

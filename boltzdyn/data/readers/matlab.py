@@ -44,7 +44,8 @@ def read_matlab(table: Table, path: Path) -> Table:
                 table.leave_out(name, "is a MATLAB object, and is left out. Save it as arrays")
                 table.notes += [] if table.wanted else [table.faults[name]]
             else:
-                name = name if name not in variables else f"{top}.{name}"
+                while name in variables:
+                    name = f"{top}.{name}"
                 variables[name], owners[name] = arrays, top
     limits.check_values(path, sum(math.prod(x.shape) for own in variables.values() for x in own))
     dense = {name: [_dense(array) for array in arrays] for name, arrays in variables.items()}

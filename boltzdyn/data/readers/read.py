@@ -6,8 +6,8 @@ from dataclasses import fields
 from typing import Any, TypeAlias
 
 from boltzdyn.data.readers.formats import Source
+from boltzdyn.data.readers.joining import join
 from boltzdyn.data.readers.options import DateOrder, DecimalMark, Reading, Timing, texts
-from boltzdyn.data.readers.readout import read_table
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import ReadingWarning
 
@@ -65,7 +65,7 @@ def read(
     reading = Reading.of(**{option.name: arguments[option.name] for option in fields(Reading)})
     is_one = isinstance(paths, Source) or not isinstance(paths, Iterable)
     sources: Any = [paths] if is_one else paths
-    readout = read_table(sources, texts(states), texts(actions), reading)
-    for note in readout.notes:
+    joined = join(sources, texts(states), texts(actions), reading)
+    for note in joined.notes:
         warnings.warn(note, ReadingWarning, stacklevel=2)
-    return readout.data
+    return joined.data

@@ -123,7 +123,7 @@ class Recording:
         ends, starts = np.zeros((2, len(table)), bool)
         for name in self.flags:
             marks = starts if roles.START.fullmatch(last_part(name)) else ends
-            marks |= table.column(name).to_numpy() == 1
+            marks |= table.column(name).to_numpy() == (0 if "not_done" in fold(name) else 1)
         seams = np.searchsorted(table.frame.index, table.seams)
         seams = seams[(seams > 0) & (seams < len(table))]
         if self.is_timed and len(seams) and (step := clock.usual_step([self.times])):

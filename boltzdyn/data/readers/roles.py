@@ -13,18 +13,20 @@ from boltzdyn.data.readers.table import Table, last_part, listed
 STEP_NAMES = ("dt", "ts")
 EPISODE = re.compile(r"(?:episode|trajectory)(?:[-_ ]?(?:id|index))?")
 END = re.compile(
-    r"(?:is_)?(?:termin(?:al|ated|ation)|done|trunc(?:ated|ation)|time_?out|episode_end)s?|is_last"
+    r"(?:is_|ep_|episode_)?(?:termin(?:al|ated|ation)|done|trunc(?:ated|ation)|time_?out)s?"
+    r"(?:_flags?|_float)?|not_dones?|episode_ends?|end_of_episode|is_last"
 )
 START = re.compile(r"episode_starts?|is_first")
 ROS = re.compile(r".*header[./](?:seq|stamp\b.*)")
 # A column so named is the time if it rises, or in the other two cases if it rises steadily.
+UNIT = rf"(?:[_ /]*(?:{TIME_UNIT}))?"
 RISING = re.compile(
-    r"(?:^|[./])_*(?:millis|micros|tout|time_?stamps?|times?|stamp|(?:x|time)[-_ ]?axis"
-    r"|x_value|uptime|unix_?time|epoch_?time|tempo|tijd|czas|tid|время|时间|時間|時刻|in s)"
-    rf"(?:[_ /]*(?:{TIME_UNIT}))?$|\w\.t$|^(?![hs]$)(?:{TIME_UNIT})$"
+    r"(?:^|[./])_*(?:millis|micros|tout|time_?stamps?|times?|(?:t_?)?stamp|(?:x|time)[-_ ]?axis"
+    r"|x_value|uptime|unix_?time|epoch_?time|tempo|sekunden|tijd|czas|tid|время|时间|時間|時刻"
+    rf"|in s){UNIT}$|\w[./]t$|^(?![hs]$)(?:{TIME_UNIT})$"
 )
-STEADY = re.compile(r".*(?:time|zeit|elapsed).*|ts|epoch|unix|ticks?|clock|temps")
-TEMPERATURE = re.compile(rf"t(?:[_ /]*(?:{TIME_UNIT}))?")
+STEADY = re.compile(rf".*(?:time|zeit|elapsed).*|(?:ts|epoch|unix|ticks?|clock|temps){UNIT}")
+TEMPERATURE = re.compile(f"t{UNIT}")
 
 
 def is_evenly_spaced(table: Table, name: str, tolerance: float = EVEN) -> bool:
@@ -70,10 +72,10 @@ def _likely_times(table: Table, free: Sequence[str]) -> list[str]:
     named = [name for name in free if is_time_name(name) and kinds[name] not in ("empty", "image")]
     rising = [name for name in free if RISING.search(without_unit(name)) and _rises(table, name)]
     if dated := [name for name in free if kinds[name] == "date"]:
-        date = next((name for name in dated if name in named), dated[0])
+        date = max(dated, key=lambda x: (x in named, table.frame[x].iloc[:1000].nunique()))
         # A date that most rows share, such as that of the test, leaves the timing to a number.
         counted = [name for name in named if kinds[name] == "number"] or rising[:1]
-        is_shared = counted and 2 * table.frame[date].nunique() <= len(table)
+        is_shared = counted and 2 * table.frame[date].nunique() <= table.frame[counted[0]].nunique()
         return counted if is_shared or (counted and date == "received") else [date]
 
     def is_steady(name: str) -> bool:

@@ -18,7 +18,9 @@ TAG = re.compile(
     r"_?(?:tag|var|variable|signal|sensor|point|channel|metric|field|parameter|item|entity|topic|name)"
     r"(?:[-_ ]?(?:name|id|path))?"
 )
-VALUE = re.compile(r"_?(?:(?:v|var|tag)?_?value|val|state|reading|wert)")
+VALUE = re.compile(r"_?(?:(?:v|var|tag|float|double)?_?value|val|state|reading|wert)")
+QUALITY = re.compile(r".*(?:quality|status|integrity|validity)(?:[-_ ]?(?:code|detail))?")
+OPC_GOOD, OPC_BAD = "192", r"^[1-5]?\d$"  # OPC's codes of quality
 
 
 def _tag_and_value(table: Table) -> list[str]:
@@ -33,6 +35,7 @@ def _tag_and_value(table: Table) -> list[str]:
         return []
     for tag in (name for name in tags if name not in values):
         others = Recording(table, [tag], replace(reading, timing="ignore")).others
+        others = [name for name in others if not QUALITY.fullmatch(fold(name))]
         numbers = [name for name in others if table.kinds[name] == "number"]
         names = table.text(tag).unique().to_pylist()
         is_long = len(numbers) < 3 and 2 <= len(names) <= len(table) / 2
@@ -66,8 +69,9 @@ def widened(table: Table) -> Table:
     wide.kinds, wide.seams = kinds, ()
     wide.notes = [note for note in table.notes if "the clock is taken" not in note]  # for each tag
     cells, columns = table.text(value), {}
-    for name in matches("quality", table.kinds) or matches("status", table.kinds):
-        cells = pc.if_else(pc.starts_with(table.text(name), "bad", ignore_case=True), None, cells)
+    for quality in (table.text(name) for name in table.kinds if QUALITY.fullmatch(fold(name))):
+        bad = f"^bad|{OPC_BAD}" if OPC_GOOD in quality.unique().to_pylist() else "^bad"
+        cells = pc.if_else(pc.match_substring_regex(quality, bad, ignore_case=True), None, cells)
     for code, own in places.groupby(keys["tag"]):
         rows = np.full(len(wide), -1)
         rows[own] = own.index

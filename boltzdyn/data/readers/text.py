@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
+from statistics import median_low
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,13 @@ def read_text(table: Table, data: bytes, separator: str = "") -> Table:
     numbers = pd.RangeIndex(first, last + 1)
     columns = _split_evenly(data, begin, end, separator, len(numbers))
     if len(columns) < len(header) or any(x.null_count < len(x) for x in columns[len(header) :]):
-        columns, numbers = _split(table, io.BytesIO(data[begin:end]), first, separator, len(header))
+        # Without a header, nothing shows which cells a row lacks that is shorter than most.
+        least = 0 if any(header) else median_low(map(len, head.body))
+        text = data[begin:end]
+        if len(header) == 1:  # among several columns, a line of hashes is a ruler
+            text = re.sub(rb"(?m)^#{3,}$", b"NA", text)
+        body = _rows(table, map(bytes.decode, io.BytesIO(text)), separator, first)
+        columns, numbers = _split(table, body, separator, len(header), least)
     limits.check_table(table.source, len(numbers), len(header))
     columns, numbers = _without_headers(table, head, start, columns[: len(header)], numbers)
     table.frame = pd.DataFrame(index=numbers)
@@ -209,14 +216,13 @@ def _split_evenly(data: bytes, begin: int, end: int, separator: str, rows: int) 
 
 
 def _split(
-    table: Table, lines: Iterable[bytes], first: int, separator: str, width: int
+    table: Table, rows: Iterable[Row], separator: str, width: int, least: int
 ) -> tuple[list[Text], pd.Index]:
     """The columns and each row's line, among comments, messages and rows of other lengths."""
-    if width == 1:  # among several columns, a line of hashes is a ruler
-        lines = (re.sub(rb"^#{3,}$", b"NA", line) for line in lines)
-    rows = _rows(table, map(bytes.decode, lines), separator, first)
     kept = (
-        row for row in rows if len(row[1]) == width > 1 or _is_row(table, row, width, separator)
+        (number, cells if len(cells) >= least else [])
+        for number, cells in rows
+        if len(cells) == width > 1 or _is_row(table, (number, cells), width, separator)
     )
     chunks: list[list[Text]] = [[] for _ in range(width)]
     numbers = [np.zeros(0, int)]

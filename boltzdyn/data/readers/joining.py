@@ -1,22 +1,19 @@
-"""Recordings as trajectories, with the way back from each step to its row."""
+"""Picking the states and actions of recordings, and joining them as trajectories."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from boltzdyn.data.columns import same_unit, unit_of
 from boltzdyn.data.readers import limits, timeline
 from boltzdyn.data.readers.formats import Source, read_tables
 from boltzdyn.data.readers.options import IGNORE, Reading, option
 from boltzdyn.data.readers.recording import Recording
-from boltzdyn.data.readers.table import Table, Text, as_text, listed, numbered
+from boltzdyn.data.readers.table import Table, listed, numbered
 from boltzdyn.data.readers.tags import widened
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError
@@ -25,32 +22,12 @@ from boltzdyn_kernels.portable import Array
 CONVERT = "Convert the values, or if the units are the same, spell them alike."
 
 
-@dataclass(frozen=True)
-class Readout:
-    """What was read. Its rows are the data rows of all files, in the order of the files."""
-
+class Joined(NamedTuple):
     data: Trajectories
-    states: tuple[str, ...]  # names that read the same columns from another file
-    actions: tuple[str, ...]
-    trajectory: Array  # of each row, or -1 if the row is in none
-    step: Array  # likewise
-    files: tuple[Path, ...]
-    notes: tuple[str, ...]
-    keys: dict[str, Text]  # the file if there are several, the episode and the time, as written
-
-    def __len__(self) -> int:
-        return len(self.step)
-
-    def per_row(self, pieces: Sequence[Array]) -> Array:
-        """Arrays that are aligned with `data`, as one with a row for each row. NaN if unplaced."""
-        lengths = [len(piece) for piece in pieces]
-        if lengths != [len(piece) for piece in self.data.states]:
-            raise ValueError("The arrays are not aligned with the trajectories.")
-        joined, is_placed = np.concatenate(pieces), self.step >= 0
-        starts = np.cumsum([0, *lengths])
-        rows = np.full((len(self), *joined.shape[1:]), np.nan, np.result_type(joined, np.float32))
-        rows[is_placed] = joined[starts[self.trajectory[is_placed]] + self.step[is_placed]]
-        return rows
+    states: Sequence[str]  # names that read the same columns from another file
+    recordings: list[Recording]
+    placed: list[list[timeline.Placement]]  # each recording's trajectories
+    notes: list[str]
 
 
 class _Selection:
@@ -84,17 +61,13 @@ class _Selection:
         self.states = self.values[:, : self.cut] if self.frames is None else self.frames
 
 
-def read_table(
-    sources: Iterable[Source],
-    states: Sequence[str] = (),
-    actions: Sequence[str] = (),
-    reading: Reading | None = None,
-) -> Readout:
+def join(
+    sources: Iterable[Source], states: Sequence[str], actions: Sequence[str], reading: Reading
+) -> Joined:
     """Read files or frames. Without `states`, these are the images, or all other numbers."""
-    reading, asked = reading or Reading(), [*states, *actions]
     selections: list[_Selection] = []
     rows = size = 0
-    for table in read_tables(sources, asked, reading):
+    for table in read_tables(sources, [*states, *actions], reading):
         recording = Recording(widened(table), [*states, *actions], reading)
         states = states or _default_states(recording)
         selections.append(selection := _Selection(recording, states, actions))
@@ -109,12 +82,9 @@ def read_table(
     length = sum(len(placement) for placements in placed for placement in placements)
     limits.check_table(f"The grid of {recordings[0].table.source}", length, 1)
     limits.check_values(f"The grid of {recordings[0].table.source}", length * len(first.names))
-    trajectory, step = np.full((2, rows), -1)
-    state_pieces: list[Array] = []
-    action_pieces, times, labels, offset = [], [], [], 0
+    state_pieces, action_pieces, times, labels = [], [], [], []
     for selection, placements in zip(selections, placed, strict=True):
         for own in placements:
-            trajectory[offset:][own.rows], step[offset:][own.rows] = len(state_pieces), own.steps
             state_pieces.append(_laid_out(selection.states, own))
             if actions:
                 action_pieces.append(_laid_out(selection.values[:, selection.cut :], own))
@@ -124,7 +94,6 @@ def read_table(
                 times.append(own.times)
             if selection.recording.labels is not None:
                 labels.append(selection.recording.labels[own.rows[0]])
-        offset += len(selection.recording.table)
 
     data = Trajectories(
         state_pieces,
@@ -138,16 +107,13 @@ def read_table(
         frame_shape=first.frame_shape,
         reading=_to_remember(reading, recordings[0]),
     )
-    files = tuple(file for recording in recordings for file in recording.table.files)
-    notes = tuple(note for recording in recordings for note in brief_notes(recording.table))
-    return Readout(
-        data, tuple(states), tuple(actions), trajectory, step, files, notes, _keys(recordings)
-    )
+    notes = [note for recording in recordings for note in brief_notes(recording.table)]
+    return Joined(data, states, recordings, placed, notes)
 
 
 def _to_remember(reading: Reading, recording: Recording) -> dict[str, Any]:
     """With why rows were reversed: after times that fell, rising ones are not taken for ages."""
-    is_timed = reading.reverse and recording.is_timed and reading.timing != "ignore"
+    is_timed = reading.reverse and recording.is_timed
     if is_timed and np.nansum(np.sign(np.diff(recording.times[recording.episodes[0]]))) < 0:
         return reading.given() | {"reverse": "falling"}
     return reading.given()
@@ -224,26 +190,3 @@ def _laid_out(values: Array, placement: timeline.Placement) -> Array:
     piece = np.full((len(placement), values.shape[1]), np.nan, values.dtype)
     piece[steps] = values[rows]
     return piece
-
-
-def _keys(recordings: Sequence[Recording]) -> dict[str, Text]:
-    """The columns that tell the rows apart, under the first file's names for them."""
-    parts, first = [], recordings[0]
-    for recording in recordings:
-        table, own = recording.table, {}
-        if len(recordings) > 1:
-            own["file"] = pa.repeat(table.source.encode(errors="replace").decode(), len(table))
-        if table.pieces is not None:
-            own["trajectory"] = table.pieces + 1
-        names = first.keys if len(first.keys) == len(recording.keys) else recording.keys
-        parts.append((own | dict(zip(names, map(table.text, recording.keys), strict=True)), table))
-    return {
-        name: pa.chunked_array(
-            [
-                chunk
-                for own, table in parts
-                for chunk in pa.chunked_array(as_text(own.get(name, pa.nulls(len(table))))).chunks
-            ]
-        )
-        for name in dict.fromkeys(name for own, _ in parts for name in own)
-    }

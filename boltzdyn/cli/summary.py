@@ -11,8 +11,8 @@ import numpy as np
 from boltzdyn.data import clock
 from boltzdyn.data.readers import roles, timeline
 from boltzdyn.data.readers.formats import read_tables
+from boltzdyn.data.readers.joining import brief_notes
 from boltzdyn.data.readers.options import Reading, option
-from boltzdyn.data.readers.readout import brief_notes
 from boltzdyn.data.readers.recording import Recording
 from boltzdyn.data.readers.table import listed
 from boltzdyn.data.readers.tags import widened

@@ -1,0 +1,83 @@
+"""Files as a command has read them, with the way back from each step to its row."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from boltzdyn.data.readers.joining import join
+from boltzdyn.data.readers.options import Reading
+from boltzdyn.data.readers.recording import Recording
+from boltzdyn.data.readers.table import Text, as_text
+from boltzdyn.data.trajectories import Trajectories
+from boltzdyn_kernels.portable import Array
+
+
+@dataclass(frozen=True)
+class Readout:
+    """What was read. Its rows are the data rows of all files, in the order of the files."""
+
+    data: Trajectories
+    states: tuple[str, ...]  # names that read the same columns from another file
+    actions: tuple[str, ...]
+    trajectory: Array  # of each row, or -1 if the row is in none
+    step: Array  # likewise
+    files: tuple[Path, ...]
+    notes: tuple[str, ...]
+    keys: dict[str, Text]  # the file if there are several, the episode and the time, as written
+
+    def __len__(self) -> int:
+        return len(self.step)
+
+    def per_row(self, pieces: Sequence[Array]) -> Array:
+        """Arrays that are aligned with `data`, as one with a row for each row. NaN if unplaced."""
+        lengths = [len(piece) for piece in pieces]
+        if lengths != [len(piece) for piece in self.data.states]:
+            raise ValueError("The arrays are not aligned with the trajectories.")
+        joined, is_placed = np.concatenate(pieces), self.step >= 0
+        starts = np.cumsum([0, *lengths])
+        rows = np.full((len(self), *joined.shape[1:]), np.nan, np.result_type(joined, np.float32))
+        rows[is_placed] = joined[starts[self.trajectory[is_placed]] + self.step[is_placed]]
+        return rows
+
+
+def read_table(
+    paths: Iterable[Path],
+    states: Sequence[str] = (),
+    actions: Sequence[str] = (),
+    reading: Reading | None = None,
+) -> Readout:
+    data, states, recordings, placed, notes = join(paths, states, actions, reading or Reading())
+    starts = np.cumsum([0, *(len(recording.table) for recording in recordings)])
+    trajectory, step = np.full((2, starts[-1]), -1)
+    pieces = ((start, own) for start, every in zip(starts, placed, strict=False) for own in every)
+    for number, (start, own) in enumerate(pieces):
+        trajectory[start:][own.rows], step[start:][own.rows] = number, own.steps
+    files = tuple(file for recording in recordings for file in recording.table.files)
+    keys = _keys(recordings)
+    return Readout(data, tuple(states), tuple(actions), trajectory, step, files, tuple(notes), keys)
+
+
+def _keys(recordings: Sequence[Recording]) -> dict[str, Text]:
+    """The columns that tell the rows apart, under the first file's names for them."""
+    parts, first = [], recordings[0]
+    for recording in recordings:
+        table, own = recording.table, {}
+        if len(recordings) > 1:
+            own["file"] = pa.repeat(table.source.encode(errors="replace").decode(), len(table))
+        if table.pieces is not None:
+            own["trajectory"] = table.pieces + 1
+        names = first.keys if len(first.keys) == len(recording.keys) else recording.keys
+        parts.append((own | dict(zip(names, map(table.text, recording.keys), strict=True)), table))
+    return {
+        name: pa.chunked_array(
+            [
+                chunk
+                for own, table in parts
+                for chunk in pa.chunked_array(as_text(own.get(name, pa.nulls(len(table))))).chunks
+            ]
+        )
+        for name in dict.fromkeys(name for own, _ in parts for name in own)
+    }
