@@ -21,7 +21,6 @@ from benchmarks.peers.arx import Arx  # noqa: E402
 from benchmarks.sides import study  # noqa: E402
 from benchmarks.work import Work  # noqa: E402
 from boltzdyn.provenance import benchmarks as record  # noqa: E402
-from boltzdyn.studies.config import Settings, load_study  # noqa: E402
 from boltzdyn.studies.matrix import expand  # noqa: E402
 
 SETTING = {
@@ -176,8 +175,7 @@ def test_repeated_frames_take_memory_of_their_own(tmp_path):
 
 
 def test_the_estimate_covers_the_paper_studys_runs():
-    today = load_study(Settings.model_validate({"study": "paper"}), ROOT / "workflow" / "studies")
-    trained = [run for run in expand(today) if "epochs" in run.rule_options]
+    trained = [run for run in expand(study.published("paper")) if "epochs" in run.rule_options]
     estimated = [run for kind in study.kinds(study.published("paper")) for run in kind]
     assert sorted(map(repr, estimated)) == sorted(map(repr, trained))
     assert study.scaled([9, 5, 4, 1, 2, 3], 600) == 24 + 594 * 2
