@@ -42,11 +42,16 @@ def as_step(dt: Any) -> float:
     return step
 
 
+def differences(series: Sequence[Array]) -> Array:
+    """The steps within all series."""
+    return np.concatenate([*map(np.diff, series)]) if len(series) > 1 else np.diff(series[0])
+
+
 def usual_step(series: Sequence[Array]) -> float | None:
     """The step between most rows, in the fewest digits that the times bear out."""
-    steps = abs(np.concatenate([np.diff(times) for times in series]))
+    steps = differences(series)
     if not (steps > 0).all():
-        steps = steps[steps > 0]
+        steps = abs(steps[abs(steps) > 0])
     if not len(steps):
         return None
     low, high, stretches = steps.min(), steps.max(), len(series)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from boltzdyn.data import times as timing
 from boltzdyn.data.choices import MOST_CHOICES, are_one_hot, one_hot_choices
-from boltzdyn.data.clock import EVEN, as_step, is_duration
+from boltzdyn.data.clock import EVEN, as_step, differences, is_duration
 from boltzdyn.data.columns import locate, same_unit, unit_of
 from boltzdyn.errors import InputError
 from boltzdyn.options import checked
@@ -140,11 +140,11 @@ class Trajectories:
             raise InputError("times must hold one (T,) array for each trajectory.")
         times, self.dt = timing.without_rounding([piece[:, 0] for piece in pieces], self.dt)
         for index, stamps in enumerate(times):
-            if (wrong := np.isnan(stamps) | ~(np.diff(stamps, prepend=-np.inf) > 0)).any():
+            if (wrong := np.r_[np.isnan(stamps[0]), ~(stamps[1:] > stamps[:-1])]).any():
                 raise InputError(
                     f"times[{index}] is missing or does not rise in row {wrong.argmax()}."
                 )
-        steps = np.concatenate([np.diff(stamps) for stamps in times])
+        steps = differences(times)
         if len(steps):
             usual = self.dt or float(np.median(steps))
             if max(steps.max() - usual, usual - steps.min()) <= EVEN * usual:

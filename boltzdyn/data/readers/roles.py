@@ -43,7 +43,7 @@ def is_evenly_spaced(table: Table, name: str, tolerance: float = EVEN) -> bool:
 def _rises(table: Table, name: str) -> bool:
     if table.kinds[name] != "number" or name in table.faults:
         return table.kinds[name] == "number"
-    steps = table.frame[name].dropna().astype(float).diff()
+    steps = table.frame[name].dropna().iloc[:100_000].astype(float).diff()
     return bool((steps > 0).sum() > max(10 * (steps < 0).sum(), len(steps) / 10, 1))
 
 

@@ -50,6 +50,8 @@ def plain(cell: str) -> str:
 
 def kind_of(cell: str) -> str:
     """One of empty, number, date, clock and text."""
+    if _NUMBER.fullmatch(cell):  # as most are
+        return "number"
     if (cell := plain(cell)) in MISSING:
         return "empty"
     if _NUMBER.match(cell) or cell in TRUE or cell in FALSE:

@@ -42,7 +42,8 @@ def first_lines(data: bytes) -> list[str]:
 
 def read_text(table: Table, data: bytes, separator: str = "") -> Table:
     """Fill an empty table from UTF-8 text, whose lines end in a line feed."""
-    count, lines = data.count(b"\n"), first_lines(data)
+    blocks = np.array_split(np.frombuffer(data, np.uint8), 1 + len(data) // 2**18)
+    count, lines = sum(np.count_nonzero(x == ord("\n")) for x in blocks), first_lines(data)
     limits.check(table.source, count - SAMPLE_LINES, limits.ROWS, "rows")
     limits.check(table.source, max(map(len, lines), default=0), limits.LINE, "characters in a line")
     if declared := re.fullmatch(r'"?sep=([^"\n])"?\n', "".join(lines[:1])):  # Excel's convention
@@ -201,7 +202,7 @@ def _split_evenly(data: bytes, begin: int, end: int, separator: str, rows: int) 
         return []
     line = data[begin : min(end, begin + limits.LINE)].split(b"\n", 1)[0].decode(errors="replace")
     names = [str(place) for place in range(len(cells_of(line, separator)))]
-    types = dict.fromkeys(names, pa.large_string())
+    types = dict.fromkeys(names, pa.string() if end < 2**31 else pa.large_string())
     with suppress(pa.ArrowInvalid):
         found = arrow_csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[begin:end]),

@@ -205,7 +205,8 @@ def _placed(run: Run, leaders: Run, steps: Array, step: float) -> list[Placement
         # Sensors that are read in turn belong to the step that began before them.
         slots = np.floor(position.clip(-1e15, 1e15) + 0.3)
         placed = _merged(run, slots, abs(position - slots), 0.05, leaders.times[0], step)
-    if not (missing := (np.diff(placed.steps) - 1).clip(0)).any():
+    is_whole = placed.steps is steps and len(placed) == len(steps)
+    if is_whole or not (missing := (np.diff(placed.steps) - 1).clip(0)).any():
         return [placed]
     around = replace(run, rows=placed.rows[missing.nonzero()[0][0] :][:2])
     found = f"time has a gap {around.step_to(1)}, where the usual step is {step:g}"
