@@ -70,14 +70,7 @@ def _keys(recordings: Sequence[Recording]) -> dict[str, Text]:
         if table.pieces is not None:
             own["trajectory"] = table.pieces + 1
         names = first.keys if len(first.keys) == len(recording.keys) else recording.keys
-        parts.append((own | dict(zip(names, map(table.text, recording.keys), strict=True)), table))
-    return {
-        name: pa.chunked_array(
-            [
-                chunk
-                for own, table in parts
-                for chunk in pa.chunked_array(as_text(own.get(name, pa.nulls(len(table))))).chunks
-            ]
-        )
-        for name in dict.fromkeys(name for own, _ in parts for name in own)
-    }
+        own |= dict(zip(names, map(table.text, recording.keys), strict=True))
+        parts.append(pa.table({"": pa.nulls(len(table))} | {n: as_text(x) for n, x in own.items()}))
+    keys = pa.concat_tables(parts, promote_options="default").drop_columns("")
+    return {name: as_text(keys[name]) for name in keys.column_names}

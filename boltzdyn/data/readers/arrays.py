@@ -8,6 +8,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
@@ -39,12 +40,8 @@ IMAGE_NAME = re.compile(r"frame|image|img|pixel|video")
 
 
 def _steps(variable: Variable, axes: str) -> Steps:
-    return tuple(
-        steps
-        for array in variable
-        for steps in [array.shape[axes.index("t")]]
-        * (array.shape[axes.index("e")] if "e" in axes else 1)
-    )
+    sizes = [dict(zip(axes, array.shape, strict=True)) for array in variable]
+    return tuple(steps for size in sizes for steps in [size["t"]] * size.get("e", 1))
 
 
 def _suggests_images(name: str, array: Array) -> bool:
@@ -70,17 +67,11 @@ def _layouts(name: str, variable: Variable, given: str | None) -> dict[str, Step
             if not ("e" in axes and len(variable) > 1)
             and not ({"h", "c"} <= set(axes) and shape[axes.index("c")] not in COLOURS)
         ]
-
-    def is_alike(axes: str) -> bool:
-        rests = {
-            tuple(size for size, axis in zip(array.shape, axes, strict=True) if axis not in "et")
-            for array in variable
-        }
-        return len(rests) == 1
-
     if any(array.ndim != len(shape) for array in variable):
         return {}
-    return {axes: _steps(variable, axes) for axes in candidates if is_alike(axes)}
+    # Trajectories may differ only in their lengths.
+    differs = np.ptp([array.shape for array in variable], axis=0) > 0
+    return {x: _steps(variable, x) for x in candidates if set(compress(x, differs)) <= set("et")}
 
 
 def _evident(name: str, array: Array, candidates: Sequence[str]) -> str | None:

@@ -56,9 +56,8 @@ def _choose(table: Table, pages: dict[str, Any]) -> Any:
     merits = {title: merit(page) for title, page in pages.items()}
     best = [title for title in pages if merits[title] == max(merits.values())]
     if len(best) > 1 and merits[best[0]][0]:
-        raise InputError(
-            f"{path} has tables on the sheets {listed(best)}. Choose one with {option('sheet')}."
-        )
+        advice = f"Choose one with {option('sheet')}."
+        raise InputError(f"{path} has tables on the sheets {listed(best)}. {advice}")
     return pages[best[0]]
 
 

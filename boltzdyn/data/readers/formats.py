@@ -166,10 +166,8 @@ def _read_sequence(folder: Path, pictures: list[Path], files: list[Path], blank:
         return sequence
     (table,) = _read_path(files[0], blank)
     if len(table) != len(sequence):
-        raise InputError(
-            f"{folder} holds {len(sequence)} images, but {files[0].name} has {len(table)} rows. "
-            "It needs one for each image."
-        )
+        found = f"{len(sequence)} images, but {files[0].name} has {len(table)} rows"
+        raise InputError(f"{folder} holds {found}. It needs one for each image.")
     table.add(sequence.images)
     table.files += sequence.files
     return table

@@ -24,16 +24,12 @@ def read_frame(table: Table, frame: Any) -> Table:
     if "Unnamed: 0" in columns and pd.api.types.is_integer_dtype(columns["Unnamed: 0"]):
         del columns["Unnamed: 0"]  # the row index of a CSV that pandas wrote and read again
     for level, given in enumerate(frame.index.names):
-        index = as_column(frame.index.get_level_values(level).to_series())
-        name = next(
-            n for n in (given, "time", "index", f"index {level}") if n not in (None, *columns)
-        )
-        is_count = pd.api.types.is_integer_dtype(frame.index.get_level_values(level))
-        if (
-            level == 0 < frame.index.nlevels - 1
-            and not is_time_name(str(given))
-            and not hasattr(index, "dt")
-        ):
+        stamps = frame.index.get_level_values(level).to_series()
+        index, is_count = as_column(stamps), pd.api.types.is_integer_dtype(stamps)
+        choices = given, "time", "index", f"index {level}"
+        name = next(choice for choice in choices if choice not in (None, *columns))
+        is_time = is_time_name(str(given)) or hasattr(index, "dt")
+        if level == 0 < frame.index.nlevels - 1 and not is_time:
             table.pieces = None if table.reading.episode else pd.factorize(frame.index.codes[0])[0]
             columns |= {str(name): index} if table.reading.episode else {}
         elif given is not None or (not is_count and hasattr(index, "dtype")):
@@ -69,12 +65,10 @@ def read_parquet(table: Table, path: Path) -> Table:
         groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
         limits.check_table(path, sum(group.num_rows for group in groups), metadata.num_columns)
         limits.check_bytes(path, sum(group.total_byte_size for group in groups))
-        flat = []
-        for field in metadata.schema.to_arrow_schema():
+        for field in (schema := metadata.schema.to_arrow_schema()):
             if pa.types.is_nested(field.type) or "binary" in str(field.type):
                 table.leave_out(field.name, f"holds {field.type}, not numbers")
-            else:
-                flat.append(field.name)
+        flat = [name for name in schema.names if name not in table.faults]
         # Repeated texts are stored once, so they stay so until their full size is known.
         stored = parquet.ParquetFile(file, read_dictionary=flat).read(flat, use_threads=False)
     limits.check_bytes(path, sum(_size(chunk) for column in stored for chunk in column.chunks))

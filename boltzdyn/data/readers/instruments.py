@@ -2,6 +2,8 @@
 
 import io
 import re
+from collections import Counter
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ from boltzdyn.data.readers import limits
 from boltzdyn.data.readers.cells import fill
 from boltzdyn.data.readers.roles import is_evenly_spaced
 from boltzdyn.data.readers.spellings import is_value, kind_of
-from boltzdyn.data.readers.table import Table, distinct, matches
+from boltzdyn.data.readers.table import Table, as_text, distinct, matches
 from boltzdyn.data.readers.text import SAMPLE_BYTES, cells_of, first_lines, read_text
 from boltzdyn.errors import InputError
 
@@ -119,16 +121,14 @@ def _pairs(table: Table, data: bytes) -> None:
         if pairs and (not row or not is_single or [*pairs][-1] in row):
             row = rows[number] = {}
         row |= pairs | row
-    names = pd.Series([name for row in rows.values() for name in row], dtype="str")
-    counts = names.value_counts(sort=False)
-    names = counts.index[counts >= min(3, len(rows))]  # the others are in messages, or cut short
+    counts = Counter(chain(*rows.values()))
+    names = [x for x in counts if counts[x] >= min(3, len(rows))]  # others are in messages, or cut
     limits.check_table(table.source, len(rows), len(names))
-    rows = {number: row for number, row in rows.items() if any(name in row for name in names)}
-    if not rows:
+    cells = pd.DataFrame(rows.values(), list(rows), names, "str").dropna(how="all")
+    if cells.empty:
         raise table.no_rows()
-    table.frame = pd.DataFrame(index=list(rows))
-    columns = {name: pa.array([row.get(name) for row in rows.values()]) for name in names}
-    fill(table, columns)
+    table.frame = cells[[]]
+    fill(table, {name: as_text(cells[name]) for name in names})
 
 
 def _stated_step(table: Table, settings: str) -> None:
@@ -220,14 +220,11 @@ def _labview(table: Table, data: bytes) -> Table:
     read_text(table, top + name + re.sub(rb"\nX_Value.*", b"\n", rest), separator)
     table.seams = [n for n, line in enumerate(io.BytesIO(rows), 1) if line.startswith(name)][1:]
     clocks = [name for name in table.kinds if fold(name).startswith("x_value")]
-    if not clocks or any(
-        x in table.faults or table.kinds[x] not in ("number", "empty") for x in clocks
-    ):
+    if not clocks or any(table.frame[name].dtype.kind != "f" for name in clocks):
         return table
     channels = [name for name in table.kinds if name not in clocks]
-    table.units = dict(
-        zip(channels, [*setting(b"Y_Unit_Label"), []][0][:: 1 + bool(clocks[1:])], strict=False)
-    )
+    units = [*setting(b"Y_Unit_Label"), []][0][:: 1 + bool(clocks[1:])]
+    table.units = dict(zip(channels, units, strict=False))
     times, lines = table.frame[clocks[0]].to_numpy(), table.frame.index
     if table.kinds[clocks[0]] == "empty":
         segments = np.searchsorted(np.asarray(table.seams), lines)
@@ -238,9 +235,8 @@ def _labview(table: Table, data: bytes) -> Table:
         times = np.array(starts)[segments] + np.array(steps)[segments] * counts
         table.written.pop(clocks[0])
     table.seams = [*table.seams, *lines[1:][np.diff(times) < 0]]
-    others = [name for name in clocks[1:] if table.kinds[name] == "number"]
     for clock, channel in zip(clocks[1:], channels[1:], strict=False):
-        if clock in others and abs(table.frame[clock] - times).max() > np.ptp(times[:2]) / 2:
+        if abs(table.frame[clock] - times).max() > np.ptp(times[:2]) / 2:
             table.faults[channel] = (
                 f"{table.source}: {channel!r} has its own times, in {clock!r}, which differ from "
                 f"those of {channels[0]!r}. Save it in a file of its own, or at the same rate."

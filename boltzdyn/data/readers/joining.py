@@ -15,6 +15,7 @@ from boltzdyn.data.readers.options import IGNORE, Reading, option
 from boltzdyn.data.readers.recording import Recording
 from boltzdyn.data.readers.table import Table, listed, numbered
 from boltzdyn.data.readers.tags import widened
+from boltzdyn.data.times import with_gaps
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
@@ -50,7 +51,7 @@ class _Selection:
         self.names = [
             x for name, own in found for x in (numbered(name, len(own)) if own[1:] else [name])
         ]
-        self.units = [table.unit(column) for column in columns]
+        self.units, self.labels = [table.unit(column) for column in columns], recording.labels
         self.frame_shape, self.frames = arrays[0].shape[1:] or None, None
         if self.frame_shape:
             self.names[:1] = numbered(states[0], math.prod(self.frame_shape))
@@ -79,28 +80,16 @@ def join(
     first, recordings = selections[0], [selection.recording for selection in selections]
     units, time_unit = _units(selections)  # first, as other units would show as another step
     placed, dt = timeline.place(recordings, [selection.values for selection in selections], reading)
-    length = sum(len(placement) for placements in placed for placement in placements)
-    limits.check_table(f"The grid of {recordings[0].table.source}", length, 1)
-    limits.check_values(f"The grid of {recordings[0].table.source}", length * len(first.names))
-    state_pieces, action_pieces, times, labels = [], [], [], []
-    for selection, placements in zip(selections, placed, strict=True):
-        for own in placements:
-            state_pieces.append(_laid_out(selection.states, own))
-            if actions:
-                action_pieces.append(_laid_out(selection.values[:, selection.cut :], own))
-            if own.start is not None:
-                times.append(own.start + (dt or 0.0) * np.arange(len(own)))
-            elif own.times is not None:
-                times.append(own.times)
-            if selection.recording.labels is not None:
-                labels.append(selection.recording.labels[own.rows[0]])
-
+    grid = f"The grid of {recordings[0].table.source}"
+    pieces = [(x, own) for x, every in zip(selections, placed, strict=True) for own in every]
+    limits.check_table(grid, length := sum(len(own) for _, own in pieces), 1)
+    limits.check_values(grid, length * len(first.names))
     data = Trajectories(
-        state_pieces,
-        action_pieces or None,
+        [_laid_out(x.states, own) for x, own in pieces],
+        [_laid_out(x.values[:, x.cut :], own) for x, own in pieces if actions] or None,
         dt=dt,
-        times=times or None,
-        labels=labels or None,
+        times=[own.times_at(dt) for _, own in pieces] if first.recording.is_timed else None,
+        labels=[x.labels[own.rows[0]] for x, own in pieces if x.labels is not None] or None,
         names=first.names,
         units=units,
         time_unit=time_unit,
@@ -130,10 +119,8 @@ def _default_states(recording: Recording) -> list[str]:
     for kind in ("image", "number"):
         if names := [name for name in recording.others if table.kinds[name] == kind]:
             return names
-    raise InputError(
-        f"{table.source} has no column of numbers left for the states. It has "
-        f"{listed([*table.kinds])}."
-    )
+    known = listed([*table.kinds])
+    raise InputError(f"{table.source} has no column of numbers left for the states, only {known}.")
 
 
 def _require_alike(first: _Selection, other: _Selection) -> None:
@@ -143,10 +130,8 @@ def _require_alike(first: _Selection, other: _Selection) -> None:
         raise InputError(f"{two} has steps of the shape {shapes[1]}, but {one} of {shapes[0]}.")
     if first.recording.is_timed != other.recording.is_timed:
         timed, untimed = (one, two) if first.recording.is_timed else (two, one)
-        raise InputError(
-            f"{timed} has a column of times, but {untimed} has none. Name it with "
-            f"{option('time')}, or {IGNORE}."
-        )
+        advice = f"Name it with {option('time')}, or {IGNORE}."
+        raise InputError(f"{timed} has a column of times, but {untimed} has none. {advice}")
 
 
 def _units(selections: Sequence[_Selection]) -> tuple[list[str | None], str | None]:
@@ -157,11 +142,8 @@ def _units(selections: Sequence[_Selection]) -> tuple[list[str | None], str | No
         first = next(filter(None, units), None)
         for table, unit in zip(tables, units, strict=True):
             if not same_unit(first, unit):
-                earlier = tables[units.index(first)].source
-                raise InputError(
-                    f"{table.source} has {what} in {unit}, but {earlier} has it in {first}. "
-                    + CONVERT
-                )
+                earlier = f"{tables[units.index(first)].source} has it in {first}"
+                raise InputError(f"{table.source} has {what} in {unit}, but {earlier}. {CONVERT}")
         return first
 
     first = selections[0]
@@ -184,9 +166,5 @@ def _laid_out(values: Array, placement: timeline.Placement) -> Array:
     if not (steps[1:] > steps[:-1]).all():
         merged = pd.DataFrame(values[rows]).groupby(steps).first()
         return np.array(merged.reindex(range(len(placement))))
-    if len(rows) == len(placement):
-        is_whole = len(rows) == len(values) and (rows[1:] > rows[:-1]).all()
-        return np.ascontiguousarray(values if is_whole else values[rows])
-    piece = np.full((len(placement), values.shape[1]), np.nan, values.dtype)
-    piece[steps] = values[rows]
-    return piece
+    is_whole = len(rows) == len(values) and (rows[1:] > rows[:-1]).all()
+    return with_gaps(np.ascontiguousarray(values if is_whole else values[rows]), steps)

@@ -43,11 +43,8 @@ class Recording:
         self.time = roles.time_columns(table, free, reading)
         self.is_timed = bool(self.time) and reading.timing != "ignore"
         self.keys = [*filter(None, [self.episode]), *self.time]
-        self.others = [
-            name
-            for name in free
-            if name not in self.time and not roles.is_clerical(table, name, self.time)
-        ]
+        free = [name for name in free if name not in self.time]
+        self.others = [name for name in free if not roles.is_clerical(table, name, self.time)]
         self._settle_empty_rows()
 
     def _settle_empty_rows(self) -> None:
@@ -154,28 +151,24 @@ class Recording:
             advice = f"Name others with {option('time')}, or {IGNORE}"
             raise table.error(f"there are no times in {found}. {advice}.", 0)
         if kinds == ["number"]:
-            table.refuse(
-                abs(times := first.to_numpy(float)) > 1e100, first.name, "time is infinite."
-            )
-            return np.asarray(times)
+            times = np.asarray(first, float)
+            table.refuse(abs(times) > 1e100, first.name, "time is infinite.")
+            return times
         is_local = kinds[0] == "date" and first.dt.tz is None
         if kinds[0] == "date":
             first = first if is_local else first.dt.tz_convert(None)
             first = first.dt.as_unit("us") + rest[0].dt.as_unit("us") if rest else first
         stamps = first.to_numpy() if kinds[0] == "date" else EPOCH + first.to_numpy()
         times = (stamps - (first.min().asm8 if kinds[0] == "date" else EPOCH)) / clock.SECOND
-        has_blanks = first.hasnans
         for rows in self.groups if is_local or kinds == ["clock"] else ():
-            rows = rows[~np.isnan(times[rows])] if has_blanks else rows
+            rows = rows[~np.isnan(times[rows])]
             if kinds == ["clock"]:
                 self._pass_midnights(times, rows)
-            self._pass_clock_changes(times, stamps, rows)
+            self._pass_clock_changes(times, stamps, rows[::-1] if self.reading.reverse else rows)
         return np.asarray(times)
 
     def _pass_clock_changes(self, times: Array, stamps: Array, rows: Array) -> None:
-        is_whole = len(rows) == len(stamps) and not self.reading.reverse
-        rows = rows[::-1] if self.reading.reverse else rows
-        for index, shift in clock.clock_changes(stamps if is_whole else stamps[rows]).items():
+        for index, shift in clock.clock_changes(stamps[rows]).items():
             times[rows[index:]] += shift
             change = f"go {'back' if shift > 0 else 'forward'} by an hour, for daylight saving"
             self.table.note(f"the clock is taken to {change}.", rows[index], self.time[0])

@@ -110,9 +110,7 @@ class Table:
             raise self.error(message.replace("{}", repr(self.cell(row, name))), row, name)
 
     def no_rows(self) -> InputError:
-        return InputError(
-            " ".join([f"{self.source} has no rows of numbers.", *self.faults.values()])
-        )
+        return InputError(" ".join([self.source, "has no rows of numbers.", *self.faults.values()]))
 
     def cell(self, row: int, name: str) -> str:
         """A cell as it is written, cut to a length that suits a message."""
@@ -179,10 +177,7 @@ def distinct(header: Sequence[str]) -> list[str]:
     """A name for each column. One that has none is called by its position, from 1."""
     names = [" ".join(name.split()) or str(place) for place, name in enumerate(header, 1)]
     counts = Counter(names)
-    return [
-        name if counts[name] == 1 else f"{name} (column {place})"
-        for place, name in enumerate(names, 1)
-    ]
+    return [x if counts[x] == 1 else f"{x} (column {place})" for place, x in enumerate(names, 1)]
 
 
 def numbered(name: str, count: int) -> list[str]:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from statistics import median_low
 
 import numpy as np
@@ -25,6 +25,7 @@ from boltzdyn.errors import InputError
 SEPARATORS = ("\t", ";", "|", ",", " ")  # the earlier wins a tie
 SAMPLE_LINES, SAMPLE_BYTES = 400, 100_000  # at each end of a file, in which the table is sought
 CHUNK_ROWS = 300  # held as Python objects at a time; more keep the garbage collector busy
+ROW = pa.struct({"line": pa.int64(), "cells": pa.list_(pa.large_string())})
 # But not a spreadsheet's #N/A, #REF! or #####.
 COMMENT = re.compile(
     r"\s*(?:(?!#{3,}(?: *[,;\t|]| [-+.,\d #]*\d[ #]*$))#+(?!N/?A\b|NV\b|[A-Z/0]+[!?])|%+|//)[ ]*"
@@ -225,18 +226,11 @@ def _split(
         for number, cells in rows
         if len(cells) == width > 1 or _is_row(table, (number, cells), width, separator)
     )
-    chunks: list[list[Text]] = [[] for _ in range(width)]
-    numbers = [np.zeros(0, int)]
-    while chunk := list(islice(kept, CHUNK_ROWS)):
-        numbers.append(np.array([number for number, _ in chunk]))
-        columns = zip_longest(*(cells for _, cells in chunk), fillvalue="")
-        for pieces in chunks:
-            pieces.append(pa.array(next(columns, None) or [""] * len(chunk), pa.large_string()))
-    texts = (pa.chunked_array(own, pa.large_string()).combine_chunks() for own in chunks)
-    trimmed = map(pc.utf8_trim_whitespace, texts)
-    return [pc.if_else(pc.equal(x, ""), None, x) for x in trimmed], pd.Index(
-        np.concatenate(numbers)
-    )
+    chunks = iter(lambda: list(islice(kept, CHUNK_ROWS)), [])
+    numbers, cells = pa.chunked_array([pa.array(chunk, ROW) for chunk in chunks], ROW).flatten()
+    padded = pc.list_slice(cells.combine_chunks(), 0, width, return_fixed_size_list=True)
+    texts = (pc.utf8_trim_whitespace(pc.list_element(padded, place)) for place in range(width))
+    return [pc.if_else(pc.equal(x, ""), None, x) for x in texts], pd.Index(numbers.to_numpy())
 
 
 def _is_row(table: Table, row: Row, width: int, separator: str) -> bool:

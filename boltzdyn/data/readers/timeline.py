@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,9 @@ from boltzdyn_kernels.portable import Array
 
 GRID = f"Put the rows on a grid, with NaN in the gaps, with {option('timing', 'grid')}"
 UNEVEN = f"keep the times as they are with {option('timing', 'uneven')}"
-LONG_GAP = 1000  # steps
-MOST_THINNING = 20
+REMEDIES = f"{GRID}; {UNEVEN}; or {IGNORE}."
+APART = f"name the column that tells runs apart with {option('episode')}"
+LONG_GAP, MOST_THINNING = 1000, 20  # steps
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,11 @@ class Run:
     def cell(self, index: int) -> str:
         return self.recording.table.cell(self.rows[index], self.recording.time[-1])
 
-    def step_to(self, index: int) -> str:
-        return f"from {self.cell(index - 1)} to {self.cell(index)}"
+    def step_fault(self, wrong: Array, before: str, after: str) -> InputError:
+        """For the first step that is most wrong, whose two times stand within the message."""
+        index = int(wrong.argmax()) + 1
+        step = f"from {self.cell(index - 1)} to {self.cell(index)}"
+        return self.fault(index, f"{before} {step}{after}")
 
     def note_left_out(self, is_lost: Array, why: str) -> None:
         if count := int(is_lost.sum()):
@@ -63,6 +68,9 @@ class Placement:
 
     def __len__(self) -> int:
         return int(self.steps[-1]) + 1
+
+    def times_at(self, step: float | None) -> Any:
+        return self.times if self.start is None else self.start + (step or 0) * np.arange(len(self))
 
     def part(self, kept: Array | slice, step: float, every: int = 1) -> "Placement":
         rows, steps = self.rows[kept], self.steps[kept]
@@ -116,10 +124,8 @@ def _shared_step(
         every = round(min(longest / step, most_thinning))
         if not math.isclose(every * step, longest, rel_tol=clock.DRIFT):
             other = option("dt") if given else f"that of {max(known, key=known.__getitem__)}"
-            raise InputError(
-                f"{source}: the time step is {step:g}, but {other} is {longest:g}. {GRID}, or "
-                f"{IGNORE}."
-            )
+            found = f"the time step is {step:g}, but {other} is {longest:g}"
+            raise InputError(f"{source}: {found}. {GRID}, or {IGNORE}.")
     alike = sorted(step for step in known.values() if step > longest / 1.5)
     return given or (alike[len(alike) // 2] if alike else None)
 
@@ -133,20 +139,12 @@ def _forwards(run: Run, reverse: bool) -> Run:
     rises, falls = run.times[1:] > run.times[:-1], run.times[1:] < run.times[:-1]
     is_falling = falls.any() and falls.sum() > rises.sum()
     if (wrong := rises if is_falling else falls).any():
-        index = int(wrong.argmax()) + 1
-        raise run.fault(
-            index,
-            f"time {'turns round' if is_falling else 'runs backwards'}, {run.step_to(index)}. If "
-            f"a new run starts here, name the column that tells runs apart with "
-            f"{option('episode')}. Otherwise sort the rows, or {IGNORE}.",
-        )
+        turn = "turns round" if is_falling else "runs backwards"
+        advice = f"If a new run starts here, {APART}. Otherwise sort the rows, or {IGNORE}."
+        raise run.step_fault(wrong, f"time {turn},", f". {advice}")
     if is_falling and not reverse:
-        index = int(falls.argmax()) + 1
-        raise run.fault(
-            index,
-            f"time runs backwards throughout, here {run.step_to(index)}. Read the last row first "
-            f"with {option('reverse', True)}, or {IGNORE}.",
-        )
+        advice = f"Read the last row first with {option('reverse', True)}, or {IGNORE}."
+        raise run.step_fault(falls, "time runs backwards throughout, here", f". {advice}")
     if reverse:
         run = run.only(slice(None, None, -1))
         return run if is_falling else replace(run, times=-run.times)  # an age, or a countdown
@@ -168,9 +166,8 @@ def _takes_turns(run: Run) -> bool:
     present = run.only(slice(1000)).present
     lead = present[:, present.sum(axis=0).argmax()]
     between = present[lead.argmax() : len(lead) - lead[::-1].argmax()].sum(axis=0)
-    return bool(
-        ((between > max(1, len(lead) / 20)) & (10 * present[lead].sum(axis=0) < between)).any()
-    )
+    is_apart = 10 * present[lead].sum(axis=0) < between
+    return bool((is_apart & (between > max(1, len(lead) / 20))).any())
 
 
 def _at_own_step(runs: list[Run]) -> tuple[list[Placement], float | None]:
@@ -188,12 +185,9 @@ def _at_own_step(runs: list[Run]) -> tuple[list[Placement], float | None]:
         return placements, None
     uneven = (run for run, own in zip(leading, counts, strict=True) if own is None)
     run, step = (next(uneven), step) if step else (max(runs, key=lambda x: len(x.rows)), usual)
-    index = int((abs(np.diff(run.times) / step - 1) > clock.JITTER / 2).argmax()) + 1
-    raise run.fault(
-        index,
-        f"time is uneven, as {run.step_to(index)}, where the usual step is {step:g}. {GRID}; "
-        f"{UNEVEN}; or {IGNORE}.",
-    )
+    is_odd = abs(np.diff(run.times) / step - 1) > clock.JITTER / 2
+    advice = f", where the usual step is {step:g}. {REMEDIES}"
+    raise run.step_fault(is_odd, "time is uneven, as", advice)
 
 
 def _placed(run: Run, leaders: Run, steps: Array, step: float) -> list[Placement]:
@@ -208,14 +202,13 @@ def _placed(run: Run, leaders: Run, steps: Array, step: float) -> list[Placement
     is_whole = placed.steps is steps and len(placed) == len(steps)
     if is_whole or not (missing := (np.diff(placed.steps) - 1).clip(0)).any():
         return [placed]
-    around = replace(run, rows=placed.rows[missing.nonzero()[0][0] :][:2])
-    found = f"time has a gap {around.step_to(1)}, where the usual step is {step:g}"
+    run, usual = replace(run, rows=placed.rows), f", where the usual step is {step:g}."
     if run.recording.reading.timing == "even":
-        raise around.fault(1, f"{found}. {GRID}; {UNEVEN}; or {IGNORE}.")
+        raise run.step_fault(missing > 0, "time has a gap", f"{usual} {REMEDIES}")
     cuts = np.flatnonzero((missing > LONG_GAP) & (missing.sum() > len(missing))) + 1
     outcome = "Long gaps part the rows into trajectories" if len(cuts) else "They are kept as NaN"
-    note = around.fault(1, f"{found}. Steps that are missing: {missing.sum():,}. {outcome}.")
-    run.recording.table.notes.append(str(note))
+    said = f"{usual} Steps that are missing: {missing.sum():,}. {outcome}."
+    run.recording.table.notes.append(str(run.step_fault(missing > 0, "time has a gap", said)))
     return [placed.part(part, step) for part in np.split(np.arange(len(placed.rows)), cuts)]
 
 
@@ -225,22 +218,18 @@ def _as_it_falls(run: Run) -> Placement:
     if steps[-1] + 1 < len(steps):
         counts = pd.DataFrame(run.present).groupby(steps).cumsum().to_numpy()
         if (repeats := (run.present & (counts > 1)).any(axis=1)).any():
-            raise run.fault(
-                int(repeats.argmax()),
-                f"the time {run.cell(int(repeats.argmax()))} is repeated (duplicates in all: "
-                f"{repeats.sum():,}). Keep the first of each with {option('timing', 'grid')}; "
-                f"name the column that tells runs apart with {option('episode')}; or {IGNORE}.",
-            )
+            index = int(repeats.argmax())
+            found = f"the time {run.cell(index)} is repeated (duplicates in all: {repeats.sum():,})"
+            advice = f"Keep the first of each with {option('timing', 'grid')}; {APART}; or {IGNORE}"
+            raise run.fault(index, f"{found}. {advice}.")
     return Placement(run.rows, steps, times=np.unique(run.times))
 
 
 def _on_grid(run: Run, step: float) -> Placement:
     if (length := float(np.ptp(run.times)) / step) > limits.ROWS:
-        raise run.fault(
-            int(np.diff(run.times, prepend=run.times[0]).argmax()),
-            f"a grid of {step:g} would have {length:,.0f} rows, and the limit is {limits.ROWS:,}. "
-            f"The longest gap ends here. Split the file, or give a larger {option('dt')}.",
-        )
+        found = f"a grid of {step:g} has {length:,.0f} rows, over the limit of {limits.ROWS:,}"
+        advice = f"Split the file, or give a larger {option('dt')}."
+        raise run.step_fault(np.diff(run.times), f"{found}. The longest gap is", f". {advice}")
     elapsed, is_filled = (run.times - run.times[0]) / step, run.present.any(axis=1)
     phases = (_leaders(run).times - run.times[0]) / step
     centre = np.angle(np.exp(2j * np.pi * phases).mean()) / (2 * np.pi)
