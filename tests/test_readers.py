@@ -120,6 +120,7 @@ def test_columns_without_a_header_are_numbered(saved, top):
         ("y,u\nNA,NA\n1,2\n3,4\n", [NAN, 1, 3]),
         ("y,u\n#N/A,1\n1,2\n3,4\n", [NAN, 1, 3]),
         ("y,u\nOn,1\nOFF,2\nTrue,3\n", [1, 0, 1]),
+        ("x,1.5,true\nx,2.5,1\nx,3.5,0\n", [1.5, 2.5, 3.5]),
         (",0,1\n0,1.5,2\n1,2.5,3\n", [1.5, 2.5]),
         ("y,u\n1.234,1\n2.345,2\n", [1.234, 2.345]),
         ("y;u\n1.234;0,5\n2.345;2\n", [1234, 2345]),

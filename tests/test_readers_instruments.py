@@ -1,5 +1,6 @@
 """One recording, as instruments and tools write it."""
 
+import re
 import warnings
 
 import numpy as np
@@ -70,6 +71,11 @@ FILES = {
     ),
     "Arduino in quotes": (lines('"08:00:{t:06.3f} -> {a}","{b}"'), NUMBERED),
     "Arduino's plotter in quotes": (lines('"08:00:{t:06.3f} -> a:{a}","b:{b}"'), AB),
+    "Arduino with quoted commas": (
+        re.sub(r"\.(?=\d{6})", ",", lines('08:00:{t:06.3f} -> "{a:f}","{b:f}"')),
+        NUMBERED,
+    ),
+    "Owon": ("Channel :,CH1\nTime interval :,0.25s\n\nindex,a,b\n" + lines("{n},{a},{b}"), AB),
     "pairs after a time": (lines("{t} a={a} b={b}"), AB),
     "pairs with one name": (
         lines("{t} a={a} a={b}"),
@@ -242,12 +248,30 @@ def test_an_lvm_file_without_headers_begins_with_its_time(tmp_path, form):
     assert_allclose(data.states, [VALUES])
 
 
-def test_lines_that_arrive_together_are_spread_out(tmp_path):
-    text = "".join(lines(f"08:00:{n // 2 * 0.5:06.3f} -> {{a}},{{b}}", [n]) for n in range(ROWS))
-    with pytest.warns(ReadingWarning, match="share a stamp"):
+@pytest.mark.parametrize("step", [0.01, 0.02, 0.05])
+def test_lines_that_arrive_in_bursts_are_spread_out(tmp_path, step):
+    stamps = 0.047 * np.ceil(step * np.arange(100) / 0.047)
+    text = "".join(f"08:00:{stamp:06.3f} -> {n}\n" for n, stamp in enumerate(stamps))
+    with pytest.warns(ReadingWarning, match="bursts"):
         data = read(tmp_path, text)
-    assert data.dt == pytest.approx(STEP, rel=0.01)
-    assert_allclose(data.states, [VALUES])
+    assert data.dt == pytest.approx(step, rel=0.02)
+    assert data.states[0][:, 0].tolist() == [*range(100)]
+
+
+def test_numbers_with_a_unit_are_not_left_out_in_silence(tmp_path):
+    with pytest.warns(ReadingWarning, match="column 'a': the column is left out, as '-1.5 V'"):
+        assert read(tmp_path, "a,b\n" + lines("{a} V,{b}")).names == ("b",)
+
+
+def test_sensors_with_dates_of_their_own_are_not_put_side_by_side(tmp_path):
+    text = "a at,a,b at,b\n" + lines("2024-03-05 08:00:{n:02},{a},2024-03-05 08:{n:02}:00,{b}")
+    with pytest.raises(InputError, match="any of 'a at', 'b at'"):
+        read(tmp_path, text)
+
+
+def test_a_quality_may_be_what_is_measured(tmp_path):
+    text = "time,sensor,air_quality\n" + lines("{t},a,{a}\n{t},b,{b}")
+    assert_allclose(read(tmp_path, text, AB).states, [VALUES])
 
 
 def test_a_captured_line_that_lost_its_beginning_does_not_slip(tmp_path):

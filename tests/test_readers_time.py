@@ -382,3 +382,8 @@ def test_a_row_for_each_time_and_tag(tmp_path, by, suffix):
 def test_a_state_may_equal_the_time_and_a_name_is_no_tag(timed):
     data = bd.read(timed(["0;tank", "1;tank", "2;pipe", "3;pipe"], "time;name"))
     assert (data.names, states(data)) == (("y",), [[0, 1, 2, 3]])
+
+
+def test_an_index_of_plain_dates_is_the_time():
+    frame = pd.DataFrame({"y": [1.0, 2, 3]}, pd.date_range("2024-02-28", periods=3).date)
+    assert bd.read(frame).dt == bd.Trajectories(frame).dt == 86400

@@ -38,7 +38,7 @@ def of_index(frames: Sequence[Any]) -> tuple[list[Array], str | None]:
     for frame in frames:
         if not hasattr(frame, "iloc"):
             return [], None
-        index = frame.index
+        index = frame.index.astype("M8[s]") if frame.index.inferred_type == "date" else frame.index
         if (seconds := in_seconds(index)) is not None:
             times, unit = [*times, seconds], "s"
         elif index.dtype.kind == "f" or (

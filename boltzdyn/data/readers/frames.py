@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import infer_dtype, is_integer_dtype
 
 from boltzdyn.data.columns import is_time_name
 from boltzdyn.data.readers import limits
@@ -21,18 +22,18 @@ def read_frame(table: Table, frame: Any) -> Table:
         raise table.no_rows()
     names = [".".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     columns = dict(zip(distinct(names), (as_column(own) for _, own in frame.items()), strict=True))
-    if "Unnamed: 0" in columns and pd.api.types.is_integer_dtype(columns["Unnamed: 0"]):
+    if "Unnamed: 0" in columns and is_integer_dtype(columns["Unnamed: 0"]):
         del columns["Unnamed: 0"]  # the row index of a CSV that pandas wrote and read again
     for level, given in enumerate(frame.index.names):
         stamps = frame.index.get_level_values(level).to_series()
-        index, is_count = as_column(stamps), pd.api.types.is_integer_dtype(stamps)
+        index, is_count = as_column(stamps), is_integer_dtype(stamps)
         choices = given, "time", "index", f"index {level}"
         name = next(choice for choice in choices if choice not in (None, *columns))
-        is_time = is_time_name(str(given)) or hasattr(index, "dt")
-        if level == 0 < frame.index.nlevels - 1 and not is_time:
+        is_dated = hasattr(index, "dt") or infer_dtype(stamps) in ("date", "datetime")
+        if level == 0 < frame.index.nlevels - 1 and not (is_dated or is_time_name(str(given))):
             table.pieces = None if table.reading.episode else pd.factorize(frame.index.codes[0])[0]
             columns |= {str(name): index} if table.reading.episode else {}
-        elif given is not None or (not is_count and hasattr(index, "dtype")):
+        elif given is not None or is_dated or (not is_count and hasattr(index, "dtype")):
             columns[str(name)] = index
             is_rising = isinstance(index, np.ndarray) and (np.diff(index) > 0).all()
             if is_rising and not is_count and not any(map(is_time_name, names)):
@@ -52,7 +53,7 @@ def as_column(values: pd.Series) -> Column:
     if values.dtype.kind in "biuf":
         is_plain = isinstance(values.dtype, np.dtype)
         return values.to_numpy() if is_plain else values.to_numpy(float, na_value=np.nan)
-    if pd.api.types.infer_dtype(values) in ("floating", "mixed-integer-float", "decimal"):
+    if infer_dtype(values) in ("floating", "mixed-integer-float", "decimal"):
         return values.to_numpy(float, na_value=np.nan)
     return as_text(values.astype("str"))
 

@@ -23,7 +23,8 @@ from boltzdyn.errors import InputError
 FIGURE = r"[-+]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]{1,2})?"
 _IS = r"""(?: ?[\[(](?P<before>\w+)[\])])?[ \t"=:,;]+(?:CH\d: ?)?"""
 STEP = re.compile(
-    r"\b(?:sampl\w*[ _]?(?:interval|period)|t_?inc|x_?inc(?:rement)?|hresolution)"
+    r"\b(?:(?:sampl\w*|time)[ _]?interval|sampl\w*[ _]?period|t_?inc|x_?inc(?:rement)?"
+    r"|hresolution)"
     rf'{_IS}(?P<figure>{FIGURE})[ \t",;]*(?P<unit>[mnuµ]?s|sec|min|h)?(?![\w:.])',
     re.IGNORECASE,
 )
@@ -63,7 +64,7 @@ def read_lines(table: Table, path: Path) -> Table:
     stamps = None
     if 2 * sum(any(STAMPED.findall(line.encode())[0]) for line in later) > len(later):
         stamps = pa.array([b"".join(found).decode() for found in STAMPED.findall(data)])
-        data = STAMPED.sub(b"", data).replace(b'"', b"")
+        data = STAMPED.sub(b"", data.replace(b'"', b"") if later[0].startswith('"') else data)
     if 2 * sum(_is_pairs(STAMPED.sub(b"", line.encode()).decode()) for line in later) > len(later):
         _pairs(table, data)
     else:
@@ -83,17 +84,19 @@ def _figure(text: str) -> float:
 
 
 def _spread_bursts(table: Table) -> None:
-    """A serial monitor gives one stamp to all the lines that arrive together."""
+    """A serial monitor stamps lines when it looks for them, about every 50 ms."""
     stamps = table.frame["received"]
-    if table.kinds["received"] not in ("date", "clock") or table.faults.get("received"):
+    if table.kinds["received"] not in ("date", "clock") or "received" in table.faults:
         return
     seconds, rows = (stamps - stamps.iloc[0]).dt.total_seconds().to_numpy(), np.arange(len(table))
-    steps = np.diff(seconds)
-    if (steps == 0).sum() > max(2, len(steps) / 20) and (steps >= 0).all() and steps.any():
-        even = np.polyfit(rows, seconds, 1)[0] * rows
-        if np.ptp(seconds - even) < 3 * np.median(steps[steps > 0]):
-            table.add({"received": stamps.iloc[0] + pd.Series(pd.to_timedelta(even, "s"))})
-            table.remarks["received"] = f"{table.source}: rows that share a stamp are spread out."
+    if not ((steps := np.diff(seconds)) >= 0).all() or not steps.any():
+        return
+    even, usual = np.polyfit(rows, seconds, 1)[0] * rows, np.median(steps[steps > 0])
+    delay = 3 * usual if steps.min() == 0 else 1.2 * usual * (usual < 0.06)
+    is_odd = abs(steps - usual) > usual / 2
+    if is_odd.sum() > max(2, len(steps) / 50) and np.ptp(seconds - even) < delay:
+        table.add({"received": stamps.iloc[0] + pd.Series(pd.to_timedelta(even, "s"))})
+        table.remarks["received"] = f"{table.source}: lines that came in bursts are spread evenly."
 
 
 def _pairs_in(line: str) -> tuple[dict[str, str], list[str]]:

@@ -1,6 +1,7 @@
 """Picking the states and actions of recordings, and joining them as trajectories."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
+MEASUREMENT = re.compile(r"(?:\w+ ?[:=] ?)?[-+]?\d+[.,]\d+ ?\D{0,5}")  # such as `1.5 V`
 CONVERT = "Convert the values, or if the units are the same, spell them alike."
 
 
@@ -116,6 +118,9 @@ def brief_notes(table: Table, most: int = 10) -> list[str]:
 
 def _default_states(recording: Recording) -> list[str]:
     table = recording.table
+    for name in recording.others:
+        if table.kinds[name] == "text" and MEASUREMENT.fullmatch(cell := table.cell(0, name)):
+            table.note(f"the column is left out, as {cell!r} is not a plain number.", 0, name)
     for kind in ("image", "number"):
         if names := [name for name in recording.others if table.kinds[name] == kind]:
             return names

@@ -106,7 +106,7 @@ class Head:
         wide = [index for index in range(steady) if self._is_wide(index)]
         headings = [x for x in wide if not counts[x][0] and "text" in self.kinds[x]]
         # Otherwise some names are numbers.
-        worded = [x for x in wide if counts[x][1] and self.kinds[x][0] == "text"][:1]
+        worded = [x for x in wide if 0 in self.valued and self.kinds[x][0] == "text"][:1]
         headings = headings or [x for x in wide if counts[x][1] > counts[x][0]][-1:] or worded
 
         def is_data(index: int) -> bool:
@@ -204,7 +204,7 @@ def _kinds(cells: Sequence[str], below: Sequence[str]) -> list[str]:
         or 2 < extent(cells) == extent(below) == _count_units(below)
     )
     for place, (cell, under) in enumerate(zip_longest(cells, below[: len(cells)], fillvalue="")):
-        is_word = "text" in kinds and cell.lower() in TRUE + FALSE and not under.isalpha()
+        is_word = "text" in kinds and cell.lower() in TRUE + FALSE and under[-1:].isdigit()
         if is_word or (names_channels and cell.isdigit()):
             kinds[place] = "text"
     return kinds

@@ -76,7 +76,9 @@ def _likely_times(table: Table, free: Sequence[str]) -> list[str]:
         # A date that most rows share, such as that of the test, leaves the timing to a number.
         counted = [name for name in named if kinds[name] == "number"] or rising[:1]
         is_shared = counted and 2 * table.frame[date].nunique() <= table.frame[counted[0]].nunique()
-        return counted if is_shared or (counted and date == "received") else [date]
+        if is_shared or (counted and date == "received"):
+            return counted
+        return [date, *(x for x in dated if _has_own_pace(table, x, date))]
 
     def is_steady(name: str) -> bool:
         plain, is_first = without_unit(name), name == next(iter(kinds))
@@ -91,6 +93,14 @@ def _likely_times(table: Table, free: Sequence[str]) -> list[str]:
 
     clocks = [name for name in free if kinds[name] == "clock"]
     return named or rising[:1] or clocks or [name for name in free if is_steady(name)][:1]
+
+
+def _has_own_pace(table: Table, name: str, other: str) -> bool:
+    """Whether dates belong to a column of their own, as where each sensor has its times."""
+    if name == other or {name, other} & {*table.faults}:
+        return False
+    own, usual = (table.frame[x].iloc[:1000].diff().dt.total_seconds() for x in (name, other))
+    return bool(own.min() > 0 and not 0.8 * usual.median() < own.median() < 1.25 * usual.median())
 
 
 def is_clerical(table: Table, name: str, time: Sequence[str]) -> bool:

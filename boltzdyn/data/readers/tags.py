@@ -35,7 +35,7 @@ def _tag_and_value(table: Table) -> list[str]:
         return []
     for tag in (name for name in tags if name not in values):
         others = Recording(table, [tag], replace(reading, timing="ignore")).others
-        others = [name for name in others if not QUALITY.fullmatch(fold(name))]
+        others = [name for name in others if not (values and QUALITY.fullmatch(fold(name)))]
         numbers = [name for name in others if table.kinds[name] == "number"]
         names = table.text(tag).unique().to_pylist()
         is_long = len(numbers) < 3 and 2 <= len(names) <= len(table) / 2
@@ -69,8 +69,9 @@ def widened(table: Table) -> Table:
     wide.kinds, wide.seams = kinds, ()
     wide.notes = [note for note in table.notes if "the clock is taken" not in note]  # for each tag
     cells, columns = table.text(value), {}
-    for quality in (table.text(name) for name in table.kinds if QUALITY.fullmatch(fold(name))):
-        bad = f"^bad|{OPC_BAD}" if OPC_GOOD in quality.unique().to_pylist() else "^bad"
+    for name in (x for x in table.kinds if x != value and QUALITY.fullmatch(fold(x))):
+        quality = table.text(name)
+        bad = f"^bad|{OPC_BAD}" if pc.mean(pc.equal(quality, OPC_GOOD)).as_py() > 0.3 else "^bad"
         cells = pc.if_else(pc.match_substring_regex(quality, bad, ignore_case=True), None, cells)
     for code, own in places.groupby(keys["tag"]):
         rows = np.full(len(wide), -1)
