@@ -44,7 +44,7 @@ def first_lines(data: bytes) -> list[str]:
 def read_text(table: Table, data: bytes, separator: str = "") -> Table:
     """Fill an empty table from UTF-8 text, whose lines end in a line feed."""
     blocks = np.array_split(np.frombuffer(data, np.uint8), 1 + len(data) // 2**18)
-    count, lines = sum(np.count_nonzero(x == ord("\n")) for x in blocks), first_lines(data)
+    count, lines = sum(int(np.count_nonzero(x == ord("\n"))) for x in blocks), first_lines(data)
     limits.check(table.source, count - SAMPLE_LINES, limits.ROWS, "rows")
     limits.check(table.source, max(map(len, lines), default=0), limits.LINE, "characters in a line")
     if declared := re.fullmatch(r'"?sep=([^"\n])"?\n', "".join(lines[:1])):  # Excel's convention
