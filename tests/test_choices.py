@@ -140,3 +140,9 @@ def test_bits_weigh_a_choice_by_their_likelihood():
     first, second = (model.log_likelihood(own, method="forecast").values[0] for own in always)
     log_odds = special.logit(model.infer_actions(data).probabilities[0][:-1, 1])
     assert np.corrcoef(log_odds, (second - first)[1:])[0, 1] == pytest.approx(1, abs=1e-5)
+
+
+def test_a_discrete_model_does_not_go_on_with_real_actions():
+    model = bd.create("arx", history=1).fit(data := pushed(0))
+    with pytest.raises(InputError, match="action is discrete"):
+        model.fit(data.replace(actions=[piece / 2 for piece in data.actions]), warm_start=True)

@@ -226,6 +226,11 @@ class Schema:
 
     def extended(self, data: Trajectories) -> Self:
         """For a warm start on aligned data: the same scaling, and ranges that hold that too."""
+        if self.discrete and data.actions and not are_one_hot(data.actions):
+            raise InputError(
+                "This model's action is discrete, so each row of actions must have one 1 among "
+                "zeros. Fit it without warm_start to learn from real actions."
+            )
         both = {"states": (self.states, data.states), "actions": (self.actions, data.actions)}
         changed: dict[str, Any] = {}
         for kind, (columns, pieces) in both.items():
