@@ -33,7 +33,7 @@ runs:
   - { <<: *ends, options: { epochs: 20, learning_rate: 5.0e-4, reading: literal, chain_trains: own, state_scale: 1, bias_scale: 4 } }
 
   # All nine cells for the best of those, and then one change at a time.
-  - { <<: *ends, history: [1, 3, 5], gain: [1, 5, 10], options: { epochs: 20, learning_rate: 5.0e-4, reading: literal, chain_trains: own, state_scale: 0.6, bias_scale: 4 } }
+  - { <<: *ends, history: [1, 3, 5], gain: [1, 5, 10], options: { epochs: 20, learning_rate: 5.0e-4, reading: literal, chain_trains: own, state_scale: [0.6, 0.45], bias_scale: 4 } }
 
 evaluation: { splits: validation, monitor: 4 }
 exhibits: [summary]
