@@ -1,12 +1,12 @@
 """Compare the estimates of jobs' times with the published records, and fit their rates again."""
 
-import json
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from scipy.optimize import nnls
 
+from boltzdyn.provenance.lineage import read_lineage
 from boltzdyn.studies import costs, sizes
 from boltzdyn.studies.jobs import Job
 
@@ -15,12 +15,12 @@ PUBLISHED = Path(__file__).resolve().parents[1] / "results" / "published"
 
 def recorded(study: Path) -> tuple[dict[str, Job], dict[str, float]]:
     """A study's stored jobs and the seconds that each took, by key."""
-    records = json.loads((study / "lineage.json").read_text())["records"]
+    records = read_lineage(study / "lineage.json")
     jobs = {
-        key: Job(own["stage"], own["parameters"], {r: [*p] for r, p in own["inputs"].items()})
+        key: Job(own.stage, own.parameters, {r: [*p] for r, p in own.inputs.items()})
         for key, own in records.items()
     }
-    return jobs, {key: own["seconds"] for key, own in records.items()}
+    return jobs, {key: own.seconds for key, own in records.items()}
 
 
 def fitted(amounts: np.ndarray, seconds: np.ndarray) -> np.ndarray:

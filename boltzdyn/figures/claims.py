@@ -7,12 +7,14 @@ interval is above the bound, and fails if it is below.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from boltzdyn.figures import paper
 from boltzdyn.figures.numbers import Cell, Numbers
-from boltzdyn.figures.tables import NOT_RUN, Table, plain
+from boltzdyn.figures.readings import Reading, keys_of, labels_of, readings
+from boltzdyn.figures.tables import NOT_RUN, Table, TableEntry, plain
 
 RESAMPLES = 2000
 LEVEL = 0.95
@@ -34,28 +36,37 @@ class Claim:
 
 
 def verdicts(numbers: Numbers) -> Table:
+    """Each claim's rows stand together, one for each reading."""
+    judged = readings(numbers)
+    keys, quotes = keys_of(judged), any(own.is_on_the_papers_data for own in judged)
     note = (
-        f"{LEVEL:.0%} intervals from {RESAMPLES} resamples of seeds and trajectories. They "
+        f"{100 * LEVEL:.0f} % intervals from {RESAMPLES} resamples of seeds and trajectories. They "
         "understate the spread between seeds where there are few, and leave it out where there is "
-        "one. The column 'paper' is the same measure of the paper's own tables. A higher k and "
-        "momentum also take larger steps, which the study choices controls for, and k is also the "
-        "number of steps in prediction."
+        "one. A run that diverged counts as an infinite error. "
+        + "The column 'paper' is the same measure of the paper's own tables. "
+        * quotes
+        + "A higher k and momentum also take larger steps, and k is also the number of steps in "
+        "prediction."
     )
-    columns = ["claim", "verdict", "measure", "needs", "value", "interval", "paper", "fewest seeds"]
-    table = Table("The paper's claims", columns, note=note.replace("%", " %"))
-    for claim in listed(numbers):
-        cells = [cell for cell, _ in claim.terms]
-        needs = f"{'<' if claim.below else '>'} {claim.bound:g}"
-        verdict, *figures = judge(claim)
-        seeds = min(len(cell.runs) for cell in cells)
-        entries = verdict, claim.measure, needs, *figures, reported(claim), seeds
-        table.rows.append([plain(claim.text), *(plain(entry, *cells) for entry in entries)])
-    return table
+    columns = ["claim", *keys, "verdict", "measure", "needs", "value", "interval"]
+    columns += ["paper"] * quotes + ["fewest seeds"]
+    rows: dict[str, list[list[TableEntry]]] = {}
+    for reading in judged:
+        for claim in listed(reading):
+            cells = [cell for cell, _ in claim.terms]
+            needs = f"{'<' if claim.below else '>'} {claim.bound:g}"
+            verdict, *figures = judge(claim)
+            figures += [reported(claim, reading)] * quotes
+            entries = verdict, claim.measure, needs, *figures, min(len(c.runs) for c in cells)
+            labels = map(plain, [claim.text, *labels_of(reading, keys)])
+            rows.setdefault(claim.text, []).append([*labels, *(plain(e, *cells) for e in entries)])
+    body = [row for own in rows.values() for row in own]
+    return Table("The paper's claims", columns, 1 + len(keys), body, note)
 
 
 def judge(claim: Claim) -> tuple[str, str, str]:
     """The verdict, the ratio and its interval."""
-    if not all(cell for cell, _ in claim.terms):
+    if not all(c and (not c.finished or len(c.select(metric))) for c, metric in claim.terms):
         return NOT_RUN, "", ""
     errors = [_errors(*term) for term in claim.terms]
     count = max(e.shape[1] for e in errors)
@@ -78,15 +89,24 @@ def judge(claim: Claim) -> tuple[str, str, str]:
     verdict = "inconclusive"
     if low > claim.bound or high < claim.bound:
         verdict = "holds" if (high < claim.bound) == claim.below else "fails"
-    return verdict, f"{value:.3g}", f"{low:.3g} to {high:.3g}"
+    has_low, has_high = (0 < end < np.inf for end in (low, high))
+    interval = f"above {low:.3g}" if has_low else f"below {high:.3g}" if has_high else ""
+    if has_low and has_high:
+        interval = f"{low:.3g} to {high:.3g}"
+    is_lost = any(np.isinf(own).any() for own in errors) and not 0 < value < np.inf
+    return verdict, "diverged" if is_lost else f"{value:.3g}", interval
 
 
-def reported(claim: Claim) -> str:
-    """The ratio from the paper's tables, if they hold all its terms."""
-    tables = {"state_sse": paper.STATE_SSE, "action_sse": paper.ACTION_SSE}
-    if not all(cell and cell["rule"] == "smccd" and not cell["variant"] for cell, _ in claim.terms):
+def reported(claim: Claim, reading: Reading) -> str:
+    """The ratio from the paper's tables, if they are of this data and hold all its terms."""
+    errors = [
+        paper.TABLES[metric].get((cell["history"], cell["gain"]))
+        if cell and (cell["rule"], cell["variant"]) == ("smccd", reading.variant)
+        else None
+        for cell, metric in claim.terms
+    ]
+    if None in errors or not reading.is_on_the_papers_data:
         return ""
-    errors = [tables[metric][cell["history"], cell["gain"]] for cell, metric in claim.terms]
     return f"{claim.ratio(np.array(errors)):.3g}"
 
 
@@ -97,9 +117,23 @@ def _errors(cell: Cell, metric: str) -> np.ndarray:
     return np.concatenate([finished, lost])
 
 
-def listed(numbers: Numbers) -> list[Claim]:
-    cell, state, action = numbers.paper_cell, "state_sse", "action_sse"
-    rules = [cell(1, 1, rule) for rule in paper.RULES]  # SMcCD first
+def _levels(reading: Reading, side: int, published: Sequence[float]) -> list[Any]:
+    """The paper's histories or gains, unless the study compares others."""
+    own = sorted({place[side] for place in reading.cells})
+    is_partial = reading.is_on_the_papers_data and {*own} <= {*published}
+    return own if len(own) > 1 and not is_partial else sorted({*published, *own})
+
+
+def listed(reading: Reading) -> list[Claim]:
+    cell, state, action = reading.cell, "state_sse", "action_sse"
+    (shortest, *longer), gains = (
+        _levels(reading, 0, paper.HISTORIES),
+        _levels(reading, 1, paper.GAINS),
+    )
+    rules = [cell(shortest, gains[0], rule) for rule in paper.RULES]  # SMcCD first
+    ends = cell(longer[-1], gains[0]), cell(shortest, gains[0])
+    by_history = f"SSE at t_N = {shortest} / at {longer[-1]}, g = {gains[0]:g}"
+    blind = (own for own in reading.numbers.cells_on(reading.dataset) if own["model"] == "mean")
 
     def of(metric: str, *cells: Cell) -> list[Term]:
         return [(one, metric) for one in cells]
@@ -114,13 +148,13 @@ def listed(numbers: Numbers) -> list[Claim]:
     def worse_of_two(means: np.ndarray) -> np.ndarray:
         return np.asarray((means[2:] / means[:2]).max(axis=0))
 
-    def short(variant: str) -> list[Term]:
-        return [(cell(1, 1, variant=variant), metric) for metric in (state, action)]
+    def short(**options: float) -> list[Term]:
+        return [(reading.short_run(**options), metric) for metric in (state, action)]
 
-    def best_gain(name: str, metric: str, gain: int, history: int) -> Claim:
-        gains = sorted(paper.GAINS, key=lambda other: other != gain)
-        terms = of(metric, *(cell(history, other) for other in gains))
-        return Claim(f"{name}: g = {gain} is best at t_N = {history}", others, terms, lead, 1)
+    def best_gain(name: str, metric: str, gain: float, history: int) -> Claim:
+        ranked = sorted(gains, key=lambda other: other != gain)
+        terms = of(metric, *(cell(history, other) for other in ranked))
+        return Claim(f"{name}: g = {gain:g} is best at t_N = {history}", others, terms, lead, 1)
 
     others, extremes = "lowest other SSE / its SSE", "highest SSE / lowest"
     return [
@@ -130,7 +164,8 @@ def listed(numbers: Numbers) -> list[Claim]:
         Claim(
             "State: CD, aCD and cCD reconstruct well",
             "their highest reconstruction SSE / the mean frame's",
-            of(state, numbers.cell(model="mean")) + of("state_reconstruction_sse", *rules[1:]),
+            of(state, next(blind, reading.numbers.nothing))
+            + of("state_reconstruction_sse", *rules[1:]),
             lambda means: means[1:].max(axis=0) / means[0],
             bound=0.25,
             below=True,
@@ -145,27 +180,27 @@ def listed(numbers: Numbers) -> list[Claim]:
         ),
         Claim(
             "State: history helps",
-            "SSE at t_N = 1 / at 5, g = 1",
-            of(state, cell(5, 1), cell(1, 1)),
+            by_history,
+            of(state, *ends),
             lead,
             1,
         ),
-        *(best_gain("State", state, 10, history) for history in (3, 5)),
+        *(best_gain("State", state, gains[-1], history) for history in longer),
         Claim("Action: all rules tie", extremes, of(action, *rules), range_of, TIE, True),
         Claim(
             "Action: history alone does not help",
-            "SSE at t_N = 1 / at 5, g = 1",
-            of(action, cell(5, 1), cell(1, 1)),
+            by_history,
+            of(action, *ends),
             lead,
             TIE,
             below=True,
         ),
-        *(best_gain("Action", action, 5, history) for history in (3, 5)),
+        *(best_gain("Action", action, gains[len(gains) // 2], history) for history in longer),
         *(
             Claim(
-                f"{name}: gain barely matters at t_N = 1",
+                f"{name}: gain barely matters at t_N = {shortest}",
                 extremes,
-                of(metric, *(cell(1, gain) for gain in paper.GAINS)),
+                of(metric, *(cell(shortest, gain) for gain in gains)),
                 range_of,
                 TIE,
                 below=True,
@@ -175,14 +210,14 @@ def listed(numbers: Numbers) -> list[Claim]:
         *(
             Claim(
                 text,
-                f"SSE with {variant} / with k=1, the worse of state and action",
-                short("k=1") + short(variant),
+                f"SSE with {option}={value} / with {option}={usual}, the worse of state and action",
+                short() + short(**{option: value}),
                 worse_of_two,
                 TIE,
             )
-            for text, variant in (
-                ("SMcCD is less stable at high k", "k=10"),
-                ("Momentum destabilises", "momentum=0.9"),
+            for text, option, value, usual in (
+                ("SMcCD is less stable at high k", "k", 10, 1),
+                ("Momentum destabilises", "momentum", 0.9, 0),
             )
         ),
     ]

@@ -1,71 +1,130 @@
 """Figures 2 and 3: errors during training, on a fixed part of the reported split."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
-from boltzdyn.figures import paper
+from boltzdyn.figures import paper, units
 from boltzdyn.figures.numbers import Cell, Numbers
-from boltzdyn.figures.pictures import BLACK, GREEN, GREY, ORANGE, PINK, RED, SKY, Picture
+from boltzdyn.figures.pictures import (
+    BAND,
+    BLACK,
+    COLOURS,
+    GREY,
+    MARKERS,
+    Picture,
+    at_most,
+    few_ticks,
+    make_logarithmic,
+    panels,
+    say_nothing_came,
+)
+from boltzdyn.figures.readings import Reading, keys_of, labels_of, place_name, readings
 
-AVERAGED_EPOCHS = 5
-MARK_SPACING = 0.16  # of the axes' diagonal
-STYLES: dict[str, dict[str, Any]] = {
-    "prediction": {"linestyle": "-", "marker": "o", "markersize": 4},
-    "reconstruction": {"linestyle": "--", "marker": "s", "markersize": 5, "fillstyle": "none"},
+AVERAGED_EPOCHS, SHORT_RUN = 5, 50  # in shorter runs every epoch is shown
+MARK_SPACING = 0.2  # of the axes' diagonal
+MOST_READINGS = 6
+LINE_COLOURS = BLACK, *(colour for colour in COLOURS if colour != BLACK)
+KINDS: dict[str, dict[str, Any]] = {
+    "prediction": {"linestyle": "-"},
+    "reconstruction": {"linestyle": "--", "fillstyle": "none"},
 }
 
 
 def rules(numbers: Numbers) -> Picture:
-    colours = (BLACK, GREEN, ORANGE, PINK)
-    lines = {
-        name: (numbers.paper_cell(1, 1, rule), colour)
-        for (rule, name), colour in zip(paper.RULES.items(), colours, strict=True)
-    }
-    return _plot(numbers, "Learning rules, at $t_N$ = 1 and g = 1", lines)
+    """At the shortest history and the lowest gain at which another rule than SMcCD ran."""
+    others = [
+        cell
+        for cell in numbers.cells(every_dataset=True)
+        if cell["model"] == "frbm" and cell["rule"] in paper.RULES and cell["rule"] != "smccd"
+    ]
+    listed = readings(numbers)
+    bare = dict.fromkeys(cell["dataset"] for cell in others)
+    listed += [Reading(numbers, n, "", {}) for n in bare if all(r.dataset != n for r in listed)]
+    places = set()
+
+    def lines(own: Reading) -> dict[str, Cell]:
+        theirs = [(c["history"], c["gain"]) for c in others if c["dataset"] == own.dataset]
+        places.add(place := min(theirs or own.cells))
+        return {name: own.cell(*place, rule) for rule, name in paper.RULES.items()}
+
+    picture = _plot(numbers, listed, lines)
+    where = " or ".join(map(place_name, sorted(places)))
+    picture.title = f"Errors of the fRBM during training for each learning rule, at {where}"
+    return picture
 
 
 def history(numbers: Numbers) -> Picture:
-    lines = {
-        f"t_N = {history}, g = {gain}": (numbers.paper_cell(history, gain), colour)
-        for history, gain, colour in ((1, 1, BLACK), (5, 1, SKY), (5, 5, RED))
-    }
-    return _plot(numbers, "SMcCD, by history and gain", lines)
+    """The plainest setting, the longest history at its gain, and the best setting."""
 
+    def lines(own: Reading) -> dict[str, Cell]:
+        plainest, best = min(own.cells), own.best_and_plainest()[0]
+        places = plainest, (best[0], plainest[1]), best
+        shown = own.cells if len(own.cells) <= len(paper.RULES) else places
+        return {place_name(place): own.cell(*place) for place in sorted(shown)}
 
-def _plot(numbers: Numbers, title: str, lines: Mapping[str, tuple[Cell, str]]) -> Picture:
-    picture = Picture((7.2, 5.6), rows=2, sharex=True)
-    labels = {"state": "SSE of $s_{t+1}$", "action": "SSE of $a_t$"}
-    for axes, (target, label) in zip(picture.axes, labels.items(), strict=True):
-        for rank, (name, (cell, colour)) in enumerate(lines.items()):
-            remark = (
-                " (not run)" if not cell else "" if cell.finished == cell.runs else " (diverged)"
-            )
-            axes.plot([], [], color=colour, label=name + remark)
-            metrics = f"{target}_sse", f"{target}_reconstruction_sse"
-            for kind, (metric, style) in enumerate(zip(metrics, STYLES.values(), strict=True)):
-                curve = cell.curve(metric).mean(axis=1).reset_index(name="value")
-                blocks = curve.groupby((curve["epoch"] - 1) // AVERAGED_EPOCHS)
-                # Some curves coincide, so each has its marks at other places.
-                shift = MARK_SPACING * (rank + kind / 2) / len(lines)
-                axes.plot(
-                    blocks["epoch"].max(),
-                    blocks["value"].mean(),
-                    color=colour,
-                    markevery=(shift, MARK_SPACING) if blocks.ngroups > 2 else None,
-                    **style,
-                )
-        axes.set_ylabel(label)
-        if any(len(line.get_xdata()) for line in axes.lines):  # type: ignore[arg-type]
-            axes.set_yscale("log")
-            axes.yaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
-            axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-        axes.grid(alpha=0.25)
-    for label, style in STYLES.items():
-        picture.axes[0].plot([], [], color=GREY, label=label, **style)
-    monitored = numbers.study["evaluation"]["monitor"]
-    picture.axes[0].set_title(f"{title}, on at most {monitored} trajectories")
-    picture.axes[1].set_xlabel(f"Epoch (means of {AVERAGED_EPOCHS} epochs, and of seeds)")
-    picture.legend()
+    picture = _plot(numbers, readings(numbers), lines)
+    picture.title = "Errors of the fRBM during training by SMcCD, by history t_N and gain g"
     return picture
+
+
+def _plot(
+    numbers: Numbers, listed: list[Reading], lines: Callable[[Reading], dict[str, Cell]]
+) -> Picture:
+    """One reading fills a column, with the state above the action. Several get a row each."""
+    listed, more = at_most(MOST_READINGS, listed, "variants")
+    picture, keys = panels(2 * len(listed), 2 if len(listed) > 1 else 1, 1.9), keys_of(listed)
+    shown = [{name: cell for name, cell in lines(own).items() if cell} for own in listed]
+    names = list(dict.fromkeys(name for cells in shown for name in cells))
+    longest = max((len(c.curve("state_sse")) for own in shown for c in own.values()), default=0)
+    span = AVERAGED_EPOCHS if longest >= SHORT_RUN else 1
+    for index, axes in enumerate(picture.axes[: 2 * len(listed)]):
+        own, cells, target = listed[index // 2], shown[index // 2], ("state", "action")[index % 2]
+        for name, cell in cells.items():
+            for kind, metric in zip(KINDS, ("sse", "reconstruction_sse"), strict=True):
+                # Some curves coincide, so each has its marks at other places.
+                shift = (names.index(name) + (kind == "reconstruction") / 2) / len(names)
+                look = _look(names.index(name)) | KINDS[kind]
+                _curve(axes, cell, f"{target}_{metric}", span, shift, look)
+        if axes.lines:
+            make_logarithmic(axes)
+        else:
+            say_nothing_came(axes)
+        lost = ", ".join(name for name, cell in cells.items() if cell.finished != cell.runs)
+        title = [", ".join(labels_of(own, keys)), lost and f"(diverged: {lost})"]
+        label = units.label(numbers, [own.dataset], f"{target}_sse")
+        picture.label(axes, "epoch", label, " ".join(filter(None, title)))
+        axes.xaxis.set_major_locator(few_ticks(True))
+        axes.grid()
+    entries = [(Line2D([], [], **_look(rank)), name) for rank, name in enumerate(names)]
+    entries += [(Line2D([], [], color=GREY, **look), kind) for kind, look in KINDS.items()]
+    picture.legend(entries=entries)
+    picture.note = (
+        f"Measured on at most {numbers.study['evaluation']['monitor']} trajectories"
+        + f", and averaged over {span} epochs" * (span > 1)
+        + ". Where there are several seeds, a line is their mean and its band their range."
+        + more
+    )
+    return picture
+
+
+def _look(rank: int) -> dict[str, Any]:
+    return {"color": LINE_COLOURS[rank % len(LINE_COLOURS)], "marker": MARKERS[rank % len(MARKERS)]}
+
+
+def _curve(
+    axes: Axes, cell: Cell, metric: str, span: int, shift: float, look: dict[str, Any]
+) -> None:
+    """Seeds that diverged are shown only if all did."""
+    seeds = cell.curve(metric)
+    if (seeds := seeds[[run for run in cell.finished if run in seeds] or seeds.columns]).empty:
+        return
+    blocks = (seeds.index - 1) // span
+    epochs, means = seeds.index.to_series().groupby(blocks).max(), seeds.groupby(blocks).mean()
+    marks = (MARK_SPACING * shift, MARK_SPACING) if len(epochs) > 4 else None
+    axes.plot(epochs, means.mean(axis=1), markevery=marks, **look)
+    if means.shape[1] > 1:
+        extremes = means.min(axis=1), means.max(axis=1)
+        axes.fill_between(epochs, *extremes, color=look["color"], alpha=BAND, linewidth=0)

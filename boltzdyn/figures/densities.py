@@ -1,14 +1,13 @@
 """Static models' likelihoods, errors and cost."""
 
 import math
-from typing import Any
 
 import numpy as np
-from matplotlib.ticker import LogLocator, NullFormatter
 
+from boltzdyn.figures import costs
 from boltzdyn.figures.numbers import Cell, Numbers
-from boltzdyn.figures.pictures import BLUE, RED, Picture, mark_costs, panels, typeset
-from boltzdyn.figures.tables import Table, TableEntry, measured, plain
+from boltzdyn.figures.pictures import BAND, Picture, few_ticks, panels, style
+from boltzdyn.figures.tables import Table, TableEntry, measured, plain, written
 
 OPTIMISTIC = "ais", "ais-bound"
 
@@ -28,6 +27,12 @@ def lowest_likelihood(cell: Cell, split: str | None = None) -> float:
     """Of AIS and its reverse, as a model with false modes can flatter either."""
     methods = set(cell.select("log_likelihood")["method"])
     return min((cell.mean("log_likelihood", m, split) for m in methods), default=math.nan)
+
+
+def likelihoods(cell: Cell) -> np.ndarray:
+    """Each seed's, by the estimator whose mean is the lowest."""
+    methods = sorted(set(cell.select("log_likelihood")["method"]))
+    return min((cell.values("log_likelihood", m).to_numpy(float) for m in methods), key=np.mean)
 
 
 def merit(cell: Cell) -> float:
@@ -86,48 +91,55 @@ def with_error(cell: Cell, metric: str, method: str | None, digits: int = 2) -> 
     entry, errors = measured(cell, metric, digits, method), cell.select(metric, method)["stderr"]
     if len(errors) != 1 or not np.isfinite(errors.iloc[0]):
         return entry
-    return TableEntry(entry.value, f"{entry.text} ± {errors.iloc[0]:.{digits}f}", entry.runs)
+    return TableEntry(entry.value, f"{entry.text} ± {written(errors.iloc[0], digits)}", entry.runs)
 
 
 def settling(numbers: Numbers) -> Picture:
     cells = [cell for cell in chosen(numbers) if not cell.select("annealed_likelihood").empty]
-    picture = panels(len(cells), 2.7, 2.2, 4)
-    for axes, cell in zip(picture.axes, cells, strict=False):
-        for method, rows in cell.select("annealed_likelihood").groupby("method"):
-            means = rows.groupby("horizon")[["value", "stderr"]].mean()
-            style: dict[str, Any] = {
-                "color": RED if method in OPTIMISTIC else BLUE,
-                "marker": "o",
-                "markersize": 3,
-            }
-            axes.errorbar(
-                means.index.astype(int), means["value"], means["stderr"], label=method, **style
-            )
-        axes.set(xscale="log", xlabel="annealing steps", ylabel="log-likelihood")
-        axes.set_title(typeset(f"{cell['model']} on {cell['dataset']}"))
-        axes.legend(fontsize=7)
+    picture = panels(len(cells), 4, 1.5)
+    for index, (axes, cell) in enumerate(zip(picture.axes, cells, strict=False)):
+        found = cell.select("annealed_likelihood")
+        for method, rows in found.groupby("method"):
+            steps = rows.groupby("horizon")
+            means, is_forward = steps[["value", "stderr"]].mean(), method in OPTIMISTIC
+            x, look = means.index.astype(int), style(is_forward)
+            name = "AIS" if is_forward else "reverse AIS"
+            axes.errorbar(x, means["value"], means["stderr"], label=name, elinewidth=0.6, **look)
+            extremes = steps["value"].min(), steps["value"].max()
+            axes.fill_between(x, *extremes, color=look["color"], alpha=BAND, linewidth=0)
+        axes.set_xscale("log")
+        axes.set_xticks(x, map(str, x))
+        axes.set_xticks([], minor=True)
+        axes.yaxis.set_major_locator(few_ticks())
+        is_bound = found["method"].str.endswith("bound").any()
+        picture.label(
+            axes,
+            "annealing steps" * (index + picture.columns >= len(cells)),
+            "log-likelihood (nats a case)" * (index % picture.columns == 0),
+            f"{cell['model']} on {cell['dataset']}" + "*" * bool(is_bound),
+        )
+    picture.legend()
+    picture.title = "Likelihoods by annealed importance sampling (AIS) and by its reverse"
+    picture.note = (
+        "Of each model's best setting. An estimate has settled where the two meet. Bars are ± the "
+        "standard error, and bands the range over seeds, where there are several."
+        + " An asterisk marks a variational bound."
+        * any("*" in a.get_title() for a in picture.axes)
+    )
     return picture
 
 
 def cost(numbers: Numbers) -> Picture:
-    by_dataset: dict[str, list[Cell]] = {}
-    for cell in numbers.cells_of("static"):
-        if estimator(cell):
-            by_dataset.setdefault(cell["dataset"], []).append(cell)
-    picture = panels(len(by_dataset), 7, 3.3, 2)
-    for axes, (dataset, cells) in zip(picture.axes, by_dataset.items(), strict=False):
-        points = [(c.title, c.mean("train_seconds"), lowest_likelihood(c)) for c in cells]
-        mark_costs(axes, sorted(points, key=lambda point: -point[2]))
-        axes.set(xscale="log", ylabel="log-likelihood, nats a case")
-        axes.xaxis.set(
-            major_locator=LogLocator(subs=(1, 3)),
-            major_formatter="{x:g}",
-            minor_formatter=NullFormatter(),
-        )
-        axes.set_title(typeset(f"{dataset}: {_estimators(cells)}"), loc="left")
+    cells = [c for c in numbers.cells_of("static") if math.isfinite(lowest_likelihood(c))]
+    rules = {c["model"]: {o["rule"] for o in cells if o["model"] == c["model"]} for c in cells}
+    points: dict[str, list[costs.Point]] = {}
+    for cell in cells:
+        name = cell["model"] + f", {cell['rule']}" * (len(rules[cell["model"]]) > 1)
+        points.setdefault(cell["dataset"], []).append(costs.Point(name, cell, likelihoods(cell)))
+    picture = costs.scatter(points, dict.fromkeys(points, "log-likelihood (nats a case)"))
+    picture.title = "Likelihood against training time"
+    picture.note = (
+        "A likelihood is exact, or else the lower of AIS and its reverse. Settings that differ "
+        f"only in their options share a marker. {picture.note}"
+    )
     return picture
-
-
-def _estimators(cells: list[Cell]) -> str:
-    exact = all(estimator(cell) == "exact" for cell in cells)
-    return "exact" if exact else "exact, or the lower of AIS and its reverse"

@@ -9,6 +9,7 @@ from boltzdyn.figures.general import checks
 from boltzdyn.figures.general.options import DEFAULTS
 from boltzdyn.registry import ExhibitEntry, Outline
 
+TIME = "time_step time_unit"  # examples that every axis of time needs
 PICTURE, TABLE, FILM = ("png", "pdf"), ("csv", "md", "tex"), ("gif",)
 
 Check = Callable[[Outline, dict[str, Any]], dict[str, Any]]
@@ -49,36 +50,54 @@ ENTRIES = [
         "curves:history",
         PICTURE,
         "Figure 3. Errors during SMcCD, by history and gain.",
-        needs.HISTORIES,
+        needs.SMCCD,
     ),
     _exhibit(
         "figure4",
         "examples:frames",
         PICTURE,
         "Figure 4. Predicted next frames.",
-        needs.EXAMPLES,
-        "predicted_frames true_frames",
+        needs.NEXT_FRAMES,
+        f"predicted_frames true_frames {TIME}",
     ),
     _exhibit(
         "figure5",
         "examples:actions",
         PICTURE,
         "Figure 5. Inferred actions.",
-        needs.EXAMPLES,
-        "inferred_actions true_actions",
+        needs.ACTIONS,
+        f"inferred_actions true_actions action_probabilities action_name {TIME}",
     ),
     _exhibit(
-        "table1", "grids:states", TABLE, "Table I. State SSE by history and gain.", needs.GRID
+        "table1", "grids:states", TABLE, "Table I. State SSE by history and gain.", needs.STATE_GRID
     ),
     _exhibit(
-        "table2", "grids:actions", TABLE, "Table II. Action SSE by history and gain.", needs.GRID
+        "table2",
+        "grids:actions",
+        TABLE,
+        "Table II. Action SSE by history and gain.",
+        needs.ACTION_GRID,
     ),
     _exhibit(
         "claims",
         "claims:verdicts",
         TABLE,
         "The paper's claims, and whether they hold.",
-        needs.CLAIMS,
+        needs.SMCCD,
+    ),
+    _exhibit(
+        "closeness",
+        "closeness:table",
+        TABLE,
+        "How near each variant comes to the paper's tables.",
+        needs.CLOSENESS,
+    ),
+    _exhibit(
+        "probe",
+        "probe:table",
+        TABLE,
+        "How well each learned state gives the true one.",
+        needs.PROBE,
     ),
     _exhibit("summary", "summaries:errors", TABLE, "The errors and cost of every setting."),
     _exhibit(
@@ -92,8 +111,9 @@ ENTRIES = [
         "calibration",
         "uncertainty:calibration",
         PICTURE,
-        "The coverage of intervals for the action.",
+        "The calibration of the inferred actions.",
         needs.INTERVALS,
+        "reliability",
     ),
     _exhibit(
         "novelty",
@@ -108,7 +128,8 @@ ENTRIES = [
         "free_runs:horizon",
         PICTURE,
         "The error of free runs, step by step.",
-        needs.FRAMES,
+        needs.HORIZON,
+        TIME,
     ),
     _exhibit(
         "free-run",
@@ -116,7 +137,7 @@ ENTRIES = [
         FILM,
         "Free runs beside the truth.",
         needs.FRAMES,
-        "free_run_frames true_frames",
+        f"free_run_frames true_frames {TIME}",
     ),
     _exhibit(
         "denoising",
@@ -170,11 +191,11 @@ ENTRIES = [
     ),
     _exhibit(
         "forecasts",
-        "leaderboard:forecasts",
+        "forecasts:draw",
         PICTURE,
         "Free runs, with 90 % bands.",
         needs.FORECASTS,
-        "free_run late_run",
+        f"free_run late_run state_name free_run_frames predicted_frames true_frames {TIME}",
     ),
     _exhibit(
         "equations",
@@ -182,7 +203,7 @@ ENTRIES = [
         PICTURE,
         "Learned drifts, densities and paths.",
         needs.EQUATION,
-        "edges portrait recorded_portrait drift path recorded",
+        f"edges portrait recorded_portrait drift path recorded {TIME}",
     ),
     _exhibit("slopes", "diffusion:slopes", PICTURE, "The review's Fig. 11: a slope and noise."),
     _exhibit("recall", "diffusion:recall", PICTURE, "Hopfield recall against load.", needs.MEMORY),

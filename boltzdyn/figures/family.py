@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from boltzdyn import registry, storage
-from boltzdyn.figures.pictures import GREY, Picture
+from boltzdyn.figures.pictures import GREY, WIDE, Picture
 
 PROFILES = {name: entry.profile for name, entry in registry.models().items() if entry.profile}
 FILLS = {
@@ -48,7 +48,7 @@ def places() -> dict[str, tuple[int, float]]:
 
 
 def tree() -> Picture:
-    picture, where = Picture((11, 6.5)), places()
+    picture, where = Picture((WIDE, 4.6)), places()
     (axes,) = picture.axes
     for name, (generation, height) in where.items():
         for rank, parent in enumerate(PROFILES[name].parents):
@@ -74,7 +74,7 @@ def tree() -> Picture:
         }
         axes.text(generation, height, name, ha="center", va="center", bbox=box)
     for family, colour in FILLS.items():
-        axes.plot([], [], "s", color=colour, markersize=10, label=family)
+        axes.plot([], [], "s", color=colour, markersize=7, label=family)
     axes.legend(loc="lower left")
     axes.invert_yaxis()
     axes.set_axis_off()
@@ -85,7 +85,7 @@ def write(docs: Path) -> None:
     page = docs / "models.md"
     storage.write_text(page, TABLE.sub(lambda _: table(), page.read_text(encoding="utf-8")))
     with storage.atomic(docs / "family-tree.png") as partial:
-        tree().figure.savefig(partial, format="png", dpi=100)
+        tree().figure.savefig(partial, format="png", dpi=170)
 
 
 if __name__ == "__main__":

@@ -1,27 +1,48 @@
-"""Forecasting models side by side: their errors, their cost, and their free runs."""
+"""Forecasting models side by side: their errors and their cost."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from boltzdyn.figures.densities import estimator, lowest_likelihood, optimist, with_error
+from boltzdyn.figures import costs, units
+from boltzdyn.figures.densities import (
+    estimator,
+    likelihoods,
+    lowest_likelihood,
+    optimist,
+    with_error,
+)
 from boltzdyn.figures.numbers import Cell, Numbers
-from boltzdyn.figures.pictures import BLACK, BLUE, Picture, mark_costs, panels, typeset
-from boltzdyn.figures.series import draw_band
+from boltzdyn.figures.pictures import Picture
 from boltzdyn.figures.tables import Table, TableEntry, measured, plain
 
+ERRORS = "free_run_rmse", "one_step_rmse", "state_sse", "action_sse"
+REMARKS = {
+    "action accuracy": "The accuracy is the share of discrete actions that are named rightly.",
+    "log-likelihood": "A likelihood is for a step, ± its standard error or else the deviation of "
+    "its seeds.",
+    "90 % coverage": "The 90 % coverage is of the next state.",
+    "adapted": "Adapted, its spreads follow the recent errors.",
+    "late motion": "Of the last 200 of 500 generated frames, late motion is the spread and late "
+    "rhythm the periodicity, each over the data's own.",
+}
 FINEST_MILLISECONDS = 0.03  # shorter steps are lost in the noise of a call
 
 
 def merit(cell: Cell, split: str | None = "validation") -> float:
     """Higher is better: by default the free runs' error, negated; or else the likelihood."""
-    if cell.numbers.study["datasets"][cell["dataset"]].get("rank_by") == "log_likelihood":
+    if (metric := _measure(cell)) == "log_likelihood":
         value = lowest_likelihood(cell, split)
-    elif cell.select("free_run_rmse").empty:
-        value = -cell.mean("state_sse", None, split)
     else:
-        value = -cell.mean("free_run_rmse", None, split)
+        value = -cell.mean(metric, None, split)
     return value if math.isfinite(value) else -math.inf
+
+
+def _measure(cell: Cell) -> str:
+    if cell.numbers.study["datasets"][cell["dataset"]].get("rank_by") == "log_likelihood":
+        return "log_likelihood"
+    return "state_sse" if cell.select("free_run_rmse").empty else "free_run_rmse"
 
 
 def ranked(numbers: Numbers, every_setting: bool = False) -> dict[str, list[Cell]]:
@@ -45,36 +66,26 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
     columns = ["dataset", "model", "setting", "free-run RMSE", "one-step RMSE", "state SSE"]
     columns += [
         "action SSE",
+        "action accuracy",
+        "action log loss",
         "log-likelihood",
         "by AIS",
         "estimator",
         "steps scored",
         "90 % coverage",
-        "adapted",
+        "adapted",  # only in studies from before `predict` adapted by itself
+        "action's 90 % coverage",
         "late motion",
         "late rhythm",
         "weights",
         "training seconds",
         "ms a step",
     ]
-    # Only studies from before `predict` adapted by itself have this column.
-    adapted = any(
-        not cell.select("adapted_coverage_90").empty for cells in groups.values() for cell in cells
-    )
     note = (
         "Each model's setting, and the order of the rows, are chosen on validation data. "
         if any(cell.rows["split"].eq("validation").any() for own in groups.values() for cell in own)
         else "These runs have no validation scores, so the rows are not ranked, and a model's "
         "setting is the one that the study chose, or else its first. "
-    )
-    note += (
-        "Errors "
-        "are in the data's units, and likelihoods in nats a step, ± the standard error. Coverage "
-        "is of the next state, but on the pendulum's images of the action"
-        + "; adapted, its spreads follow the recent errors"
-        * adapted
-        + ". Of the last 200 of 500 generated frames, late motion is the "
-        "spread and late rhythm the periodicity, each over the data's own."
     )
     result = Table(title, columns, 3, note=note)
     for dataset, cells in groups.items():
@@ -83,17 +94,17 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
                 [
                     plain(dataset),
                     plain(cell["model"]),
-                    plain(cell.title.removeprefix(cell["model"]).strip(", "), cell),
-                    *(
-                        _figures(cell, metric)
-                        for metric in ("free_run_rmse", "one_step_rmse", "state_sse", "action_sse")
-                    ),
+                    plain(cell.setting, cell),
+                    *(_figures(cell, metric) for metric in ERRORS),
+                    _optional(cell, "action_accuracy"),
+                    _optional(cell, "action_log_loss"),
                     with_error(cell, "log_likelihood", estimator(cell), 3),
                     measured(cell, "log_likelihood", 3, optimist(cell)),
                     plain(estimator(cell) or "", cell),
                     measured(cell, "scored_steps", 0),
-                    measured(cell, "coverage_90", 3),
-                    measured(cell, "adapted_coverage_90", 3),
+                    measured(cell, "coverage_90", 3, "state"),
+                    _optional(cell, "adapted_coverage_90"),
+                    _optional(cell, "coverage_90", "action"),
                     measured(cell, "late_motion", 2),
                     measured(cell, "late_rhythm", 2),
                     plain(measured(cell, "parameters", 0).value, cell),
@@ -101,7 +112,17 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
                     _latency(cell),
                 ]
             )
-    return result.without_empty_columns()
+    result, shown = result.without_empty_columns(), [c for own in groups.values() for c in own]
+    remarks = [remark for column, remark in REMARKS.items() if column in result.columns]
+    result.note += " ".join(
+        [*remarks, units.note(shown, *ERRORS, "action_log_loss", "log_likelihood")]
+    )
+    return result
+
+
+def _optional(cell: Cell, metric: str, method: str | None = None) -> TableEntry:
+    """A run that diverged does not keep a column that is otherwise empty."""
+    return measured(cell, metric, 3, method) if cell.finished else plain("", cell)
 
 
 def _latency(cell: Cell) -> TableEntry:
@@ -113,44 +134,27 @@ def _latency(cell: Cell) -> TableEntry:
 def _figures(cell: Cell, metric: str) -> TableEntry:
     """Three significant ones, as the data sets' units differ."""
     value = cell.mean(metric)
-    return plain(
-        f"{value:.3g}" if math.isfinite(value) else "" if cell.finished else "diverged", cell
-    )
+    if not math.isfinite(value):
+        return plain("" if cell.finished else "diverged", cell)
+    text = f"{value:.3g}"
+    return replace(plain(text, cell), text=f"{float(text):g}")  # 1310, and not 1.31e+03
 
 
 def cost(numbers: Numbers) -> Picture:
     groups = ranked(numbers)
     groups = {name: cells for name, cells in groups.items() if len(cells) > 1} or groups
-    picture = panels(len(groups), 4.6, 3.2, 3)
-    for axes, (dataset, cells) in zip(picture.axes, groups.items(), strict=False):
-        by_likelihood = numbers.study["datasets"][dataset].get("rank_by") == "log_likelihood"
-        sign = 1 if by_likelihood else -1
-        points = [(c["model"], c.mean("train_seconds"), sign * merit(c, None)) for c in cells]
-        mark_costs(axes, (point for point in points if math.isfinite(point[2])))
-        axes.set(ylabel="log-likelihood" if by_likelihood else "error", title=typeset(dataset))
-    return picture
-
-
-def forecasts(numbers: Numbers) -> Picture:
-    """Of each data set's best model that is no baseline, where its states are real."""
-    shown = []
-    for cells in ranked(numbers).values():
-        best = next((cell for cell in cells if not cell.is_baseline), cells[0])
-        if not best.select("coverage_90").empty and (lines := best.example("free_run")) is not None:
-            shown.append((best, lines))
-    rhythmic = [c for c in numbers.cells_of("recordings") if c.example("late_run") is not None]
-    rhythmic = [cell for cell in rhythmic if not cell.is_baseline]
-    picture = panels(len(shown) + bool(rhythmic), 5.5, 2.2, 2)
-    for axes, (cell, lines) in zip(picture.axes, shown, strict=False):
-        draw_band(axes, *lines)
-        axes.set(title=typeset(f"{cell['model']} on {cell['dataset']}"), xlabel="step")
-    if rhythmic:
-        cell = max(rhythmic, key=lambda c: np.nan_to_num(c.mean("late_rhythm", None, "validation")))
-        axes, (recorded, generated) = picture.axes[len(shown)], np.asarray(cell.example("late_run"))
-        axes.plot(recorded, color=BLACK, linewidth=0.8)
-        axes.plot(generated, color=BLUE, linewidth=0.8)
-        title = f"{cell['model']} on {cell['dataset']}: the end of 500 generated frames"
-        axes.set(title=typeset(title), xlabel="step")
-    if shown:
-        picture.legend()
+    points, labels = {}, {}
+    for dataset, cells in groups.items():
+        if cells := [cell for cell in cells if math.isfinite(merit(cell, None))]:
+            metric = _measure(cells[0])
+            seeds = [
+                likelihoods(c) if metric == "log_likelihood" else c.values(metric) for c in cells
+            ]
+            points[dataset] = [
+                costs.Point(cell["model"], cell, np.asarray(values, float))
+                for cell, values in zip(cells, seeds, strict=True)
+            ]
+            labels[dataset] = units.label(numbers, [dataset], metric).replace("nats", "nats a step")
+    picture = costs.scatter(points, labels)
+    picture.title = "Quality against training time, for each model's best setting"
     return picture

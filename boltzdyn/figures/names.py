@@ -3,6 +3,8 @@
 import re
 
 CHOSEN = "(chosen)"  # ends the variant of the runs that follow a choice on validation data
+SHORTENED = "Shortened: not the paper's full training."  # ends the notice of such a study
+CAPTION = "caption.txt"  # the suffix of the file beside a figure
 COSTS = "epochs", "parameters", "train_seconds", "step_seconds"  # of a run, and not of a split
 
 METRICS = {
@@ -14,6 +16,11 @@ METRICS = {
     "noise_sse": "SSE before denoising",
     "free_run_sse": "free-run SSE",
     "free_run_variance": "free-run variance",
+    "action_accuracy": "action accuracy",
+    "action_log_loss": "action log loss",
+    "action_calibration_error": "action calibration error",
+    "probe_r2": "probe R²",
+    "state_size": "state size",
     "interval_score": "interval score",
     "spread_spearman": "Spearman of variance and error",
     "novelty_auroc": "novelty AUROC",

@@ -1,12 +1,14 @@
 """What each ready-made exhibit needs of a study, so that it is refused before any training."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from boltzdyn.errors import InputError
 from boltzdyn.figures import paper
 from boltzdyn.registry import Outline, RunOutline
+
+MOVING = "data with images or actions"
 
 
 @dataclass(frozen=True)
@@ -15,26 +17,15 @@ class Need:
 
     Attributes:
         what: that kind, in words.
-        first: whether the exhibit shows only the study's first data set.
     """
 
     what: str
     suits: Callable[[RunOutline], object]
-    first: bool = False
 
     def __call__(self, outline: Outline, options: dict[str, Any]) -> dict[str, Any]:
-        split, first = (
-            outline.study["evaluation"]["splits"][-1],
-            next(iter(outline.study["datasets"])),
-        )
-        found = {r.labels["dataset"] for r in outline.runs if split in r.splits and self.suits(r)}
-        if not found:
+        split = outline.study["evaluation"]["splits"][-1]
+        if not any(split in run.splits and self.suits(run) for run in outline.runs):
             raise InputError(f"It needs {self.what}, and the study has none. Add one, or drop it.")
-        if self.first and first not in found:
-            raise InputError(
-                f"It shows the first data set, {first!r}, and needs {self.what}. "
-                f"List {min(found)!r} first."
-            )
         return options
 
 
@@ -42,23 +33,26 @@ def _writes(what: str, *metrics: str) -> Need:
     return Need(what, lambda run: run.metrics.intersection(metrics))
 
 
-def _of_the_paper(what: str, *settings: tuple[str, int, int]) -> Need:
-    """Of these rules, histories and gains."""
+def _of_images(what: str, metric: str) -> Need:
+    return Need(what, lambda run: run.traits.images and metric in run.metrics)
 
+
+def _is_frbm(run: RunOutline, *rules: str) -> bool:
+    is_ours = run.labels["model"] == "frbm" and run.labels["rule"] in rules
+    return is_ours and "state_sse" in run.metrics
+
+
+def _grid(what: str, metric: str) -> Need:
     def suits(run: RunOutline) -> bool:
-        setting = tuple(run.labels[name] for name in ("rule", "history", "gain"))
-        return _is_plain(run, "frbm") and setting in settings
+        is_shown = _is_frbm(run, "smccd") or run.labels["model"] in paper.BASELINES
+        return is_shown and metric in run.metrics
 
-    return Need(f"a run of frbm on the pendulum {what}, without options of its own", suits, True)
-
-
-def _is_plain(run: RunOutline, *models: str) -> bool:
-    return run.traits.rendered and run.labels["model"] in models and not run.labels["variant"]
+    return Need(f"a run of frbm by smccd, or of a baseline, on {what}", suits)
 
 
-def _fills_a_grid(run: RunOutline) -> bool:
-    is_ours = _is_plain(run, "frbm") and run.labels["rule"] == "smccd"
-    return is_ours or _is_plain(run, "ridge", "last-frame", "mean")
+def _is_comparable(run: RunOutline) -> bool:
+    has_cell = (run.labels["history"], run.labels["gain"]) in paper.STATE_SSE
+    return _is_frbm(run, "smccd") and has_cell and paper.is_its_data(run.traits.settings, "arrow")
 
 
 def _may_anneal(run: RunOutline) -> bool:
@@ -66,41 +60,29 @@ def _may_anneal(run: RunOutline) -> bool:
     return "annealed_likelihood" in run.metrics and not is_exact
 
 
-RULES = _of_the_paper(
-    "at history 1 and gain 1 by a contrastive rule", *((r, 1, 1) for r in paper.RULES)
+RULES = Need(
+    f"a run of frbm by smccd, cd, acd or ccd on {MOVING}", lambda run: _is_frbm(run, *paper.RULES)
 )
-HISTORIES = _of_the_paper(
-    "by smccd at a history and gain of (1, 1), (5, 1) or (5, 5)",
-    *(("smccd", 1, 1), ("smccd", 5, 1), ("smccd", 5, 5)),
+SMCCD = Need(f"a run of frbm by smccd on {MOVING}", lambda run: _is_frbm(run, "smccd"))
+CLOSENESS = Need(
+    "a run of frbm by smccd at one of the paper's histories and gains, on a pendulum with the "
+    "default size, train and steps, and without leave_out",
+    _is_comparable,
 )
-EXAMPLES = _of_the_paper(
-    "by smccd at a history and gain of (1, 1) or (5, 5)", ("smccd", 1, 1), ("smccd", 5, 5)
+STATE_GRID, ACTION_GRID = _grid(MOVING, "state_sse"), _grid("data with actions", "action_sse")
+NEXT_FRAMES = _of_images("a run of a model of motion on images", "state_sse")
+ACTIONS = _writes("a run of a model that infers actions, on data with actions", "action_sse")
+DENOISING = _of_images("a run of frbm on images by a contrastive rule", "denoising_sse")
+INTERVALS = _writes(
+    "a run of a model that infers actions, on data with actions",
+    "interval_score",
+    "action_log_loss",
 )
-GRID = Need(
-    "a run of frbm by smccd on the pendulum, without options of its own", _fills_a_grid, True
-)
-CLAIMS = Need(
-    "a run of frbm by smccd on the pendulum",
-    lambda run: (
-        run.traits.rendered and (run.labels["model"], run.labels["rule"]) == ("frbm", "smccd")
-    ),
-    first=True,
-)
-DENOISING = Need(
-    "a run of frbm on the pendulum by a contrastive rule, without options of its own",
-    lambda run: "denoising_sse" in run.metrics and not run.labels["variant"],
-    first=True,
-)
-INTERVALS = Need(
-    "a model that infers actions on the pendulum, other than last-frame",
-    lambda run: "interval_score" in run.metrics and run.labels["model"] != "last-frame",
-    first=True,
-)
+PROBE = _writes("a run of a model of motion on data with a true state", "probe_r2")
 VARIANCES = _writes("a run of a model of motion", "coverage_90", "spread_spearman")
 NOVELTY = _writes("a run on a pendulum with leave_out", "novelty_auroc")
-FRAMES = replace(
-    _writes("a run on the pendulum with evaluation.free_run_steps", "free_run_sse"), first=True
-)
+HORIZON = _writes(f"a run on {MOVING}, with evaluation.free_run_steps", "free_run_sse")
+FRAMES = _of_images("a run on images, with evaluation.free_run_steps", "free_run_sse")
 STATIC = Need("a run of a static model", lambda run: run.traits.model.form == "static")
 LIKELIHOOD = Need(
     "a run of a static model that has a likelihood", lambda run: "case-likelihood" in run.evaluators
@@ -108,7 +90,7 @@ LIKELIHOOD = Need(
 ANNEALING = Need("a run of a static model whose likelihood is annealed", _may_anneal)
 GALLERY = Need("a run of a static model that samples", lambda run: "gallery" in run.evaluators)
 MOTION = Need("a run of a model of motion", lambda run: run.traits.model.form == "recordings")
-FORECASTS = _writes("a run of a model of motion on other data than the pendulum", "free_run_rmse")
+FORECASTS = _writes("a run of a model of motion", "free_run_rmse", "state_sse")
 EQUATION = Need(
     "a run of a model with a drift, on data without actions",
     lambda run: "equation" in run.evaluators,

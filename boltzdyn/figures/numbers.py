@@ -11,7 +11,7 @@ import pandas as pd
 
 from boltzdyn import registry, storage
 from boltzdyn.errors import InputError
-from boltzdyn.figures.names import CHOSEN
+from boltzdyn.figures.names import CHOSEN, SHORTENED
 from boltzdyn.provenance.study_file import read_study
 
 # The columns of metrics.csv that are no setting. The others are labels, and the options that vary.
@@ -29,13 +29,17 @@ class Cell:
         return not self.rows.empty
 
     def __getitem__(self, label: str) -> Any:
-        return self.rows[label].iloc[0]
+        return self._first[label]
 
-    @property
+    @cached_property
+    def _first(self) -> dict[str, Any]:
+        return dict(self.rows.iloc[0])
+
+    @cached_property
     def runs(self) -> list[str]:
         return list(self.rows["run"].unique())
 
-    @property
+    @cached_property
     def finished(self) -> list[str]:
         """The runs that did not diverge."""
         return list(self.rows.loc[self.rows["status"] == "ok", "run"].unique())
@@ -59,7 +63,7 @@ class Cell:
             return "recordings"
         return "memories" if self.rows["metric"].eq("overlap").any() else "static"
 
-    @property
+    @cached_property
     def title(self) -> str:
         """The model, with whatever tells this setting from the model's others."""
         others = self.numbers.metrics
@@ -67,6 +71,11 @@ class Cell:
         words = {"rule": "{}", "history": "t_N = {:g}", "gain": "g = {:g}", "variant": "{}"}
         details = [form.format(self[n]) for n, form in words.items() if others[n].nunique() > 1]
         return ", ".join([self["model"], *filter(None, details)])
+
+    @property
+    def setting(self) -> str:
+        """The title without the model."""
+        return self.title.removeprefix(self["model"]).strip(", ")
 
     def select(
         self,
@@ -76,10 +85,29 @@ class Cell:
         horizon: int | None = None,
     ) -> pd.DataFrame:
         """A metric's rows from the runs that finished, by default on the reported split."""
-        rows = self.rows
-        chosen = (rows["metric"] == metric) & rows["split"].isin(["", split or self.numbers.split])
-        chosen &= (rows["status"] == "ok") & (True if method is None else rows["method"] == method)
-        return rows[chosen if horizon is None else chosen & rows["horizon"].isin([horizon])]
+        key = metric, method, split or self.numbers.split, horizon
+        if key not in self._selected:
+            own = self._columns
+            chosen = (own["metric"] == metric) & (own["status"] == "ok")
+            chosen &= (own["split"] == "") | (own["split"] == key[2])
+            rows = self.rows[chosen if method is None else chosen & (own["method"] == method)]
+            self._selected[key] = rows if horizon is None else rows[rows["horizon"].isin([horizon])]
+        return self._selected[key]
+
+    @cached_property
+    def _selected(self) -> dict[tuple[Any, ...], pd.DataFrame]:
+        """A large table asks some thousand times, and pandas takes milliseconds to answer."""
+        return {}
+
+    @cached_property
+    def _columns(self) -> dict[str, np.ndarray]:
+        return {
+            name: self.rows[name].to_numpy() for name in ("metric", "status", "split", "method")
+        }
+
+    def has(self, metric: str, method: str | None = None) -> bool:
+        """Whether a run that finished has a finite value of it."""
+        return bool(np.isfinite(self.select(metric, method)["value"].astype(float)).any())
 
     def values(
         self,
@@ -121,9 +149,14 @@ class Cell:
 
     def example(self, name: str) -> np.ndarray | None:
         """From the first seed that finished."""
-        if not self.finished:
-            return None
-        run, examples = self.finished[0], self.numbers.examples
+        return self._example(self.finished[0], name) if self.finished else None
+
+    def examples(self, name: str) -> list[np.ndarray]:
+        """From every seed that has it."""
+        return [own for run in self.finished if (own := self._example(run, name)) is not None]
+
+    def _example(self, run: str, name: str) -> np.ndarray | None:
+        examples = self.numbers.examples
         return examples.get(f"{run}/{self['dataset']}/{name}", examples.get(f"{run}/{name}"))
 
 
@@ -135,7 +168,7 @@ class Numbers:
         study: the study's file, with every default filled in.
         metrics: the rows of metrics.csv.
         curves: the `run`, `epoch`, `metric` and `value` of all that was kept during training.
-        trajectories: on the pendulum, the errors of each trajectory.
+        trajectories: the errors of each trajectory, for models of motion.
         examples: the arrays that the study's exhibits declare; see `Cell.example`.
     """
 
@@ -172,11 +205,12 @@ class Numbers:
     def notice_of(self, split: str) -> str:
         """The same for another split, or for none."""
         text = f"Study {self.study['name']}" + f", {split} data" * bool(split)
-        return (
-            f"{text}. Shortened: not the paper's full training."
-            if self.study["shortened"]
-            else f"{text}."
-        )
+        return f"{text}. {SHORTENED}" if self.study["shortened"] else f"{text}."
+
+    @property
+    def nothing(self) -> Cell:
+        """A setting that was not run."""
+        return Cell(self, self.metrics[:0])
 
     def cell(self, **labels: Any) -> Cell:
         """One setting; by default of the first data set, and the plain variant."""
@@ -192,7 +226,10 @@ class Numbers:
     def cells(self, every_dataset: bool = False) -> list[Cell]:
         """The settings on the reported split, in order; by default those of the first data set."""
         first = next(iter(self.study["datasets"]))
-        return [c for c in self._split_up(self._reported) if every_dataset or c["dataset"] == first]
+        return [cell for cell in self._cells if every_dataset or cell["dataset"] == first]
+
+    def cells_on(self, dataset: str) -> list[Cell]:
+        return [cell for cell in self._cells if cell["dataset"] == dataset]
 
     def cells_of(self, form: str) -> list[Cell]:
         """On all data sets, the settings of the models that are scored in one way."""
@@ -201,13 +238,23 @@ class Numbers:
     def paper_cell(self, history: int, gain: float, rule: str = "smccd", variant: str = "") -> Cell:
         return self.cell(model="frbm", rule=rule, history=history, gain=gain, variant=variant)
 
-    def one_of_each_model(self, metric: str) -> list[Cell]:
-        """For each model, rule and variant, the study's first setting that has the metric."""
-        first: dict[tuple[str, ...], Cell] = {}
-        for cell in self.cells():
-            if np.isfinite(cell.select(metric)["value"].mean()):
-                first.setdefault((cell["model"], cell["rule"], cell["variant"]), cell)
-        return list(first.values())
+    def example(self, dataset: str, name: str) -> np.ndarray | None:
+        """One that a data set's runs share, such as its true frames."""
+        found = (cell.example(name) for cell in self.cells_on(dataset))
+        return next((array for array in found if array is not None), None)
+
+    def one_of_each_model(self, *metrics: str) -> dict[str, list[Cell]]:
+        """By data set, the first setting of each model, rule and variant with one of these."""
+        first: dict[str, dict[tuple[str, ...], Cell]] = {n: {} for n in self.study["datasets"]}
+        for cell in self._cells:
+            if any(map(cell.has, metrics)):
+                key = cell["model"], cell["rule"], cell["variant"]
+                first[cell["dataset"]].setdefault(key, cell)
+        return {dataset: list(own.values()) for dataset, own in first.items() if own}
+
+    @cached_property
+    def _cells(self) -> list[Cell]:
+        return list(self._split_up(self._reported))
 
     @cached_property
     def _reported(self) -> pd.DataFrame:

@@ -8,16 +8,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from boltzdyn import storage
-from boltzdyn.data.readers.writer import FORMULA, SIGNED_NUMBER
+from boltzdyn.data.formulas import FORMULA, SIGNED_NUMBER
+from boltzdyn.figures import latex, units
 from boltzdyn.figures.numbers import Cell
 
 NOT_RUN = "not run"
-LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"±": r"$\pm$", "≤": r"$\le$", "<": "$<$", ">": "$>$", "×": r"$\times$", "|": r"\textbar{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # the end of a row would read them
-)
+SEEDS = "Mean over seeds, ± their standard deviation where there are several."
+PENDULUM = {"state_sse": 1, "action_sse": 3}  # the decimals of its errors
+DIGITS = 4  # significant ones of other scores, as the data sets' units differ
 # An underscore within a word, and a sign before a space, mean nothing in Markdown.
 MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|[<&](?=\S)")
 
@@ -53,13 +51,32 @@ def measured(
     values = cell.values(metric, method, horizon=horizon)
     if values.empty or not math.isfinite(values.mean()):
         return plain("", cell)
-    value = text = f"{values.mean():.{digits}f}"
+    value, text = f"{values.mean():.{digits}f}", written(values.mean(), digits)
     if len(values) > 1:
-        text += f" ± {values.std():.{digits}f}"
+        text += f" ± {written(values.std(), digits)}"
     if lost := len(cell.runs) - len(cell.finished):
         remark = f" ({lost} of {len(cell.runs)} diverged)"
         value, text = value + remark, text + remark
     return TableEntry(value, text, tuple(cell.runs))
+
+
+def written(value: float, decimals: int) -> str:
+    """A run that went astray does not widen its whole column."""
+    return f"{value:.{decimals}f}" if abs(value) < 1e8 else f"{value:.1e}"
+
+
+def scored(
+    cell: Cell, metric: str, method: str | None = None, horizon: int | None = None
+) -> TableEntry:
+    """The same as `measured`, with as many decimals as suit the value."""
+    if not cell or not cell.finished or cell.select(metric, method, horizon=horizon).empty:
+        return measured(cell, metric, 0, method, horizon)
+    if not math.isfinite(size := abs(cell.mean(metric, method, horizon=horizon))):
+        return plain("not finite", cell)
+    decimals = max(DIGITS - 1 - math.floor(math.log10(size)), 0) if size > 0 else 0
+    if units.is_pendulum(cell.numbers, cell["dataset"]):
+        decimals = PENDULUM.get(metric, decimals)
+    return measured(cell, metric, decimals, method, horizon)
 
 
 @dataclass
@@ -69,6 +86,7 @@ class Table:
     Attributes:
         keys: how many columns, from the left, name the rows.
         notice: replaces the study's, if the table shows another split than the reported one.
+        label: in LaTeX, after `tab:`. By default it is the files' name.
     """
 
     title: str
@@ -77,6 +95,7 @@ class Table:
     rows: list[list[TableEntry]] = field(default_factory=list)
     note: str = ""
     notice: str = ""
+    label: str = ""
 
     def without_empty_columns(self) -> "Table":
         places = range(len(self.columns))
@@ -91,7 +110,8 @@ class Table:
         wide = self._with_deviations()
         storage.write_text(Path(f"{stem}.csv"), wide._csv(notice))
         storage.write_text(Path(f"{stem}.md"), self._markdown(remark))
-        storage.write_text(Path(f"{stem}.tex"), self._latex(remark))
+        around = self.title, self.label or stem.name, self.note, notice
+        storage.write_text(Path(f"{stem}.tex"), latex.floats(*around, self._texts(), self.keys))
         return {
             " ".join(filter(None, (entry.value for entry in row[: self.keys]))): {
                 column: list(entry.runs)
@@ -123,26 +143,6 @@ class Table:
         lines = ["| " + " | ".join(map(escaped, row)) + " |" for row in self._texts()]
         lines.insert(1, "|" + "---|" * len(self.columns))
         return "\n".join([f"**{escaped(self.title)}**", "", *lines, "", escaped(remark), ""])
-
-    def _latex(self, remark: str) -> str:
-        def escaped(text: str) -> str:
-            return re.sub(r"(?<![\w.-])t\\_N\b", "$t_N$", _one_line(text).translate(LATEX))
-
-        header, *body = (" & ".join(map(escaped, row)) + r" \\" for row in self._texts())
-        alignment = "l" * self.keys + "r" * (len(self.columns) - self.keys)
-        stop = "" if self.title.endswith((".", "?", "!")) else "."
-        return "\n".join(
-            [
-                r"\begin{table*}",
-                r"\centering",
-                rf"\caption{{{escaped(f'{self.title}{stop} {remark}')}}}",
-                rf"\begin{{tabular}}{{{alignment}}}",
-                *(r"\hline", header, r"\hline", *body, r"\hline"),
-                r"\end{tabular}",
-                r"\end{table*}",
-                "",
-            ]
-        )
 
 
 def _one_line(text: str) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from boltzdyn import storage
 from boltzdyn.errors import InputError
+from boltzdyn.provenance.lineage import read_lineage
 from boltzdyn.provenance.records import LINEAGE, PUBLISHED, STORE, Record, record_of, records_in
 
 
@@ -23,11 +23,7 @@ class Archive:
     @cached_property
     def lineage(self) -> dict[str, Record]:
         path = self.folder / LINEAGE
-        if not path.exists():
-            return {}
-        with storage.reading(path, "lineage"):
-            listed = storage.read_json(path, "lineage")["records"]
-        return {key: Record.parse(content, path) for key, content in listed.items()}
+        return read_lineage(path) if path.exists() else {}
 
     def stored(self, key: str) -> Record | None:
         """The record of a job in the store, as it was when this folder's results were made."""

@@ -34,6 +34,14 @@ runs:
 
   # All nine cells for the best of those, and then one change at a time.
   - { <<: *ends, history: [1, 3, 5], gain: [1, 5, 10], options: { epochs: 20, learning_rate: 5.0e-4, reading: literal, chain_trains: own, state_scale: [0.6, 0.45], bias_scale: 4 } }
+  - { <<: *ends, options: { epochs: 20, learning_rate: 5.0e-4, reading: literal, chain_trains: both, state_scale: 0.45, bias_scale: 4 } }
+  - { <<: *ends, options: { epochs: 20, learning_rate: 5.0e-4, reading: literal, chain_trains: own, state_scale: 0.45, bias_scale: 4, update_after: chain } }
+
+  # The closest at the paper's own rate and length, as a check on the stand-in.
+  - { <<: *ends, options: { epochs: 600, learning_rate: 1.0e-4, batch_size: 600, reading: literal, chain_trains: own, state_scale: 0.45, bias_scale: 4 } }
+
+  # Ridge regression shows how much history can help under another arrow.
+  - { dataset: [pendulum, half-arrow], model: ridge, history: [1, 5] }
 
 evaluation: { splits: validation, monitor: 4 }
-exhibits: [summary]
+exhibits: [closeness, summary]

@@ -139,6 +139,18 @@ def described(columns: Sequence[str], key: Key, names: Mapping[str, str]) -> str
     return ", ".join(words)
 
 
+def axis_name(column: str, names: Mapping[str, str]) -> str:
+    """With its unit, if it has one and the study does not name it."""
+    counts_steps = column in (
+        "history",
+        "input_history",
+        "input_delay",
+        "horizon",
+        "option_horizon",
+    )
+    return parameter_name(column, names) + " (steps)" * (counts_steps and column not in names)
+
+
 def parameter_name(column: str, names: Mapping[str, str]) -> str:
     if column.startswith("option_"):
         return names.get(column, f"{column.removeprefix('option_')} option")

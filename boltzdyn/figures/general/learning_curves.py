@@ -5,14 +5,13 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from boltzdyn.figures.general.layout import SCORING, Key, Point
 from boltzdyn.figures.general.lines import Lines, is_logarithmic
 from boltzdyn.figures.general.options import completed
-from boltzdyn.figures.general.scores import DIVERGED, Seeds, concerned, in_order, points_in
+from boltzdyn.figures.general.scores import DIVERGED, Seeds, concerned, in_order, name_of, points_in
 from boltzdyn.figures.numbers import Numbers
-from boltzdyn.figures.pictures import Picture
+from boltzdyn.figures.pictures import BAND, Picture, few_ticks, make_logarithmic
 
 MARKS = 6  # along a line
 
@@ -27,25 +26,25 @@ def draw(numbers: Numbers, **given: Any) -> Picture:
     lost = [point for point in listed if point["failure"] and point["run"] not in curves]
     points = in_order(numbers, [*found, *concerned(numbers, lost, found)])
 
-    lines = Lines(points, [], options, DIVERGED * any(point["failure"] for point in found))
+    lines = Lines(numbers, points, [], options, DIVERGED * any(point["failure"] for point in found))
     by_line: dict[Key, list[Point]] = {}
     is_ragged = False
-    for axes, groups in lines:
+    for axes, groups in lines.each("epoch"):
         for key, own in groups.items():
             by_line.setdefault(key, []).extend(own)
             lines.handles[key] = Line2D([], [], **lines.style(key))
             is_ragged |= _setting(axes, curves, own, options["band"], lines.style(key))
         shown = {point["run"] for own in groups.values() for point in own}
         if is_logarithmic(options["y_scale"], table.loc[table["run"].isin(shown), "value"]):
-            axes.set_yscale("log")
+            make_logarithmic(axes)
         if options["x_scale"] == "log" and axes.lines:
-            axes.set_xscale("log")
+            make_logarithmic(axes, "x")
         else:
-            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-        axes.set_xlabel("epoch")
+            axes.xaxis.set_major_locator(few_ticks(True))
     lines.picture.note += " Thin lines are single runs." * is_ragged
     lines.picture.notice = numbers.notice_of("")
-    return lines.finished({key: Seeds.of(own).remark for key, own in by_line.items()})
+    remarks = {key: Seeds.of(own).remark for key, own in by_line.items()}
+    return lines.finished(f"{name_of(options)} during training", remarks)
 
 
 def _setting(
@@ -64,7 +63,7 @@ def _setting(
         if shared.shape[1] > 1:
             extremes = shared.min(axis=1), shared.max(axis=1)
             low, high = extremes if band == "range" else (mean - std, mean + std)
-            axes.fill_between(shared.index, low, high, color=style["color"], alpha=0.18, lw=0)
+            axes.fill_between(shared.index, low, high, color=style["color"], alpha=BAND, lw=0)
     for run, failed in has_failed.items():
         own = curves[run].dropna().loc[0 if failed else last :]
         if len(own) > 1 or (failed and len(own)):

@@ -6,7 +6,7 @@ from typing import Any
 from boltzdyn.figures.general import layout
 from boltzdyn.figures.general.layout import Key, Point
 from boltzdyn.figures.general.options import completed
-from boltzdyn.figures.general.scores import Seeds, name_of, note, scores, split_of
+from boltzdyn.figures.general.scores import Seeds, label_of, name_of, note, scores, split_of
 from boltzdyn.figures.numbers import Numbers
 from boltzdyn.figures.tables import NOT_RUN, Table, TableEntry, plain
 
@@ -17,11 +17,12 @@ def draw(numbers: Numbers, **given: Any) -> Table:
     points = scores(numbers, options, rows + columns)
     rows = rows + layout.others_that_vary(points, rows + columns)
     keys, name = list(layout.grouped(points, columns)), name_of(options)
+    label = label_of(numbers, points, options)
     table = Table(
         options["title"] or name[:1].upper() + name[1:],
         [names.get(row, row) for row in rows] + [_heading(columns, key, names) for key in keys],
         len(rows),
-        note=f"The numbers are the {name}. " * bool(options["title"])
+        note=f"The numbers are the {label}. " * bool(options["title"] or label != name)
         + note(points, rows + columns, options, "± standard deviation"),
         notice=numbers.notice_of(split_of(numbers, options, rows + columns)),
     )

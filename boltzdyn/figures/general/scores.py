@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from boltzdyn.figures import units
 from boltzdyn.figures.general import layout
 from boltzdyn.figures.general.layout import SCORING, Point
 from boltzdyn.figures.general.options import Options
@@ -120,6 +121,12 @@ def split_of(numbers: Numbers, options: Options, placed: Sequence[str]) -> str:
 
 def name_of(options: Options) -> str:
     return str(options["names"].get(options["metric"], metric_name(options["metric"])))
+
+
+def label_of(numbers: Numbers, points: Iterable[Point], options: Options) -> str:
+    """With its unit, unless the study names it."""
+    datasets, metric = {point["dataset"] for point in points}, options["metric"]
+    return str(options["names"].get(metric) or units.label(numbers, datasets, metric))
 
 
 def note(points: Sequence[Point], placed: Sequence[str], options: Options, spread: str) -> str:

@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from boltzdyn.figures.general import layout
-from boltzdyn.figures.general.lines import Lines, is_logarithmic, wrapped
+from boltzdyn.figures.general.lines import Lines, is_logarithmic
 from boltzdyn.figures.general.options import completed
-from boltzdyn.figures.general.scores import Seeds, scores, split_of
+from boltzdyn.figures.general.scores import Seeds, name_of, scores, split_of
 from boltzdyn.figures.numbers import Numbers
-from boltzdyn.figures.pictures import Picture, literal
+from boltzdyn.figures.pictures import BAND, LETTERS, Picture, few_ticks, literal, make_logarithmic
 
 MARK_POINTS = 8  # the height of a row of crosses
-TICK_LETTERS = 36  # along an axis
 
 
 def draw(numbers: Numbers, **given: Any) -> Picture:
@@ -27,8 +25,9 @@ def draw(numbers: Numbers, **given: Any) -> Picture:
     x, placed = options["x"], [options["x"], *options["by"]]
     points = scores(numbers, options, placed)
     failures = " or ".join(sorted({point["failure"] for point in points} - {""}))
-    lines = Lines(points, [x], options, failures)
-    for axes, groups in lines:
+    lines = Lines(numbers, points, [x], options, failures)
+    room = round(0.8 * LETTERS * (lines.picture.panel_size[0] - 0.5))  # letters along an axis
+    for axes, groups in lines.each(layout.axis_name(x, options["names"])):
         values = layout.values_of((point for own in groups.values() for point in own), x)
         is_numeric = all(map(layout.is_number, values))
         places = {value: value if is_numeric else index for index, value in enumerate(values)}
@@ -48,16 +47,15 @@ def draw(numbers: Numbers, **given: Any) -> Picture:
                 spots = {places[value] + shift: seeds for value, seeds in settings.items()}
                 lines.handles[key] = _along(axes, spots, options["band"], style, is_numeric)
         if is_numeric:
-            _numeric_axis(axes, values, options["x_scale"])
+            _numeric_axis(axes, values, options["x_scale"], room)
         else:
-            label_categories(axes, values)
+            label_categories(axes, values, room)
             axes.set_xlim(-0.5, len(values) - 0.5)
         if is_logarithmic(options["y_scale"], means):
-            axes.set_yscale("log")
-        axes.set_xlabel(wrapped(layout.parameter_name(x, options["names"]), 50))
-        axes.set_title(axes.get_title(), pad=6 + MARK_POINTS * max(crosses.values(), default=0))
+            make_logarithmic(axes)
+        axes.set_title(axes.get_title(), pad=3 + MARK_POINTS * max(crosses.values(), default=0))
     lines.picture.notice = numbers.notice_of(split_of(numbers, options, placed))
-    return lines.finished()
+    return lines.finished(f"{name_of(options)} by {layout.parameter_name(x, options['names'])}")
 
 
 def _along(
@@ -69,7 +67,7 @@ def _along(
     known = np.pad(np.isfinite(low), 1)
     is_lone = known[1:-1] & ~(is_joined & (known[:-2] | known[2:]))
     if is_joined:
-        axes.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
+        axes.fill_between(x, low, high, color=style["color"], alpha=BAND, linewidth=0)
     axes.vlines(x[is_lone], low[is_lone], high[is_lone], color=style["color"], linewidth=1)
     style = style if is_joined else style | {"linestyle": ""}
     return axes.plot(x, means, **style)[0]
@@ -101,7 +99,7 @@ def _cross(axes: Axes, place: float | None, seeds: Seeds, row: int, colour: str)
     )
 
 
-def _numeric_axis(axes: Axes, values: Sequence[float], scale: str) -> None:
+def _numeric_axis(axes: Axes, values: Sequence[float], scale: str, room: int) -> None:
     """Logarithmic if that spaces the values more evenly. A 0 then stands one step to the left."""
     if not values:
         return
@@ -118,11 +116,11 @@ def _numeric_axis(axes: Axes, values: Sequence[float], scale: str) -> None:
     axes.update_datalim([(value, 1) for value in values], updatey=False)  # also if all diverged
     axes.autoscale_view()
     texts = [f"{value:g}" for value in values]
-    if _gap(logs if is_log else values) * TICK_LETTERS >= max(map(len, texts)) + 1:
+    if _gap(logs if is_log else values) * room >= max(map(len, texts)) + 1:
         axes.set_xticks(values, texts)
         axes.set_xticks([], minor=True)
     elif not is_log and all(value == round(value) for value in values):
-        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(few_ticks(True))
 
 
 def _gap(places: Sequence[float]) -> float:
@@ -130,7 +128,7 @@ def _gap(places: Sequence[float]) -> float:
     return float(np.diff(places).min() / (places[-1] - places[0])) if len(places) > 1 else 1.0
 
 
-def label_categories(axes: Axes, values: Sequence[Any], room: int = TICK_LETTERS) -> None:
+def label_categories(axes: Axes, values: Sequence[Any], room: int) -> None:
     texts = [literal(layout.shown(value)) for value in values]
     is_crowded = len(texts) * max(map(len, texts)) > room
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}

@@ -1,7 +1,6 @@
 """Gather a study's numbers in its own folder, with the records of all that led to them."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from boltzdyn import storage
-from boltzdyn.provenance.records import LINEAGE, records_in
+from boltzdyn.provenance.lineage import write_lineage
+from boltzdyn.provenance.records import LINEAGE, Record, records_in
 from boltzdyn.studies.stages.task import Task
 
 LABELS = ["run", "dataset", "model", "variant", "rule", "history", "gain", "seed"]
@@ -92,9 +92,7 @@ def run(task: Task) -> None:
     storage.write_json(
         task.folder / "study.json", "study", {**study, "diverged": messages, "warnings": doubts}
     )
-    storage.write_json(
-        task.folder / LINEAGE, "lineage", _lineage(task.inputs["evaluation"], task.results)
-    )
+    write_lineage(task.folder / LINEAGE, _lineage(task.inputs["evaluation"], task.results))
 
 
 def _splits(evaluation: Path) -> list[str]:
@@ -109,13 +107,13 @@ def _column(values: list[Any]) -> Any:
     return pd.array(values)
 
 
-def _lineage(files: Iterable[Path], results: Path) -> dict[str, Any]:
-    records: dict[str, Any] = {}
+def _lineage(files: Iterable[Path], results: Path) -> Iterable[Record]:
+    records: dict[str, Record] = {}
     pending = {path.parent.name: path.parent for path in files}
     while pending:
         key, folder = pending.popitem()
         (record,) = records_in(folder)
-        records[key] = asdict(record)
+        records[key] = record
         upstream = {Path(name).parent.name: (results / name).parent for name in record.input_hashes}
         pending |= {key: folder for key, folder in upstream.items() if key not in records}
-    return {"records": dict(sorted(records.items()))}
+    return records.values()
