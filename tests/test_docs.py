@@ -4,10 +4,13 @@ import re
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from boltzdyn import registry
 from boltzdyn.figures import family
+from boltzdyn.provenance.lineage import read_lineage
+from boltzdyn.provenance.records import LINEAGE, file_hash
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -53,3 +56,14 @@ def test_the_table_of_models_is_the_registrys():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_published_model_is_a_recorded_runs_and_beats_the_paper(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    (example,) = re.findall(r"```python\n(.*?)```", Path("docs/results.md").read_text(), re.DOTALL)
+    exec(example, names := {})
+    folder, data = Path(names["folder"]), names["data"]
+    recorded = [own.outputs.get("model.npz") for own in read_lineage(folder / LINEAGE).values()]
+    assert file_hash(folder / "latent-frbm.npz") in recorded
+    for found, truth, most in (("frames", data.states, 391), ("torques", data.actions, 0.34)):
+        assert np.nanmean(((np.array(names[found]) - truth) ** 2).sum(axis=2)) < most
