@@ -2,6 +2,7 @@
 
 import re
 import sys
+import textwrap
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -72,7 +73,8 @@ def tree() -> Picture:
             "facecolor": FILLS[registry.models()[name].family],
             "linewidth": 0,
         }
-        axes.text(generation, height, name, ha="center", va="center", bbox=box)
+        label = "\n".join(textwrap.wrap(name, 15))
+        axes.text(generation, height, label, ha="center", va="center", bbox=box)
     for family, colour in FILLS.items():
         axes.plot([], [], "s", color=colour, markersize=7, label=family)
     axes.legend(loc="upper left", handlelength=1)
