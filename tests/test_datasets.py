@@ -162,8 +162,8 @@ def test_balls_stay_in_their_box_and_keep_their_energy():
     ("environment", "observe", "columns"),
     [
         ("Pendulum-v1", "vector", (3, 1)),
-        ("MountainCar-v0", "pixels", (36, 2)),
-        ("FrozenLake-v1", "vector", (16, 3)),
+        ("MountainCar-v0", "pixels", (36, 3)),
+        ("FrozenLake-v1", "vector", (16, 4)),
     ],
 )
 def test_an_environment_gives_repeatable_episodes_that_differ_between_splits(

@@ -93,7 +93,8 @@ def test_published_results_name_no_user_and_hold_no_rows(study, typed):
 def test_rows_are_kept_for_an_exhibit_that_shows_them(study):
     edit(study, "[leaderboard]", "[forecasts]")
     carry_out(study)
-    assert len(storage.read_arrays(RESULTS / "study/examples.npz", "examples")[1]) == 2
+    kept = storage.read_arrays(RESULTS / "study/examples.npz", "examples")[1]
+    assert sorted(name.split("/")[1] for name in kept) == 2 * ["free_run"] + 2 * ["state_name"]
 
 
 @pytest.mark.parametrize("differs", ["study.yaml", "tank.csv"])

@@ -216,7 +216,7 @@ def test_a_wrong_implementation_is_caught(register, mistake, check, message):
 @pytest.mark.parametrize(
     ("declaration", "check", "message"),
     [
-        ({"can": (*ENTRY.can, "transform")}, "check_result_shapes", "does not implement"),
+        ({"can": (*ENTRY.can, "fill")}, "check_result_shapes", "does not implement"),
         ({"can": (*ENTRY.can, "foresee")}, "check_declared_calls", "foresee"),
         ({"gaps": False}, "check_gaps", "so declare gaps"),
         ({"uneven_times": True}, "check_uneven_times", "ignore the times"),
