@@ -75,9 +75,9 @@ def test_calibration_finds_the_temperature_and_the_shares():
         ("arx", {}, {}, 0.01),
         ("crbm", {"hidden": 4}, {"rule": "prediction-error", "updates": 100}, 0.03),
         ("mlp", {"hidden": 16}, {"epochs": 40}, 0.05),
-        ("frbm", SMALL, {"rule": "prediction-error", "epochs": 60, "learning_rate": 0.03}, 0.5),
+        ("frbm", SMALL, {"rule": "prediction-error", "epochs": 60, "learning_rate": 0.03}, 0.2),
         ("frbm", SMALL, {"epochs": 60, "optimiser": "adam", "learning_rate": 0.01}, 0.6),
-        ("ridge", {}, {}, 0.3),
+        ("ridge", {}, {}, 0.05),
     ],
 )
 def test_probabilities_come_near_the_true_posterior(name, options, training, loss, tmp_path):
@@ -88,7 +88,7 @@ def test_probabilities_come_near_the_true_posterior(name, options, training, los
     assert isinstance(found, bd.ChoiceForecast)
     ours, best = np.array(found.probabilities)[:, :-1], posterior(data)
     assert_allclose(ours.sum(axis=2), 1)
-    assert special.rel_entr(best, ours).sum(axis=2).mean() < loss  # the shares alone have 0.8
+    assert special.rel_entr(best, ours).sum(axis=2).mean() < loss  # the shares alone have 0.87
     assert_array_equal(np.array(found.choice)[:, :-1], ours.argmax(axis=2))
     assert np.isnan(found.choice[0][-1])
     assert_array_equal(found.quantile(0.9)[0][:-1], ours[0] > 0.1)
