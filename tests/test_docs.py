@@ -63,7 +63,8 @@ def test_the_published_model_is_a_recorded_runs_and_beats_the_paper(monkeypatch)
     (example,) = re.findall(r"```python\n(.*?)```", Path("docs/results.md").read_text(), re.DOTALL)
     exec(example, names := {})
     folder, data = Path(names["folder"]), names["data"]
-    recorded = [own.outputs.get("model.npz") for own in read_lineage(folder / LINEAGE).values()]
+    lineage = read_lineage(Path("results/published/environments") / LINEAGE)
+    recorded = [own.outputs.get("model.npz") for own in lineage.values()]
     assert file_hash(folder / "latent-frbm.npz") in recorded
     for found, truth, most in (("frames", data.states, 391), ("torques", data.actions, 0.34)):
         assert np.nanmean(((np.array(names[found]) - truth) ** 2).sum(axis=2)) < most
