@@ -296,6 +296,10 @@ class Model(ABC):
         raise NotImplementedError
 
     @capability
+    def denoise(self, data: Any, *, noise: Any = None) -> Any:
+        raise NotImplementedError
+
+    @capability
     def sample(self, *arguments: Any, **options: Any) -> Any:
         raise NotImplementedError
 

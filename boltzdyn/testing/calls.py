@@ -15,7 +15,7 @@ from boltzdyn_kernels.portable import Array
 
 CALLS = (
     *("predict", "simulate", "track", "infer_actions", "log_likelihood", "reconstruct", "fill"),
-    *("sample", "transform", "classify", "drift", "recall", "energy"),
+    *("denoise", "sample", "transform", "classify", "drift", "recall", "energy"),
 )
 SEEDED = "simulate", "track", "log_likelihood", "fill", "sample", "recall"
 COUNT, ROWS, GAP = 3, 5, 6

@@ -18,6 +18,7 @@ BY_COLUMN = (
     "infer_actions",
     "reconstruct",
     "fill",
+    "denoise",
     "sample",
     "recall",
 )
