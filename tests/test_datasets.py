@@ -124,7 +124,7 @@ def test_a_data_set_is_as_its_entry_says_and_survives_the_store(name, tmp_path):
     part = splits[2].thinned(2, 30)
     part.write(tmp_path / "test.npz")
     back = Split.read(tmp_path / "test.npz")
-    assert back.data.states[0].shape[1] + entry.actions == entry.columns
+    assert sum(back.data.widths) == entry.columns
     assert (back.data.actions is not None, back.labels is not None) == (
         entry.actions,
         entry.labels,

@@ -19,12 +19,14 @@ class Split:
     """Independent cases are the rows of one trajectory. `labels` has one for each row.
 
     A simulated system may keep its `true_states`, which models never see: a (T, n) array for each
-    trajectory.
+    trajectory. `overlap` is set if each trajectory continues that of the split before, and counts
+    the rows that it repeats.
     """
 
     data: Trajectories
     labels: np.ndarray | None = None
     true_states: list[np.ndarray] | None = None
+    overlap: int | None = None
 
     @property
     def cases(self) -> np.ndarray:
@@ -99,7 +101,8 @@ def in_turn(data: Trajectories, validation: float = 0.2, test: float = 0.2) -> l
                 actions=cut(data.actions, *own),
                 times=cut(times, *own),
                 labels=None,
-            )
+            ),
+            overlap=0 if own[0] and len(data) < MANY_TRAJECTORIES else None,
         )
         for own in pairwise(edges)
     ]

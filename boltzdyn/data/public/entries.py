@@ -7,6 +7,7 @@ from boltzdyn.registry import DatasetEntry
 
 _MNIST = "LeCun, Cortes and Burges"
 _MUSIC = "Boulanger-Lewandowski, Bengio and Vincent 2012"
+_DRIVES = "Wigren and Schoukens 2017"
 _BINARY = (
     "mnist", "mnist-grey", "silhouettes", "mushrooms", "chorales", "nottingham", "balls",
     "patterns",
@@ -35,8 +36,9 @@ def _cases(
     return replace(entry, independent=True, labels=labels)
 
 
-def _plant(name: str, function: str, prefix: str, rows: int, credit: str) -> DatasetEntry:
-    return replace(_dataset(name, f"recordings:{function}", prefix, rows, 2, credit), actions=True)
+def _plant(name: str, prefix: str, rows: int, credit: str, columns: int = 2) -> DatasetEntry:
+    code = f"plants:{name.replace('-', '_')}"
+    return replace(_dataset(name, code, prefix, rows, columns, credit), actions=True)
 
 
 ENTRIES = [
@@ -63,12 +65,25 @@ ENTRIES = [
     _dataset(
         "ecg", "recordings:ecg", "ecg/", 108_000, 1, "MIT-BIH record 208, Moody and Mark 2001"
     ),
-    _plant("tanks", "tanks", "cascaded_tanks/", 2_048, "Schoukens, Mattsson, Wigren and Noël 2016"),
-    _plant("silverbox", "silverbox", "silverbox/", 87_000, "Wigren and Schoukens 2013"),
-    _plant("actuator", "actuator", "sysid_small/actuator", 1_024, "Sjöberg 1995"),
-    _plant("ball-and-beam", "ball_and_beam", "sysid_small/ballbeam", 1_000, "DaISy"),
-    _plant("drive", "drive", "sysid_small/drive", 500, "Wigren 2010"),
-    _plant("gas-furnace", "gas_furnace", "sysid_small/gas", 296, "Box and Jenkins"),
+    _plant("tanks", "cascaded_tanks/", 2_048, "Schoukens, Mattsson, Wigren and Noël 2016"),
+    _plant("silverbox", "silverbox/", 87_000, "Wigren and Schoukens 2013"),
+    _plant("actuator", "sysid_small/actuator", 1_024, "Sjöberg 1995"),
+    _plant("ball-and-beam", "sysid_small/ballbeam", 1_000, "DaISy"),
+    _plant("drive", "sysid_small/drive", 500, "Wigren 2010"),
+    _plant("gas-furnace", "sysid_small/gas", 296, "Box and Jenkins"),
+    _plant(
+        "wiener-hammerstein", "wiener_hammerstein/", 179_000, "Schoukens, Suykens and Ljung 2009"
+    ),
+    _plant("bouc-wen", "bouc_wen/", 49_000, "Noël and Schoukens 2016; Forgione and Piga 2021"),
+    _plant("emps", "emps/", 50_000, "Janot, Gautier and Brunot 2019"),
+    _plant("coupled-drives-low", "coupled_drives/", 900, _DRIVES),
+    _plant("coupled-drives-high", "coupled_drives/", 900, _DRIVES),
+    _plant("tclab", "tclab/", 400, "Hedengren, Brigham Young University", 4),
+    _plant("battery", "battery/", 12_500, "Wiggins, Allu and Wang, doi:10.5281/zenodo.2580327"),
+    _plant("armadillo", "armadillo/", 232, "Raillon and others, with pySIP", 4),
+    _plant("cd-arm", "daisy/CD", 2_048, "DaISy; de Callafon", 4),
+    _plant("glass-furnace", "daisy/glass", 1_247, "DaISy; Philips and Van Overschee", 9),
+    _plant("steam-generator", "daisy/steam", 9_600, "DaISy; Espinosa", 8),
     _dataset(
         "motion",
         "recordings:motion",

@@ -1,4 +1,4 @@
-"""Recordings of real systems. Each function gives the train, validation and test splits."""
+"""Recordings without inputs. Each function gives the train, validation and test splits."""
 
 import io
 
@@ -9,8 +9,6 @@ from boltzdyn.data.public.static import Files
 from boltzdyn.data.split import Split, in_turn
 from boltzdyn.data.trajectories import Trajectories
 
-WARMUP = 50  # the rows that set a plant's state before a free run
-VALIDATION = 0.2  # of a plant's estimation record, from its end
 JOINTS = np.r_[
     0:9, 13, 18:21, 25, 30:33, 37, 42:45, 49, 54:57, 60:63, 66:69, 72:75, 78:81, 84:87, 90:93,
     96:99, 102:105,
@@ -19,51 +17,6 @@ JOINTS = np.r_[
 
 def _matlab(files: Files) -> dict[str, np.ndarray]:
     return dict(loadmat(io.BytesIO(*files.values())))
-
-
-def _plant(estimation: np.ndarray, test: np.ndarray, dt: float | None, *names: str) -> list[Split]:
-    """From (rows, 2) arrays of output and input. Validation warms up on the last training rows."""
-    cut = round(len(estimation) * (1 - VALIDATION))
-    parts = estimation[:cut], estimation[cut - WARMUP :], test
-    return [Split(Trajectories([p[:, 0]], [p[:, 1]], dt=dt, names=names)) for p in parts]
-
-
-def _halves(output: np.ndarray, action: np.ndarray, *names: str) -> list[Split]:
-    rows = np.c_[output.ravel(), action.ravel()].astype(float)
-    return _plant(rows[: len(rows) // 2], rows[len(rows) // 2 :], None, *names)
-
-
-def tanks(files: Files) -> list[Split]:
-    table = np.genfromtxt(io.BytesIO(*files.values()), delimiter=",", names=True)
-    parts = (np.c_[table[f"y{part}"], table[f"u{part}"]] for part in ("Est", "Val"))
-    return _plant(next(parts), next(parts), 4.0, "level, V", "pump, V")
-
-
-def silverbox(files: Files) -> list[Split]:
-    """In millivolts. The test is the multisine."""
-    content = _matlab(files)
-    rows = 1000 * np.c_[content["V2"].ravel(), content["V1"].ravel()]
-    return _plant(rows[40650:105712], rows[105712:127400], 1 / 610.35, "output, mV", "input, mV")
-
-
-def actuator(files: Files) -> list[Split]:
-    content = _matlab(files)
-    return _halves(content["p"], content["u"], "pressure", "valve")
-
-
-def ball_and_beam(files: Files) -> list[Split]:
-    angle, position = np.loadtxt(io.BytesIO(*files.values())).T
-    return _halves(position, angle, "position", "angle")
-
-
-def drive(files: Files) -> list[Split]:
-    content = _matlab(files)
-    return _halves(content["z1"], content["u1"], "speed", "voltage")
-
-
-def gas_furnace(files: Files) -> list[Split]:
-    gas, carbon_dioxide = np.loadtxt(io.BytesIO(*files.values()), delimiter=",", skiprows=1).T
-    return _halves(carbon_dioxide, gas, "carbon dioxide", "gas rate")
 
 
 def music(files: Files) -> list[Split]:

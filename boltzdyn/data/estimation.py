@@ -1,0 +1,30 @@
+"""The estimation record: all the data from which a model may be identified."""
+
+import numpy as np
+
+from boltzdyn.data.split import Split
+
+
+def rejoined(train: Split, validation: Split) -> Split:
+    """Both splits as one, in which a recording that was cut in two is whole again."""
+    first, second, overlap = train.data, validation.data, validation.overlap
+
+    def join(
+        starts: list[np.ndarray] | None, ends: list[np.ndarray] | None
+    ) -> list[np.ndarray] | None:
+        if not starts or not ends:
+            return None
+        if overlap is None:
+            return [*starts, *ends]
+        pairs = zip(starts, ends, strict=True)
+        return [np.concatenate([start, end[overlap:]]) for start, end in pairs]
+
+    data = first.replace(
+        states=join(first.states, second.states),
+        actions=join(first.actions, second.actions),
+        times=None if first.dt else join(first.times, second.times),
+        labels=None,
+    )
+    has_labels = train.labels is not None and validation.labels is not None
+    labels = np.r_[train.labels, validation.labels] if has_labels else None
+    return Split(data, labels, join(train.true_states, validation.true_states))
