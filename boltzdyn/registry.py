@@ -33,7 +33,9 @@ BUILT_IN = (
 PLUGIN_GROUP, PLUGIN_VARIABLE = "boltzdyn.plugins", "BOLTZDYN_PLUGINS"
 Form = Literal["recordings", "static", "memories"]
 CLOSED_FORM = "a closed form"  # what a model offers if it needs no training loop
-MOTION_CALLS = "predict", "simulate", "track", "infer_actions", "log_likelihood", "transform"
+MOTION_CALLS = (
+    *("predict", "simulate", "track", "infer_actions", "log_likelihood", "transform", "denoise"),
+)
 
 
 @dataclass(frozen=True)

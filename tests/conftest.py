@@ -77,6 +77,8 @@ def few_iterations(monkeypatch):
     monkeypatch.setattr("boltzdyn.models.sequence.unroll.SWEEPS", 4)  # one of them anneals
     monkeypatch.setattr("boltzdyn.models.sequence.forecasts.MEAN_FIELD_STEPS", 2)
     monkeypatch.setattr("boltzdyn.models.sequence.actions.STEPS", 2)
+    monkeypatch.setattr("boltzdyn.core.denoising.ROUNDS", 1)
+    monkeypatch.setattr("boltzdyn.core.denoising.UPDATES", 1)
 
 
 @pytest.fixture(scope="session")

@@ -4,10 +4,11 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from boltzdyn.core import softmax
+from boltzdyn.core import denoising, softmax
 from boltzdyn.core.adaptation import Adaptation
 from boltzdyn.core.bands import Bands, RunState, warn_if_held
 from boltzdyn.core.calibrated import CalibratedModel
@@ -36,6 +37,31 @@ class MotionModel(CalibratedModel):
         if options.method not in ("auto", "forecast"):
             raise InputError(f"{self.name} has only the method 'forecast', not {options.method!r}.")
         return None
+
+    def _denoised(self, backend: Backend, data: Trajectories, noise: Array | None) -> list[Array]:
+        """In the model's units, as is the deviation of the noise."""
+        schema, bands, found = self.schema, self._bands(), []
+        scaler, lags = schema.states.scaler, max(self.min_warmup, 1) + self._burn_in // 4
+
+        def forecasts(some: Trajectories, cuts: Array, states: Array) -> tuple[Array, Array]:
+            some = some.replace(states=np.split(scaler.inverse(states), cuts))
+            whole, signals = Prediction.joined(self._one_step(backend, some)), self._signals(some)
+            unknown = np.concatenate([signals.unknown(index) for index in range(len(some))])
+            return whole.mean.astype(float), bands.calibrated(whole, unknown)
+
+        for members in denoising.groups([*map(len, data.states)], schema.size, self.min_warmup):
+            some = data.excerpt([(index, 0, len(data.states[index])) for index in members])
+            seen = np.concatenate([*schema.scaled_states(some)], dtype=float)
+            ages = np.concatenate([np.arange(len(piece)) for piece in some.states])
+            along = partial(forecasts, some, cuts := np.flatnonzero(ages == 0)[1:])
+            if schema.is_binary:
+                signal = denoising.unflipped(along, seen, noise)
+            else:
+                signal = denoising.Denoiser(along, seen, ages, lags, scaler.std).run(noise)
+            found += np.split(
+                signal.clip(*self._bounds(False)) if schema.is_image else signal, cuts
+            )
+        return found
 
     @capability
     def predict(self, data: Trajectories, *, adaptive: bool = True) -> Forecast:
@@ -151,6 +177,39 @@ class MotionModel(CalibratedModel):
         data = self._usable(data).data
         with self._computing() as backend:
             return self._learned_states(backend, data)
+
+    @capability
+    def denoise(self, data: Trajectories, *, noise: Any = None) -> list[Array]:
+        """The states without their measurement noise, which is taken to be white.
+
+        The model may have learned from clean data, or from data with that noise.
+
+        Args:
+            noise: its standard deviation in the states' units, or one for each column. For binary
+                states, the probability that a bit was flipped. By default it is estimated.
+
+        Returns:
+            A (T, d) array for each trajectory, with any gaps filled. Bits get their probabilities.
+
+        Example:
+            >>> import numpy as np
+            >>> import boltzdyn as bd
+            >>> wave = np.sin(np.arange(500) / 9)
+            >>> noisy = bd.Trajectories([wave + np.random.default_rng(0).normal(0, 0.3, 500)])
+            >>> (signal,) = bd.create("var", history=12).fit(noisy).denoise(noisy)
+            >>> bool(np.std(signal[:, 0] - wave) < 0.2)
+            True
+        """
+        alignment, schema = self._forecastable(data), self.schema
+        scaler = schema.states.scaler
+        if noise is not None:
+            levels = alignment.model_states(denoising.noise_levels(noise, scaler.width))
+            if schema.is_binary and levels.max() > 0.5:
+                raise InputError(f"For bits, noise is a probability up to 0.5, not {levels.max()}.")
+            noise = (levels / scaler.scale)[scaler.kept]
+        with self._computing() as backend:
+            found = self._denoised(backend, alignment.data, noise)
+        return [alignment.states(scaler.inverse(own)) for own in found]
 
     @capability
     def log_likelihood(
