@@ -4,6 +4,7 @@ from .core.likelihood import Likelihood
 from .core.loading import create, load
 from .core.model import Model
 from .core.tracker import Tracker
+from .data.environments import collect
 from .data.readers.read import read
 from .data.schema import Schema
 from .data.trajectories import Trajectories
@@ -29,6 +30,7 @@ __all__ = [
     "Tracker",
     "Trajectories",
     "adapt",
+    "collect",
     "create",
     "load",
     "open_study",

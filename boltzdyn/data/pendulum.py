@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -39,11 +40,8 @@ def swing(
 
     environment: Any = gymnasium.make("Pendulum-v1", render_mode="rgb_array").unwrapped
     environment.reset(seed=seed)
-    # The renderer's own screen holds its bytes in another order than a frame, which copies slowly.
-    side = environment.screen_dim
-    environment.screen = pygame.image.frombuffer(bytearray(3 * side**2), (side, side), "RGB")
-    # The renderer decodes the arrow's file for every frame, a third of its time.
-    with environment, mock.patch.object(pygame.image, "load", cache(pygame.image.load)):
+    environment.screen = _screen(environment.screen_dim)
+    with environment, mock.patch.object(pygame.image, "load", _cached(pygame.image.load)):
         for trajectory in trajectories:
             key = np.random.SeedSequence([seed, SPLITS.index(split), trajectory])
             random = np.random.Generator(np.random.Philox(key))
@@ -59,3 +57,35 @@ def swing(
                 yield Step(trajectory, environment.render(), wrapped, speed, float(torque))
                 if not np.isnan(torque):
                     environment.step(np.array([torque]))
+
+
+@contextmanager
+def showing_speed(environment: Any) -> Iterator[None]:
+    """Within this, a pendulum is drawn as `swing` draws it. Any other environment is left alone."""
+    from gymnasium.envs.classic_control import PendulumEnv
+
+    if not isinstance(environment, PendulumEnv):
+        yield
+        return
+    import pygame
+
+    if environment.screen is None:
+        environment.screen = _screen(environment.screen_dim)
+    with (
+        mock.patch.object(environment, "last_u", environment.state[1]),
+        mock.patch.object(pygame.image, "load", _cached(pygame.image.load)),
+    ):
+        yield
+
+
+def _screen(side: int) -> Any:
+    """The renderer's own screen orders its bytes unlike a frame, and so copies slowly."""
+    import pygame
+
+    return pygame.image.frombuffer(bytearray(3 * side**2), (side, side), "RGB")
+
+
+@cache
+def _cached(load: Any) -> Any:
+    """The renderer decodes the arrow's file for every frame, a third of its time."""
+    return cache(load)

@@ -64,6 +64,8 @@ class Split:
         data = self.data
         arrays = {"states": np.concatenate(data.states), "lengths": [*map(len, data.states)]}
         arrays |= {"actions": np.concatenate(data.actions)} if data.actions else {}
+        arrays |= {"rewards": np.concatenate(data.rewards)} if data.rewards else {}
+        arrays |= {"terminated": data.terminated} if data.terminated else {}
         arrays |= {"times": np.concatenate(data.times)} if data.times and not data.dt else {}
         arrays |= {} if self.labels is None else {"labels": self.labels}
         arrays |= {"true_states": np.concatenate(self.true_states)} if self.true_states else {}
@@ -76,8 +78,11 @@ class Split:
         metadata, arrays = storage.read_arrays(path, "split")
         cuts = np.cumsum(arrays["lengths"])[:-1]
         parts: dict[str, Any] = {
-            n: np.split(arrays[n], cuts) for n in ("states", "actions", "times") if n in arrays
+            name: np.split(arrays[name], cuts)
+            for name in ("states", "actions", "rewards", "times")
+            if name in arrays
         }
+        parts["terminated"] = arrays.get("terminated")
         true_states = np.split(arrays["true_states"], cuts) if "true_states" in arrays else None
         return cls(Trajectories(**parts, **metadata), arrays.get("labels"), true_states)
 

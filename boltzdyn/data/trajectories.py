@@ -31,6 +31,10 @@ class Trajectories:
             Slight jitter is then dropped, and missing rows are added as NaN.
         actions: likewise, with as many rows as the states. `actions[t]` first affects
             `states[t + input_delay]`, where `input_delay` is an option of the model.
+        rewards: a (T,) array for each trajectory. `rewards[t]` is earned by `actions[t]` in
+            `states[t]`, and is NaN if unknown. A model learns them for a `Controller`.
+        terminated: for each trajectory, whether its last state ended the task, so that no reward
+            could follow. One that was only cut off is not terminated.
         dt: the time between rows. A `Timedelta` or `timedelta64` counts in seconds.
         times: a (T,) array of rising times for each trajectory. If they are evenly spaced, that
             gives `dt`; only models in continuous time take uneven ones. Dates count in seconds.
@@ -51,6 +55,8 @@ class Trajectories:
         states: Sequence[ArrayLike] | ArrayLike,
         actions: Sequence[ArrayLike] | ArrayLike | None = None,
         *,
+        rewards: Sequence[ArrayLike] | ArrayLike | None = None,
+        terminated: Sequence[bool] | None = None,
         dt: float | timedelta | np.timedelta64 | None = None,
         times: Sequence[ArrayLike] | ArrayLike | None = None,
         labels: Sequence[Any] | None = None,
@@ -75,6 +81,8 @@ class Trajectories:
             raise InputError(f"frame_shape {self.frame_shape} does not hold {width} values.")
         if self.actions is not None:
             self._check_rows("actions", self.actions, "; pad the actions with NaN")
+        self.rewards = None if rewards is None else self._checked_rewards(rewards)
+        self.terminated = None if terminated is None else self._checked_ends(terminated)
         if times is None:
             times = self._follow_index(states if isinstance(states, list | tuple) else [states])
         self.times = None if times is None else self._checked_times(times)
@@ -114,6 +122,21 @@ class Trajectories:
                     f"Both need a row for each step{advice}."
                 )
 
+    def _checked_rewards(self, given: Any) -> list[Array]:
+        pieces = _as_pieces("rewards", given)
+        if pieces[0].shape[1] != 1:
+            raise InputError("rewards must be a list with one (T,) array for each trajectory.")
+        self._check_rows("rewards", pieces, "; pad the rewards with NaN")
+        return [piece[:, 0] for piece in pieces]
+
+    def _checked_ends(self, given: Any) -> list[bool]:
+        if np.shape(given) != (len(self),) or not np.isin(given, (0, 1)).all():
+            raise InputError(
+                f"terminated must be a list with True or False for each of {len(self)} "
+                "trajectories."
+            )
+        return [bool(own) for own in given]
+
     def _follow_index(self, frames: Sequence[Any]) -> list[Array] | None:
         """The times in the frames' index. Beside a given `dt`, they only show the gaps."""
         times, unit = timing.of_index(frames)
@@ -123,6 +146,10 @@ class Trajectories:
             steps, step = found
             self.states = list(map(timing.with_gaps, self.states, steps))
             self.actions = self.actions and list(map(timing.with_gaps, self.actions, steps))
+            self.rewards = self.rewards and [
+                timing.with_gaps(own[:, None], rows)[:, 0]
+                for own, rows in zip(self.rewards, steps, strict=True)
+            ]
             times = [t[0] + step * np.arange(n[-1] + 1) for t, n in zip(times, steps, strict=True)]
         if self.dt:
             return None
@@ -171,9 +198,14 @@ class Trajectories:
 
         New `times` give a new `dt`. Even times are dropped for another `dt` or other lengths.
         States or actions keep their names and units, unless they get another width or own names.
+        States of other lengths lose the rewards and `terminated`.
         """
         kept = ("states", "actions", "dt", "times", "labels", "time_unit", "frame_shape")
         arguments = {name: getattr(self, name) for name in (*kept, "reading")}
+        if self.rewards or self.terminated:
+            states = _as_pieces("states", changes["states"]) if "states" in changes else self.states
+            if [*map(len, states)] == [*map(len, self.states)]:
+                arguments |= {"rewards": self.rewards, "terminated": self.terminated}
         if changes.get("times") is not None:
             arguments["dt"] = None
         elif changes.get("dt") not in (None, self.dt):
@@ -207,6 +239,9 @@ class Trajectories:
         return self.replace(
             states=cut(self.states),
             actions=cut(self.actions),
+            rewards=cut(self.rewards),
+            terminated=self.terminated
+            and [self.terminated[i] and stop >= len(self.states[i]) for i, _, stop in spans],
             dt=self.dt,
             times=cut(self.times),
             labels=self.labels and [self.labels[owner] for owner, *_ in spans],
