@@ -1,6 +1,7 @@
 from .core.adaptation import adapt
 from .core.forecast import ChoiceForecast, Forecast, StepForecast
 from .core.likelihood import Likelihood
+from .core.linearisation import Linearisation
 from .core.loading import create, load
 from .core.model import Model
 from .core.tracker import Tracker
@@ -21,6 +22,7 @@ __all__ = [
     "ExhibitEntry",
     "Forecast",
     "Likelihood",
+    "Linearisation",
     "Model",
     "ModelEntry",
     "RuleEntry",

@@ -115,6 +115,11 @@ class Dynamics(ABC):
         """Under (cases, rows, …) inputs, without an observation."""
         return follow(self, belief, inputs, elapsed)[1]
 
+    def coast(self, belief: Belief, inputs: Array) -> tuple[Belief, Array]:
+        """One usual step of a free run without noise: the belief after it, and the mean."""
+        belief, prediction = self.step(belief, inputs, np.ones(len(inputs)))
+        return self.observe(belief, prediction.mean * np.nan), prediction.mean
+
     def window_model(self) -> WindowModel | None:
         """Its step as a kernel can take it, if its beliefs are an `Ensemble`'s, without memory."""
         return None

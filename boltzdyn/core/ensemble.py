@@ -8,6 +8,7 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from boltzdyn.core.calibration import Calibration
 from boltzdyn.core.dynamics import Belief, Dynamics, Prediction, step_random
@@ -41,13 +42,17 @@ class Ensemble(Dynamics):
     the history's `clock`, and perhaps `memory` (cases, copies, units).
     """
 
-    def __init__(self, sampling: Sampling) -> None:
-        self.sampling = sampling
+    def __init__(self, sampling: Sampling, dtype: DTypeLike = np.float32) -> None:
+        self.sampling, self.dtype = sampling, dtype
         self._drawn: tuple[object, Array] = None, np.empty(0)
 
     @abstractmethod
     def forward(self, belief: Belief) -> tuple[Array, Prediction]:
         """Each copy's next mean, and the prediction of them all."""
+
+    def noiseless(self, belief: Belief) -> Array:
+        """The first copy's next mean, found without drawing."""
+        return self.forward(belief)[1].mean
 
     def draw(self, belief: Belief, states: Array) -> Array:
         """Values for what is missing of some states, (cases, copies, columns)."""
@@ -58,10 +63,10 @@ class Ensemble(Dynamics):
         return {}
 
     def step(self, belief: Belief, inputs: Array, elapsed: Array) -> tuple[Belief, Prediction]:
-        belief = belief | {"inputs": _slid(belief["inputs"], inputs), "row": belief["row"] + 1}
+        belief = self._given(belief, inputs)
         means, prediction = self.forward(belief)
         own = Prediction(prediction.mean, prediction.variance, prediction.leverage)
-        std = np.sqrt(self.sampling.calibration.variance(own), dtype=np.float32)
+        std = np.sqrt(self.sampling.calibration.variance(own), dtype=self.dtype)
         return belief | {"next": means, "std": std}, prediction
 
     def observe(self, belief: Belief, states: Array) -> Belief:
@@ -75,10 +80,18 @@ class Ensemble(Dynamics):
         else:
             values = states[:, None].repeat(copies, axis=1)
         belief = belief | self.remember(belief, values)
-        belief["states"] = _slid(belief["states"], values)
+        belief["states"] = _slid(belief["states"], values, self.dtype)
         if not has_gaps and copies > 1 and all((a == a[:, :1]).all() for _, a in _copied(belief)):
             belief |= {name: a[:, :1] for name, a in _copied(belief)}
         return belief
+
+    def coast(self, belief: Belief, inputs: Array) -> tuple[Belief, Array]:
+        mean = self.noiseless(belief := self._given(belief, inputs))
+        return self.observe(belief, mean), mean
+
+    def _given(self, belief: Belief, inputs: Array) -> Belief:
+        window = _slid(belief["inputs"], inputs, self.dtype)
+        return belief | {"inputs": window, "row": belief["row"] + 1}
 
     def _noise(self, belief: Belief, row: int) -> Array:
         """A row's standard normals, (cases, copies, columns). Several rows are drawn at once."""
@@ -106,6 +119,6 @@ def _copied(belief: Belief) -> list[tuple[str, Array]]:
     return [(name, belief[name]) for name in COPIED if name in belief]
 
 
-def _slid(window: Array, newest: Array) -> Array:
+def _slid(window: Array, newest: Array, dtype: DTypeLike) -> Array:
     """A window along the axis before the last, which may be empty."""
-    return np.concatenate([window, newest[..., None, :]], axis=-2, dtype=np.float32)[..., 1:, :]
+    return np.concatenate([window, newest[..., None, :]], axis=-2, dtype=dtype)[..., 1:, :]

@@ -53,7 +53,8 @@ class FlatTracker:
         self._measured, self._adaptation = np.zeros(schema.size), np.zeros((2, schema.size))
         width, units = model.weights.gates.shape
         sizes = width - 1, width - 1, units, schema.size
-        self._window, context, hidden, mean = (np.zeros(size, np.float32) for size in sizes)
+        dtype = model.weights.gates.dtype
+        self._window, context, hidden, mean = (np.zeros(size, dtype) for size in sizes)
         shared, host = (*columns, self._queue, self._window, context), CpuBackend(threads=1)
         self._step = host.bind(
             tracking.step,

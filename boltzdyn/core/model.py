@@ -15,6 +15,7 @@ import numpy as np
 from boltzdyn import registry, storage
 from boltzdyn.core.forecast import Forecast
 from boltzdyn.core.likelihood import Likelihood
+from boltzdyn.core.linearisation import Linearisation
 from boltzdyn.core.tracker import Tracker
 from boltzdyn.data.arrays import from_frames, is_pandas
 from boltzdyn.data.labels import as_labels, find_classes
@@ -263,6 +264,9 @@ class Model(ABC):
             f"{self.name} cannot answer {call}{because}. These can: {able}."
         )
 
+    def linearise(self, states: Any = None, actions: Any = None) -> Linearisation:
+        raise UnsupportedCallError(f"{self.name} cannot be linearised: it is no model of motion.")
+
     # The calls that some models answer. Their families' pages in the manual describe them.
 
     @capability
@@ -373,8 +377,11 @@ class Model(ABC):
         return open_backend(self.device, checked_threads(self.threads))
 
     @contextmanager
-    def _computing(self, backend: Backend | None = None) -> Iterator[Backend]:
+    def _computing(self, backend: Backend | None = None, double: bool = False) -> Iterator[Backend]:
+        """With `double`, it computes on the CPU in float64, unless the user asked for a GPU."""
         try:
+            if double and self.device in ("auto", "cpu"):
+                backend = open_backend("cpu", checked_threads(self.threads), np.float64)
             backend = backend or self._open_backend()
             self.computed_on = backend.name, backend.threads
             with backend.active():

@@ -15,13 +15,20 @@ from boltzdyn.core.calibrated import CalibratedModel
 from boltzdyn.core.dynamics import Prediction
 from boltzdyn.core.forecast import ChoiceForecast, Forecast
 from boltzdyn.core.likelihood import Likelihood, departures, independent_terms
+from boltzdyn.core.linearisation import Linearisation, Lineariser, obstacle
 from boltzdyn.core.model import capability
 from boltzdyn.core.position import Position
 from boltzdyn.core.signals import Signals
 from boltzdyn.core.tracker import MOST_VALUES, Tracker
 from boltzdyn.data.schema import Alignment, moved_constants
 from boltzdyn.data.trajectories import Trajectories
-from boltzdyn.errors import BoltzdynError, ExtrapolationWarning, InputError, TrainingWarning
+from boltzdyn.errors import (
+    BoltzdynError,
+    ExtrapolationWarning,
+    InputError,
+    TrainingWarning,
+    UnsupportedCallError,
+)
 from boltzdyn.options import SimulationOptions, StepLikelihoodOptions, checked
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
@@ -29,6 +36,11 @@ from boltzdyn_kernels.portable import Array
 
 class MotionModel(CalibratedModel):
     """A distribution over each state, given the states before it and any actions."""
+
+    @property
+    def _is_small(self) -> bool:
+        """Whether it forecasts in float64, in which an optimiser's finite differences work."""
+        return False
 
     def _log_density(
         self, backend: Backend, data: Trajectories, options: StepLikelihoodOptions
@@ -74,7 +86,7 @@ class MotionModel(CalibratedModel):
         adaptive = checked("adaptive", bool, {}, adaptive)
         alignment, bands = self._forecastable(data), self._bands()
         signals, means, variances = self._signals(alignment.data), [], []
-        with self._computing() as backend:
+        with self._computing(double=self._is_small) as backend:
             predictions = self._one_step(backend, alignment.data)
         for index, prediction in enumerate(predictions):
             bands.warn_if_far(signals.states[index], signals.actions[index])
@@ -102,7 +114,7 @@ class MotionModel(CalibratedModel):
         sampling = self._sampling(settings.samples, settings.seed, independent=True)
         means = [np.full((len(piece), self.schema.size), np.nan) for piece in data.states]
         variances = [piece.copy() for piece in means]
-        with self._computing() as backend:
+        with self._computing(double=self._is_small) as backend:
             for rows, members in warmups.items():
                 some = alignment.data.excerpt([(i, 0, len(means[i])) for i in members])
                 signals = self._signals(some)
@@ -133,7 +145,7 @@ class MotionModel(CalibratedModel):
             raise InputError(f"{self.name} needs the history's last {settling} rows without a gap.")
         self._warn_if_start_unknown(signals.states[0])
         bands.warn_if_far(signals.states[0], signals.actions[0])
-        with self._computing() as backend:
+        with self._computing(double=self._is_small) as backend:
             dynamics = self._dynamics(backend, self._sampling(settings.samples, settings.seed))
             belief = dynamics.start(signals.history([0], rows, settings.seed))
             (adaptation,), latest = (
@@ -251,6 +263,35 @@ class MotionModel(CalibratedModel):
                 for piece in data.states
             ]
         )
+
+    def linearise(self, states: Any = None, actions: Any = None) -> Linearisation:
+        """The linear system that the model's free runs follow near an operating point.
+
+        Args:
+            states: a value for each column, in the order of training or as a mapping by name. By
+                default the steady state under the actions, or without one the training mean.
+            actions: likewise. By default those that hold the given states, or else their mean.
+
+        Returns:
+            `.A`, `.B`, `.C`, `.D` and `.dt`, in the user's units and with the input delay.
+
+        Example:
+            >>> import numpy as np, boltzdyn as bd
+            >>> pump = np.random.default_rng(0).normal(size=200)
+            >>> level = np.convolve(pump, np.r_[0, 0.5 ** np.arange(40)])[:200]
+            >>> model = bd.create("arx", history=1).fit(bd.Trajectories(level, pump))
+            >>> model.linearise().A.round(2)
+            array([[0.5]])
+        """
+        self._require_calibration()
+        if not (reason := obstacle(self.schema)):
+            with self._computing(double=self._is_small) as backend:
+                dynamics = self._dynamics(backend, self._sampling(1, 0))
+                delay = getattr(self.options, "input_delay", 1)
+                own = Lineariser(dynamics, self._bands(), self.min_warmup, delay, self._is_linear)
+                if not (reason := own.obstacle()):
+                    return own.about(states, actions)
+        raise UnsupportedCallError(f"This {self.name} cannot be linearised: {reason}.")
 
     def _require_calibration(self) -> None:
         if self.schema and not self.calibrations:

@@ -29,7 +29,7 @@ class SequenceDynamics(Ensemble):
     def __init__(
         self, sampling: Sampling, forecaster: Forecaster, lags: Lags, is_image: bool
     ) -> None:
-        super().__init__(sampling)
+        super().__init__(sampling, forecaster.network.backend.dtype)
         self.forecaster, self.network, self.lags = forecaster, forecaster.network, lags
         self._numbers = cache(lambda count: self.backend.upload(np.arange(count), np.int64))
         self.clips = is_image and self.network.coordinates.real
@@ -73,6 +73,10 @@ class SequenceDynamics(Ensemble):
             for part in forecaster.moments(self._steps(belief), chains)
         )
         return drawn, forecaster.summary(means, variances)
+
+    def noiseless(self, belief: Belief) -> Array:
+        means = self.forecaster.mean(self._steps(belief).step(self.network))
+        return self.backend.download(means)[:: belief["states"].shape[1]]
 
     def unobserved(self, belief: Belief, prediction: Prediction) -> Prediction:
         """Pixels cannot leave their range, so their moments are those of the clipped draws."""
@@ -121,11 +125,11 @@ class SequenceDynamics(Ensemble):
         line = np.concatenate([belief["inputs"], inputs], axis=1)
         windows = sliding_window_view(line, self.lags.actions, axis=1)[:, 1:].transpose(1, 0, 3, 2)
         own = Prediction(model.variance, model.variance)
-        std, parts = np.sqrt(self.sampling.calibration.variance(own), dtype=np.float32), []
+        std, parts = np.sqrt(self.sampling.calibration.variance(own), dtype=self.dtype), []
         for first in range(0, steps, chunk := max(VALUES_AT_ONCE // (runs * size), 1)):
             rows = belief["row"][0] + 1 + np.arange(first, min(first + chunk, steps))
             noise = std * np.stack([self._noise(belief, row) for row in rows])
-            frames = np.concatenate([window, np.full((len(rows), runs, size), np.nan, np.float32)])
+            frames = np.concatenate([window, np.full((len(rows), runs, size), np.nan, self.dtype)])
             planned = windows[first : first + chunk].reshape(len(rows), cases, -1)
             found = self._folded.run(
                 *map(self._upload, (frames, planned, noise.reshape(len(rows), -1, size)))

@@ -31,6 +31,7 @@ from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
 CALIBRATION_VALUES = 200_000
+FEW_WEIGHTS = 2**15
 Pass = Callable[[Forecaster, Segments], tuple[Array, ...]]  # each is (steps, trajectories, …)
 
 
@@ -167,6 +168,11 @@ class SequenceModel(MotionModel):
     @property
     def _calibration_rows(self) -> int:
         return int(np.clip(CALIBRATION_VALUES // self.schema.size, 200, 5000))
+
+    @property
+    def _is_small(self) -> bool:
+        weights = sum(array.size for array in self._arrays.values())
+        return weights <= FEW_WEIGHTS and not (self.schema.is_image or self.schema.is_binary)
 
     @property
     def _sampled(self) -> bool:
