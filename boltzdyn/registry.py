@@ -36,6 +36,7 @@ CLOSED_FORM = "a closed form"  # what a model offers if it needs no training loo
 MOTION_CALLS = (
     *("predict", "simulate", "track", "infer_actions", "log_likelihood", "transform", "denoise"),
 )
+SEARCH = "fit"  # a study may name it in place of a model
 
 
 @dataclass(frozen=True)
@@ -309,6 +310,11 @@ def rule_names() -> list[str]:
 
 
 def find_model(name: str) -> ModelEntry:
+    if isinstance(name, str) and name == SEARCH:
+        raise InputError(
+            f"{SEARCH!r} is the search for a model, and no model itself. Call "
+            "boltzdyn.identify(data), or run `boltzdyn fit` without --model."
+        )
     return find(ModelEntry, name)
 
 
@@ -387,5 +393,7 @@ def _add(table: Table, *new: Entry) -> None:
             raise InputError(
                 f"Only entries can be registered, such as a ModelEntry; not {entry!r}."
             )
+        if kind is ModelEntry and entry.name == SEARCH:
+            raise InputError(f"The name {SEARCH!r} is taken, by the search. Choose another.")
         if (known := table.setdefault((kind, *entry.identity), entry)) != entry:
             raise InputError(f"The name {entry.name!r} is taken, by {known.code}. Choose another.")

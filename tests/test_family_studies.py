@@ -92,7 +92,9 @@ def test_on_the_pendulum_the_window_of_actions_follows_the_history(tmp_path):
     assert train.parameters["model_options"]["input_history"] == 3
 
 
-@pytest.mark.parametrize("name", ["static", "dynamics", "diffusion", "cartpole", "heater"])
+@pytest.mark.parametrize(
+    "name", ["static", "dynamics", "diffusion", "plants", "cartpole", "heater"]
+)
 def test_a_shipped_study_plans_and_asks_for_resources(name):
     jobs = plan(name).stored
     assert all(0 < resources.needs(job, jobs).memory(1) < 16_000 for job in jobs.values())

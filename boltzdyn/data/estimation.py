@@ -25,6 +25,4 @@ def rejoined(train: Split, validation: Split) -> Split:
         times=None if first.dt else join(first.times, second.times),
         labels=None,
     )
-    has_labels = train.labels is not None and validation.labels is not None
-    labels = np.r_[train.labels, validation.labels] if has_labels else None
-    return Split(data, labels, join(train.true_states, validation.true_states))
+    return Split(data, true_states=join(train.true_states, validation.true_states))

@@ -103,7 +103,11 @@ ENTRIES = [
         settings=("warmup", "scored_rows", "annealing_steps"),
     ),
     _recordings(
-        "free-run", "free_run", "simulate", metrics="free_run_rmse", settings=("warmup", "horizon")
+        "free-run",
+        "free_run",
+        "simulate",
+        metrics="free_run_rmse free_run_nrmse free_run_coverage",
+        settings=("warmup", "horizon"),
     ),
     _recordings(
         "long-run",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from boltzdyn.figures import needs
+from boltzdyn.figures import needs, plant_checks
 from boltzdyn.figures.general import checks
 from boltzdyn.figures.general.options import DEFAULTS
 from boltzdyn.registry import ExhibitEntry, Outline
@@ -196,6 +196,24 @@ ENTRIES = [
         "Free runs, with 90 % bands.",
         needs.FORECASTS,
         f"free_run late_run state_name free_run_frames predicted_frames true_frames {TIME}",
+    ),
+    ExhibitEntry(
+        "against-arx",
+        "boltzdyn.figures.plants:table",
+        TABLE,
+        "A model's free runs against the best ARX.",
+        ("thinned_name",),
+        ("model", "relative", "published", "note"),
+        plant_checks.table,
+    ),
+    ExhibitEntry(
+        "runs-against-arx",
+        "boltzdyn.figures.plants:runs",
+        PICTURE,
+        "Free runs of a model and of the best ARX.",
+        ("thinned_run", "thinned_stride", "thinned_name", *TIME.split()),
+        ("model", "relative"),
+        plant_checks.runs,
     ),
     _exhibit(
         "equations",

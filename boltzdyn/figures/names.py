@@ -27,6 +27,8 @@ METRICS = {
     "novelty_auroc": "novelty AUROC",
     "one_step_rmse": "one-step RMSE",
     "free_run_rmse": "free-run RMSE",
+    "free_run_nrmse": "free-run NRMSE",
+    "free_run_coverage": "free-run 90 % coverage",
     "log_likelihood": "log-likelihood",
     "annealed_likelihood": "annealed log-likelihood",
     "pseudo_likelihood": "pseudo-likelihood",

@@ -18,6 +18,7 @@ PLAIN = "share", "probability"  # which a table need not explain
 FIXED = {
     "action_log_loss": "nats",
     "action_accuracy": "share",
+    "free_run_coverage": "share",
     "action_calibration_error": "probability",
     "fill_error": f"{DATA}²",
     "load": "patterns per unit",

@@ -8,7 +8,7 @@ from typing import Any
 from boltzdyn import storage
 
 STUDY_FILE = "study.json"
-OUTCOMES = "diverged", "warnings"
+OUTCOMES = "diverged", "warnings", "searches"
 
 Exhibits = dict[str, tuple[str, dict[str, Any]]]  # the files' stem → the kind and its options
 

@@ -142,6 +142,9 @@ class Prepared(Section):
 
     every: Count = Field(1, description="Keeps every so-manyth row.")
     limit: Count | None = Field(None, description="Keeps so many rows of each split.")
+    learn_from: Literal["train", "estimation"] = Field(
+        "train", description="The estimation record is the train and validation splits, rejoined."
+    )
     exact: bool = Field(False, description="Enumerates for a likelihood even where that is slow.")
     annealing_steps: Count = Field(2000, description="Of AIS and of its reverse.")
     annealing_chains: int = Field(100, ge=2, description="For a static model.")

@@ -33,6 +33,7 @@ RATES = {
 START_SECONDS = 0.5  # Python's own, which no record holds
 FRAME_SECONDS = {"generate": 4e-3, "downscale": 1.2e-3, "standardise": 8e-5}
 FRAME_BYTES = {"generate": 7200, "downscale": 130, "standardise": 0}
+SEARCH_SECONDS, SEARCH_SECONDS_A_VALUE = (30, 180), 5e-3  # rough, on two cores
 RECORD_BYTES = 12_000  # with its log
 WITH_MEMORY = "trbm", "rtrbm", "srtrbm", "ss-srtrbm", "rnn-rbm", "lstm-rbm"
 
@@ -53,6 +54,8 @@ def cost(job: Job, jobs: Jobs) -> Cost:
         data = sizes.prepared(job)
         # Wide data is mostly bits or images, which compress well. Measurements hardly do.
         seconds, disk = 0.4 + 5e-8 * data.values, data.values * (0.1 if data.columns > 80 else 7.5)
+    elif job.is_search:
+        seconds, disk = search_seconds(data_of(job, jobs)), 100_000
     elif job.stage in ("train", "evaluate"):
         each = [_run_cost(job, given, jobs) for given in sizes.settings(job, jobs)]
         seconds, disk = fmean(own.seconds for own in each), fmean(own.disk for own in each)
@@ -62,6 +65,12 @@ def cost(job: Job, jobs: Jobs) -> Cost:
         count = sum(map(len, job.inputs.values()))
         seconds, disk = 1 + count / 100, count * 15_000 * (job.stage == "collect")
     return Cost(START_SECONDS + seconds, RECORD_BYTES + disk)
+
+
+def search_seconds(data: Shape) -> float:
+    """The search limits its own work, so a long record costs no more than a fixed time."""
+    least, most = SEARCH_SECONDS
+    return min(least + SEARCH_SECONDS_A_VALUE * data.values, most)
 
 
 def _run_cost(job: Job, given: Given, jobs: Jobs) -> Cost:
@@ -80,7 +89,7 @@ def data_of(job: Job, jobs: Jobs) -> Shape:
 
 def kind(given: Given) -> str:
     """How a run learns, told by its options, so that a plugin's model has a kind too."""
-    if given["rule"] == "closed-form":
+    if given["rule"] in ("closed-form", "search"):  # what a search chooses is as quick to score
         return "closed-form"
     marks = {"substeps": "diffusion", "updates": "sequence", "first_steps": "transition"}
     return next((name for option, name in marks.items() if option in given), "static")

@@ -10,7 +10,8 @@ from boltzdyn import registry
 from boltzdyn.figures.names import CAPTION
 from boltzdyn.provenance.code import code_hash
 from boltzdyn.provenance.records import LINEAGE, STORE, SUFFIX, job_key
-from boltzdyn.registry import DatasetEntry, Entry, EvaluatorEntry, ExhibitEntry
+from boltzdyn.registry import SEARCH, DatasetEntry, Entry, EvaluatorEntry, ExhibitEntry
+from boltzdyn.studies.learners import models_behind, rules_behind
 
 NUMBERS = (
     "metrics.csv",
@@ -53,6 +54,11 @@ class Job:
     def name(self) -> str:
         return str(self.parameters["exhibit"]) if self.stage == "draw" else self.stage
 
+    @property
+    def is_search(self) -> bool:
+        """Whether it is the training of a run of `fit`, which has a stage module of its own."""
+        return self.stage == "train" and self.parameters.get("model") == SEARCH
+
     def alternatives(self) -> list["Job"]:
         """The plain jobs of which it will be one."""
         if "candidates" not in self.parameters:
@@ -63,7 +69,8 @@ class Job:
     def modules(self) -> tuple[str, ...]:
         """The modules that it runs; they import the rest."""
         named = (module for job in self.alternatives() for module in job.named_modules())
-        return tuple(dict.fromkeys([f"boltzdyn.studies.stages.{self.stage}", *named]))
+        stage = "identify" if self.is_search else self.stage
+        return tuple(dict.fromkeys([f"boltzdyn.studies.stages.{stage}", *named]))
 
     def named_modules(self) -> list[str]:
         """Those that its stage finds through the registry."""
@@ -75,9 +82,9 @@ class Job:
         if self.stage == "draw":
             entries.append(registry.find(ExhibitEntry, given["kind"]))
         if self.stage in ("train", "evaluate"):
-            entries.append(registry.find_model(given["model"]))
+            entries += models_behind(given["model"])
         if self.stage == "train":
-            entries.append(registry.find_rule(given["rule"], given["model"]))
+            entries += rules_behind(given["rule"], given["model"])
         if self.stage == "evaluate":
             entries += [registry.find(EvaluatorEntry, name) for name in given["evaluators"]]
         return [module for entry in entries for module in entry.modules()]

@@ -8,7 +8,8 @@ from typing import Any
 
 from boltzdyn import registry
 from boltzdyn.errors import InputError, unknown
-from boltzdyn.registry import DatasetEntry, EvaluatorEntry, ModelEntry, RunTraits
+from boltzdyn.registry import SEARCH, DatasetEntry, EvaluatorEntry, ModelEntry, RunTraits
+from boltzdyn.studies import learners
 
 AXES = ("history", "gain", "seed", "epochs")  # options that a block sets by keys of their own
 # Studies once ran narx under the name mlp, and such files are still about.
@@ -28,6 +29,7 @@ class Run:
     model_options: dict[str, Any]
     rule_options: dict[str, Any]
     splits: tuple[str, ...]  # those that are scored
+    rejoined: bool = False  # whether it learns from the validation split too
 
     @property
     def options(self) -> dict[str, Any]:
@@ -49,8 +51,8 @@ class Run:
     def traits(self, study: Mapping[str, Any]) -> RunTraits:
         dataset = study["datasets"][self.dataset]
         return RunTraits(
-            registry.find_model(self.model),
-            registry.find_rule(self.rule, self.model),
+            learners.find_model(self.model),
+            learners.find_rule(self.rule, self.model),
             rendered=dataset["source"] == "pendulum",
             actions=_has_actions(dataset),
             images=_has_images(dataset),
@@ -63,7 +65,7 @@ class Run:
 
     def metrics(self, study: Mapping[str, Any]) -> frozenset[str]:
         """Those that it may get."""
-        timed = ["step_seconds"] * ("simulate" in registry.find_model(self.model).can)
+        timed = ["step_seconds"] * ("simulate" in learners.find_model(self.model).can)
         counted = ["epochs"] * ("epochs" in self.rule_options)
         scored = (name for entry in self.evaluators(study) for name in entry.metrics)
         return frozenset([*COSTS, *timed, *counted, *scored])
@@ -140,7 +142,7 @@ def choices(study: Mapping[str, Any]) -> Iterator[Choice]:
 def _check_choice(choose: Mapping[str, Any]) -> None:
     if (metric := choose["metric"]) == "epochs" or metric.endswith("_seconds"):
         raise InputError(f"choose needs a score on the validation data, and {metric} is a cost.")
-    if metric.startswith(("coverage", "late")) and not choose["best"]:
+    if ("coverage" in metric or metric.startswith("late")) and not choose["best"]:
         raise InputError(f"The best {metric} is neither the lowest nor the highest. Give `best`.")
 
 
@@ -151,8 +153,8 @@ def _final(run: Run, seed: int, splits: tuple[str, ...]) -> Run:
 
 
 def _options_of(model: str) -> list[str]:
-    entry = registry.find_model(model)
-    return entry.options.names() + registry.find_rule(entry.default_rule, model).options.names()
+    entry = learners.find_model(model)
+    return entry.options.names() + learners.find_rule(entry.default_rule, model).options.names()
 
 
 def _block_runs(block: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[Run]:
@@ -160,7 +162,7 @@ def _block_runs(block: Mapping[str, Any], study: Mapping[str, Any]) -> Iterator[
     for dataset, model in product(block["dataset"] or datasets, block["model"]):
         if dataset not in datasets:
             raise unknown("dataset", dataset, datasets)
-        flaws = {n: _unsuitable(registry.find_model(model), n, d) for n, d in datasets.items()}
+        flaws = {n: _unsuitable(learners.find_model(model), n, d) for n, d in datasets.items()}
         if flaws[dataset] and (block["dataset"] or all(flaws.values())):
             raise InputError(flaws[dataset])
         if not block["dataset"] and (flaws[dataset] or _lacks_bits(model, dataset, datasets)):
@@ -183,10 +185,11 @@ def _suits_narx(dataset: str, block: Mapping[str, Any], study: Mapping[str, Any]
 def _model_runs(
     model: str, name: str, block: Mapping[str, Any], study: Mapping[str, Any]
 ) -> Iterator[Run]:
-    entry, dataset = registry.find_model(model), study["datasets"][name]
+    entry, dataset = learners.find_model(model), study["datasets"][name]
     rendered, of_model = dataset["source"] == "pendulum", entry.options.names()
+    splits, rejoined = _scoring(model, name, block, study)
     for rule in block["rule"] or [entry.default_rule]:
-        of_rule = registry.find_rule(rule, model).options.names()
+        of_rule = learners.find_rule(rule, model).options.names()
         axes = _axes(block, study["options"], of_model + of_rule, f"{model!r} with {rule!r}")
         for values in product(*axes.values()):
             given = dict(zip(axes, values, strict=True))
@@ -195,14 +198,31 @@ def _model_runs(
                 history = asdict(entry.options(**given))["history"]
                 given.setdefault("input_history", max(history, 1))
             model_options = asdict(entry.options(**given))
-            rule_options = asdict(registry.rule_options(rule, model, for_rule))
+            rule_options = asdict(learners.rule_options(rule, model, for_rule))
             resolved = model_options | rule_options
             _check_warmup(entry, resolved, name, dataset)
             if rendered:
                 _check_fit(resolved, name, dataset)
             variant = _variant(block, resolved)
-            splits = ["validation"] if block["choose"] else study["evaluation"]["splits"]
-            yield Run(name, model, rule, variant, model_options, rule_options, tuple(splits))
+            yield Run(name, model, rule, variant, model_options, rule_options, splits, rejoined)
+
+
+def _scoring(
+    model: str, name: str, block: Mapping[str, Any], study: Mapping[str, Any]
+) -> tuple[tuple[str, ...], bool]:
+    """The splits that a run is scored on, and whether it learns from the validation split.
+
+    No run is scored on rows that it has learned from.
+    """
+    splits = tuple(study["evaluation"]["splits"])
+    rejoined = model == SEARCH or study["datasets"][name].get("learn_from") == "estimation"
+    if block["choose"] and rejoined:
+        raise InputError(
+            f"choose needs held-out validation data, and {model!r} learns from that of {name!r}."
+        )
+    if block["choose"] or "test" not in splits:
+        return ("validation",), False
+    return ("test",) if rejoined else splits, rejoined
 
 
 def _variant(block: Mapping[str, Any], resolved: Mapping[str, Any]) -> str:
@@ -256,6 +276,8 @@ def _unsuitable(entry: ModelEntry, name: str, dataset: Mapping[str, Any]) -> str
         suits = not (public and public.independent)
     if not suits:
         return f"{model!r} cannot learn from {name!r}: it takes another kind of data."
+    if entry.form != "recordings" and dataset.get("learn_from") == "estimation":
+        return f"learn_from: estimation is for models of motion, and {model!r} is none."
     if entry.form == "static" and entry.labels and not (public and public.labels):
         return f"{model!r} needs labels, and {name!r} has none."
     return ""
@@ -266,7 +288,7 @@ def _lacks_bits(model: str, name: str, datasets: Mapping[str, Any]) -> bool:
 
     If it would refuse them all, its own message is the clearest.
     """
-    entry, public = registry.find_model(model), registry.named(DatasetEntry)
+    entry, public = learners.find_model(model), registry.named(DatasetEntry)
     is_binary = entry.form != "recordings" and getattr(entry.profile, "visible", "") == "binary"
     known = {n: public.get(dataset["source"]) for n, dataset in datasets.items()}
     real = {n for n, own in known.items() if own and not own.binary}

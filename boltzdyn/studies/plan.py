@@ -9,15 +9,14 @@ from boltzdyn import registry
 from boltzdyn.errors import InputError, unknown
 from boltzdyn.provenance.archive import key_in
 from boltzdyn.provenance.study_file import exhibits_of
-from boltzdyn.registry import DatasetEntry, ExhibitEntry, Outline
+from boltzdyn.registry import SEARCH, DatasetEntry, ExhibitEntry, Outline
 from boltzdyn.studies.jobs import NUMBERS, Job
+from boltzdyn.studies.learners import DECLARED, candidates_hash
 from boltzdyn.studies.matrix import Choice, Run, choices, expand
 from boltzdyn.studies.outline import checked_exhibits, labels_of, outline_of
 
 Paths = dict[str, list[str]]  # split → paths
 
-# What a model reads of its own entry as it runs. Entries are not hashed, so a key holds these.
-DECLARED = "form", "can", "actions", "labels", "gaps", "uneven_times"
 LONGEST_SPEC = 100_000  # characters; Linux takes no argument above 128 KiB
 
 
@@ -43,7 +42,7 @@ class Plan:
         self.study = {key: value for key, value in study.items() if key != "locations"}
         self.locations: dict[str, str] = dict(study.get("locations", {}))
         self.stored: dict[str, Job] = {}
-        self._data: dict[str, Paths] = {}
+        self._data: dict[tuple[str, bool], Paths] = {}
         self.runs = [self._plain(run) for run in expand(self.study)]
         self.runs += [run for choice in choices(self.study) for run in self._chosen(choice)]
         outline = outline_of(self.study, [run for own in self.runs for run in own.candidates])
@@ -124,12 +123,14 @@ class Plan:
         }
         return Job("collect", parameters, inputs, self.study["name"])
 
-    def _splits(self, name: str) -> Paths:
-        if name not in self._data:
-            dataset = self.study["datasets"][name]
-            make = self._rendered if dataset["source"] == "pendulum" else self._prepared
-            self._data[name] = make(dataset)
-        return self._data[name]
+    def _splits(self, run: Run) -> Paths:
+        if (key := (run.dataset, run.rejoined)) not in self._data:
+            dataset = self.study["datasets"][run.dataset]
+            if dataset["source"] == "pendulum":
+                self._data[key] = self._rendered(dataset)
+            else:
+                self._data[key] = self._prepared(dataset, run.rejoined)
+        return self._data[key]
 
     def _rendered(self, dataset: Mapping[str, Any]) -> Paths:
         small: Paths = {}
@@ -151,13 +152,13 @@ class Plan:
             for split, paths in small.items()
         }
 
-    def _prepared(self, dataset: Mapping[str, Any]) -> Paths:
+    def _prepared(self, dataset: Mapping[str, Any], rejoined: bool) -> Paths:
         thinning = {name: dataset[name] for name in ("source", "every", "limit")}
-        job = self._store("prepare", thinning | _loading(dataset))
+        job = self._store("prepare", thinning | _loading(dataset) | {"rejoined": rejoined})
         return {name.removesuffix(".npz"): [job.path(i)] for i, name in enumerate(job.outputs)}
 
     def _training(self, run: Run) -> tuple[dict[str, Any], Paths]:
-        traits, data = run.traits(self.study), self._splits(run.dataset)
+        traits, data = run.traits(self.study), self._splits(run)
         parameters: dict[str, Any] = {
             "model": run.model,
             "rule": run.rule,
@@ -170,7 +171,11 @@ class Plan:
                 **{name: getattr(traits.model, name) for name in DECLARED},
             },
         }
-        inputs = {"train": data["train"], "validation": data["validation"]}
+        inputs = {"train": data["train"]}
+        if run.model == SEARCH:
+            parameters["entries"]["candidates"] = candidates_hash()
+        elif not run.rejoined:
+            inputs["validation"] = data["validation"]
         if traits.rendered:
             parameters |= {name: traits.settings[name] for name in ("lead_in", "leave_out")}
         if "epochs" in run.rule_options and (traits.rendered or traits.is_transition):
@@ -192,7 +197,7 @@ class Plan:
         }
         splits = [*run.splits] + ["train"] * any(e.reads_training for e in chosen)
         trained = {"model": [train.path(0)], "training": [train.path(1)]}
-        return parameters, trained | {split: self._splits(run.dataset)[split] for split in splits}
+        return parameters, trained | {split: self._splits(run)[split] for split in splits}
 
 
 def _loading(dataset: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from boltzdyn.studies import sizes
+from boltzdyn.identification import entries as search
+from boltzdyn.registry import SEARCH
+from boltzdyn.studies import costs, sizes
 from boltzdyn.studies.jobs import Job
 
 BASE_MB, BASE_SECONDS = 700, 60  # Python, the two Snakemakes around it on a cluster, compiling
@@ -43,11 +45,17 @@ class Needs:
 
 
 def device_for(job: Job, device: str) -> str:
-    """Closed-form baselines stay on the CPU, and so leave GPUs to the jobs that gain from them."""
+    """Closed forms and the search stay on the CPU, and leave GPUs to jobs that gain from them."""
     gains = job.stage in USES_DEVICE and any(
-        own.parameters["rule"] != "closed-form" for own in job.alternatives()
+        own.parameters["rule"] != "closed-form" and own.parameters["model"] != SEARCH
+        for own in job.alternatives()
     )
     return device if gains else "cpu"
+
+
+def threads(job: Job, usual: int) -> int:
+    """Snakemake lowers it to the cores that it has."""
+    return search.THREADS if job.is_search else usual
 
 
 def gpus(job: Job, device: str) -> int:
@@ -132,5 +140,7 @@ def needs(job: Job, jobs: Mapping[str, Job]) -> Needs:
         of, data = _prepared_needs, sizes.prepared(maker)
     else:
         of, data = _rendered_needs, sizes.splits(job, jobs, *sizes.SHARES)
+    if job.is_search:  # which may be left with one core
+        return Needs(1500 + data.values * 1e-3, 4 * search.THREADS * costs.search_seconds(data))
     each = [of(job.stage, given, data) for given in sizes.settings(job, jobs)]
     return Needs(max(own.megabytes for own in each), max(own.seconds for own in each))

@@ -123,6 +123,10 @@ def minutes(wildcards, attempt):
     return sizing.needs(flow.job(wildcards), flow.plan.stored).minutes(attempt)
 
 
+def training_threads(wildcards):
+    return sizing.threads(flow.job(wildcards), flow.settings.threads)
+
+
 def gpus(wildcards):
     return sizing.gpus(flow.job(wildcards), flow.device)
 

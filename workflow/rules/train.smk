@@ -8,7 +8,7 @@ rule train:
         flow.log("train/{key}"),
     conda:
         ENVIRONMENT
-    threads: flow.settings.threads
+    threads: training_threads
     resources:
         mem_mb=memory,
         runtime=minutes,

@@ -1,16 +1,19 @@
-"""The error of free runs, and one of them with its band."""
+"""The error and the coverage of free runs, and one of them with its band."""
 
 import numpy as np
 
+from boltzdyn.core.calibration import mean_known
+from boltzdyn.core.forecast import Forecast
 from boltzdyn.core.model import Model
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.evaluation import free_runs
 from boltzdyn.evaluation.axes import heading
-from boltzdyn.evaluation.recordings.rows import longest
+from boltzdyn.evaluation.recordings.rows import after_warmup, longest
 from boltzdyn.evaluation.scores import Scores
 from boltzdyn.evaluation.trained_run import TrainedRun
 
 SAMPLES, MOST_RUNS, SHOWN_ROWS = 16, 100, 1000
+THINNED_ROWS, SMOOTH = 250, 0.2  # the second is a typical change, in standard deviations
 
 
 def evaluate(trained: TrainedRun, scores: Scores) -> None:
@@ -25,12 +28,43 @@ def evaluate(trained: TrainedRun, scores: Scores) -> None:
         if runs is None or max(map(len, runs.states)) <= warmup:
             continue
         forecast = trained.model.simulate(runs, warmup, SAMPLES)
-        rows = slice(warmup + horizon - 1, None) if horizon else slice(None)
-        errors = free_runs.rmse([m[rows] for m in forecast.mean], [s[rows] for s in runs.states])
-        scores.add(name, "free_run_rmse", free_runs.overall(errors), horizon=horizon or None)
+        truth = after_warmup(runs.states, warmup + max(horizon - 1, 0))
+        for metric, value in _metrics(forecast, truth).items():
+            scores.add(name, metric, value, horizon=horizon or None)
+        if not horizon:
+            scores.add_examples(_thinned(trained.model, runs, forecast))
         shown = split.data
     if shown is not None:
         scores.add_examples(_example(trained.model, shown, warmup, horizon))
+
+
+def _metrics(forecast: Forecast, truth: list[np.ndarray]) -> dict[str, float | None]:
+    """A column that stands still has no relative error, and any band would cover it."""
+    errors, values = free_runs.rmse(forecast.mean, truth), np.concatenate(truth)
+    moves = np.fmax.reduce(values) > np.fmin.reduce(values)
+    std = np.sqrt(mean_known((values - mean_known(values)) ** 2))
+    found: dict[str, float | None] = {"free_run_rmse": free_runs.overall(errors)}
+    if moves.any():
+        found["free_run_nrmse"] = np.mean(errors[moves] / std[moves])
+        found["free_run_coverage"] = np.mean(free_runs.coverage(forecast, truth)[moves])
+    return found
+
+
+def _thinned(model: Model, data: Trajectories, run: Forecast) -> dict[str, np.ndarray]:
+    """As much of a whole run as a few rows can show: the slower a signal, the more of it."""
+    index = longest(data)
+    column = int(np.nanstd(data.states[index], axis=0).argmax())
+    truth = data.states[index][:, column]
+    stride, most = 1, -(-len(truth) // THINNED_ROWS)
+    while stride < most:
+        changes = np.diff(truth[:: stride + 1])
+        if not mean_known(changes[:, None] ** 2)[0] < SMOOTH**2 * np.nanvar(truth):
+            break
+        stride += 1
+    lines = data.states, run.mean, run.quantile(0.05), run.quantile(0.95)
+    rows = np.array([line[index][::stride, column][:THINNED_ROWS] for line in lines], np.float32)
+    name = heading(model.schema.states, column)
+    return {"thinned_run": rows, "thinned_stride": np.array(stride), "thinned_name": np.array(name)}
 
 
 def _example(model: Model, data: Trajectories, warmup: int, horizon: int) -> dict[str, np.ndarray]:

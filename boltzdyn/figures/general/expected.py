@@ -12,6 +12,7 @@ METHODS = {
     "probe_r2": ["learned", "principal-components"],
 }
 STEPPED = "free_run_sse", "free_run_variance", "annealed_likelihood"  # a value for each horizon
+OF_FREE_RUNS = "free_run_rmse", "free_run_nrmse", "free_run_coverage"
 MOST_ENUMERATED = 23  # units in a layer, for a likelihood after every epoch
 
 
@@ -21,7 +22,7 @@ def horizons(run: RunOutline, metric: str) -> list[int | None]:
         return [*{max(settings["annealing_steps"] // fewer, 1) for fewer in (100, 10, 1)}]
     if metric in STEPPED:
         return [*range(1, settings["free_run_steps"] + 1)]
-    return [settings["horizon"] or None] if metric == "free_run_rmse" else [None]
+    return [settings["horizon"] or None] if metric in OF_FREE_RUNS else [None]
 
 
 def methods(run: RunOutline, metric: str) -> list[str] | None:

@@ -20,7 +20,7 @@ def run(task: Task) -> None:
     study = task.parameters["study"]
     rows: list[dict[str, Any]] = []
     examples: dict[str, Any] = {}
-    curves, trajectories, messages, doubts = [], [], {}, {}
+    curves, trajectories, messages, doubts, searches = [], [], {}, {}, {}
     # Data sets that differ only in their scoring share a training, but not its evaluation.
     files = {path.parent.name: path for paths in task.inputs.values() for path in paths}
     seen: set[str] = set()
@@ -51,6 +51,8 @@ def run(task: Task) -> None:
             ]
         if training.get("warnings"):
             doubts[key] = training["warnings"]
+        if "search" in training:
+            searches[key] = training["search"]
         rows += [{**labels, **row, "status": training["status"]} for row in own]
         if key in seen:
             prefix = f"{key}/{labels['dataset']}"
@@ -90,9 +92,8 @@ def run(task: Task) -> None:
         task.folder / "metrics.csv", metrics.to_csv(index=False, float_format="%.7g")
     )
     storage.write_arrays(task.folder / "examples.npz", "examples", {}, examples, compress=True)
-    storage.write_json(
-        task.folder / "study.json", "study", {**study, "diverged": messages, "warnings": doubts}
-    )
+    outcomes = {"diverged": messages, "warnings": doubts, "searches": searches}
+    storage.write_json(task.folder / "study.json", "study", {**study, **outcomes})
     write_lineage(task.folder / LINEAGE, _lineage(task.inputs["evaluation"], task.results))
 
 

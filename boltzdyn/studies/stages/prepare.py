@@ -3,6 +3,7 @@
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
 
+from boltzdyn.data.estimation import rejoined
 from boltzdyn.data.public.fetch import fetch
 from boltzdyn.data.split import SPLITS, Split
 from boltzdyn.data.trajectories import Trajectories
@@ -22,6 +23,8 @@ def run(task: Task) -> None:
     splits = [Split(own) if isinstance(own, Trajectories) else own for own in found]
     if [type(own) for own in splits] != [Split] * len(SPLITS):
         raise InputError(f"{code} must give three Trajectories or Splits: {', '.join(SPLITS)}.")
+    if given.get("rejoined"):  # older records lack it
+        splits[0] = rejoined(*splits[:2])
     for name, split in zip(SPLITS, splits, strict=True):
         split.thinned(given["every"], given["limit"]).write(task.folder / f"{name}.npz")
 

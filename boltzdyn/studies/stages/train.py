@@ -47,20 +47,23 @@ def run(task: Task) -> None:
     model.save(task.folder / "model.npz", force=True)
     task.used_device, task.threads = model.computed_on
     if outcome["status"] == "ok" and "simulate" in model.entry.can:
-        outcome |= _step_seconds(model, data["data"])
+        outcome |= step_seconds(model, data["data"])
     storage.write_json(task.folder / "training.json", "training", outcome)
     task.leftovers = list(task.folder.glob("checkpoint*.npz"))
 
 
 def _splits(task: Task, model: Model) -> dict[str, Any]:
     """The data arguments of `fit`, for any data set but the rendered pendulum."""
-    train, validation = (Split.read(*task.inputs[role]) for role in ("train", "validation"))
+    train = Split.read(*task.inputs["train"])
     if model.entry.form != "static":
-        data: dict[str, Any] = {"data": train.data, "validation": validation.data}
+        data: dict[str, Any] = {"data": train.data}
+        if "validation" in task.inputs:
+            data["validation"] = Split.read(*task.inputs["validation"]).data
         if "monitor" in task.parameters:
             watched = Split.read(*task.inputs["monitor"]).data
             data["monitor"] = _longest(watched, task.parameters["monitor"], model.options)
         return data
+    validation = Split.read(*task.inputs["validation"])
     data = {"data": train.static_form, "validation": validation.static_form}
     labels = {"labels": train.labels, "validation_labels": validation.labels}
     return {**data, **labels} if model.entry.labels else data
@@ -113,7 +116,7 @@ def _monitor(task: Task) -> Trajectories:
     return Trajectories(states, actions)
 
 
-def _step_seconds(model: Model, data: Trajectories) -> dict[str, float]:
+def step_seconds(model: Model, data: Trajectories) -> dict[str, float]:
     """A long free run's processor time less a short one's, at their fastest.
 
     It is no evaluator, because an evaluation has to come out with the same bytes every time.
