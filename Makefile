@@ -13,7 +13,7 @@ ifeq ($(shell mkdir -p "$(CACHE)" 2>/dev/null && test -w "$(CACHE)" && echo yes)
 export XDG_CACHE_HOME := $(CURDIR)/.snakemake/cache
 endif
 
-.PHONY: study publish figures report test pytest lint test-cluster test-gpu bench lock schemas models
+.PHONY: study publish figures report docs test pytest lint test-cluster test-gpu bench lock schemas models
 
 study: $(RUNTIME)
 	@$(BIN)/snakemake $(FLAGS) $(ARGS) $(CHOICE)
@@ -26,6 +26,11 @@ figures: $(RUNTIME)
 
 report: study
 	$(BIN)/snakemake $(FLAGS) --report results/report.html $(ARGS) $(CHOICE)
+
+# Any warning fails the build: a broken link, or a page that the README's table does not list.
+docs: $(RUNTIME) .venv/docs.done
+	$(BIN)/python -m sphinx --quiet --fresh-env --fail-on-warning --conf-dir docs . site
+	@echo "Open site/index.html"
 
 test: lint pytest
 
@@ -67,14 +72,16 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0 diffrax==0.7.2 jax==0.10.2
 	@touch $@
 
-LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
-	--generate-hashes --no-header --no-annotate --extra photographs --extra slurm
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 \
+	--generate-hashes --no-header --no-annotate
+LOCK := $(COMPILE) pyproject.toml --extra photographs --extra slurm
 
 lock: | $(BIN)/uv
 	$(LOCK) --group dev --output-file envs/dev.txt
 	$(LOCK) --constraint envs/dev.txt --output-file envs/cpu.txt
 	$(LOCK) --constraint envs/cpu.txt --extra cuda12 --output-file envs/cuda12.txt
 	$(LOCK) --constraint envs/cpu.txt --extra cuda13 --output-file envs/cuda13.txt
+	$(COMPILE) --group docs --constraint envs/dev.txt --output-file envs/docs.txt
 
 schemas: $(RUNTIME)
 	$(BIN)/python -m boltzdyn.studies.config workflow/schemas

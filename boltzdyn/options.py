@@ -60,6 +60,8 @@ def checked_threads(threads: Any) -> int | None:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """A frozen set of checked options. A subclass describes its own under `Attributes:`."""
+
     def __post_init__(self) -> None:
         for option in fields(self):
             value = checked(option.name, option.type, option.metadata, getattr(self, option.name))
@@ -80,26 +82,50 @@ class Options:
 
 @dataclass(frozen=True, kw_only=True)
 class SeedOptions(Options):
+    """Whatever draws random numbers.
+
+    Attributes:
+        seed: the seed of all random numbers.
+    """
+
     seed: int = within(0, 0, 2**64 - 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CommonOptions(SeedOptions):
-    """What `fit` takes under every rule."""
+    """What `fit` takes under every rule.
 
-    patience: int = within(0, 0)  # epochs without a better validation score; 0 keeps the last
+    Attributes:
+        patience: stop after so many epochs without a better score on `validation`, and keep the
+            best weights. 0 keeps the last.
+    """
+
+    patience: int = within(0, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingOptions(CommonOptions):
+    """Training by gradient steps.
+
+    Attributes:
+        epochs: passes over the data.
+        batch_size: cases in a minibatch, over which the gradient is averaged.
+        optimiser: Adam has β = (0.9, 0.99), decoupled weight cost, and a rate for each matrix.
+        learning_rate: the step size η.
+        schedule: `cosine` raises the rate for a tenth of the run, and then lowers it to zero.
+        momentum: the momentum of `sgd`.
+        momentum_epochs: epochs over which the momentum rises from 0.
+        weight_cost: the weight decay γ, which spares the biases.
+    """
+
     epochs: int = within(50, 1)
     batch_size: int = within(100, 1)
     optimiser: str = one_of("sgd", "adam")
-    learning_rate: float = positive(1e-4)  # η
+    learning_rate: float = positive(1e-4)
     schedule: str = one_of("constant", "cosine")
     momentum: float = within(0.0, 0, 0.999)
-    momentum_epochs: int = within(0, 0)  # over which the momentum rises from 0
-    weight_cost: float = within(1e-3, 0)  # γ
+    momentum_epochs: int = within(0, 0)
+    weight_cost: float = within(1e-3, 0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -122,10 +148,19 @@ class SimulationOptions(SeedOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class HistoryOptions(Options):
-    history: int = within(1, 1)  # t_N
+    """A model that reads a window of the past.
+
+    Attributes:
+        history: past states, and as many actions, that the model reads. The fRBM paper's t_N.
+        input_delay: steps until an action shows; 0 for a plant that responds within a sample.
+        standardise: centre and scale the data. Results always come in your own units.
+        gain: a factor on the actions. The fRBM paper's g; on images, `frbm` wants about 4.
+    """
+
+    history: int = within(1, 1)
     input_delay: int = within(1, 0)
     standardise: bool = True
-    gain: float = positive(1.0)  # g
+    gain: float = positive(1.0)
 
 
 @dataclass(frozen=True, kw_only=True)

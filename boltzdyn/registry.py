@@ -91,7 +91,12 @@ class Entry:
 
 @dataclass(frozen=True)
 class RuleEntry(Entry):
-    """A rule such as CD has an entry for each thing that it `needs` of a model."""
+    """A learning rule. One such as CD has an entry for each thing that it can need of a model.
+
+    Attributes:
+        options: the class of its options.
+        needs: what a model must have among its `offers`.
+    """
 
     noun = "rule"
     options: type[Options]
@@ -278,8 +283,17 @@ _sought, _plugins_lock = threading.Event(), threading.RLock()
 def register(*new: Entry) -> None:
     """Make models, rules, data sets, evaluators or exhibits known by their names.
 
-    A name that is taken is refused. The commands and studies run in processes of their own, which
-    learn of entries from an entry point or from BOLTZDYN_PLUGINS; see docs/plugins.md.
+    The commands and studies run in processes of their own, which learn of entries from an entry
+    point or from `BOLTZDYN_PLUGINS`.
+
+    Args:
+        new: the entries. A name that is taken is refused.
+
+    Example:
+        >>> from dataclasses import replace
+        >>> bd.register(replace(bd.create("arx").entry, name="my-arx"))
+        >>> bd.create("my-arx").name
+        'my-arx'
     """
     _add(_built_in(), *new)
 

@@ -120,7 +120,33 @@ def write_text(path: Path, text: str) -> None:
 
 
 def stamp(kind: str, content: Mapping[str, Any]) -> dict[str, Any]:
-    """Content, headed by the name and version of its format."""
+    """Content, headed by the name and version of its format.
+
+    Formats:
+        model: the `.npz` that `save` writes. Its metadata holds the model's name, options,
+            training, schema and curves, and its arrays are the parameters, scalers and calibration.
+        checkpoint: an `.npz` with one phase of training: the weights, the optimiser's moments, the
+            rule's arrays, and the best weights so far.
+        study: `study.json`, the study with every default filled in, and its runs' messages.
+        metrics: `metrics.parquet`, the rows of `metrics.csv` without rounding.
+        curves: `curves.parquet`, each run's scores after every epoch.
+        trajectories: `trajectories.parquet`, each run's errors on each trajectory.
+        examples: `examples.npz`, the arrays that a study's exhibits show.
+        record: `JOB.record.json`, how one job was run.
+        lineage: `lineage.json`, the records of all jobs that led to a study's folder.
+        benchmarks: `benchmarks.json`, every timed run behind `benchmarks.csv`.
+        split: an `.npz` in the store, with one split of a prepared data set.
+        frames: `frames.parquet` in the store, with rendered frames of the pendulum.
+        shard: `small.npz` and `data.npz` in the store, with those frames downscaled and
+            standardised.
+        statistics: `statistics.npz` in the store, with the training frames' mean and deviation.
+        training: `training.json` in the store, with the outcome of one training.
+        evaluation: `evaluation.npz` in the store, with one run's scores.
+        choice: `choice.json` in the store, which names the setting that `choose` found best.
+        owners, plan, reads, hashes, locations: bookkeeping in a `.state` folder, which holds no
+            result.
+        receipt: the digest, in the cache, by which a command knows a table that it wrote.
+    """
     return {"format": f"boltzdyn-{kind}", "version": VERSIONS.get(kind, 1), **content}
 
 

@@ -1,19 +1,32 @@
 """The commands that list models and run studies."""
 
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from boltzdyn.cli.output import Json, print_json, print_table
+from boltzdyn.errors import InputError
 from boltzdyn.systems import require_posix
 
 
-def models(as_json: Json = False) -> None:
-    """List the models, with the rules that train each and the calls that it answers."""
+def models(
+    name: Annotated[str | None, typer.Argument(help="Describe this model's options.")] = None,
+    rule: Annotated[
+        str | None, typer.Option(help="With a name: describe this rule, and not the default.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List the models with their rules and calls, or describe the options of one."""
     from boltzdyn import registry
 
+    if name is not None:
+        _describe(name, rule or registry.find_model(name).default_rule, as_json)
+        return
+    if rule is not None:
+        raise InputError("A rule's options depend on the model. Name one: models rbm --rule cd.")
     listed = [
         {"name": name, "family": entry.family, "rules": registry.rules_for(name), "can": entry.can}
         for name, entry in registry.models().items()
@@ -25,6 +38,18 @@ def models(as_json: Json = False) -> None:
             [m["name"], m["family"], ", ".join(m["rules"]), ", ".join(m["can"])] for m in listed
         )
         print_table(["name", "family", "rules", "can"], rows)
+
+
+def _describe(name: str, rule: str, as_json: bool) -> None:
+    from boltzdyn.descriptions import model_options, rule_options
+
+    found = {name: model_options(name), rule: rule_options(rule, name)}
+    listed = [{"of": owner, **asdict(own)} for owner, options in found.items() for own in options]
+    if as_json:
+        print_json(listed)
+    else:
+        rows = ([*map(str, option.values())] for option in listed)
+        print_table(["of", "option", "default", "values", "meaning"], rows)
 
 
 def run(

@@ -74,10 +74,24 @@ def student_scores(memory: float) -> Array:
 
 
 def adapt(forecast: Forecast, data: Trajectories, memory: float = MEMORY) -> Forecast:
-    """Rescale a one-step forecast's deviations by its errors on about `memory` earlier rows.
+    """Rescale a one-step forecast's deviations by its errors on the earlier rows.
 
-    `predict` does this by default, and a forecast that is adapted already is returned as it is.
-    For another memory, give `model.predict(data, adaptive=False)`.
+    `predict` does this by default. Use `adapt` for another length of memory.
+
+    Args:
+        forecast: from `model.predict(data, adaptive=False)`. One that is adapted already is
+            returned as it is.
+        data: the same data.
+        memory: roughly the number of rows whose errors count.
+
+    Returns:
+        The forecast with its new deviations.
+
+    Example:
+        >>> data = bd.Trajectories([np.random.default_rng(0).normal(size=100).cumsum()])
+        >>> fixed = bd.create("arx").fit(data).predict(data, adaptive=False)
+        >>> bd.adapt(fixed, data, memory=30).adapted
+        True
     """
     if isinstance(forecast, Forecast) and is_pandas(data):
         data = from_frames(data, forecast.names or ())

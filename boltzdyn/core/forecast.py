@@ -14,10 +14,11 @@ LEVELS = np.linspace(0, 1, 201)[1:-1]  # of the quantiles that are kept
 
 @dataclass(frozen=True, repr=False)
 class Forecast:
-    """For each trajectory a (T, d) array, in its units and aligned with it; NaN where undefined.
+    """A forecast in the data's own units, aligned with its rows, and NaN where undefined.
 
     Attributes:
-        scores: the quantiles of error / `std`, at `LEVELS`. They are symmetric about 0.
+        mean, std: a (T, d) array for each trajectory.
+        scores: the quantiles of error / `std`, in steps of 0.005. They are symmetric about 0.
         adapted: whether `std` already follows the recent errors.
         names: of the columns of a one-step forecast, if the data had any.
     """
@@ -29,7 +30,19 @@ class Forecast:
     names: tuple[str, ...] | None = None
 
     def quantile(self, q: float) -> list[Array]:
-        """Quantiles in the shape that the errors had in calibration, which need not be Gaussian."""
+        """A quantile, in the shape that the errors had in calibration, which need not be Gaussian.
+
+        Args:
+            q: its level, from 0.005 to 0.995.
+
+        Returns:
+            A (T, d) array for each trajectory.
+
+        Example:
+            >>> data = bd.Trajectories([np.random.default_rng(0).normal(size=100).cumsum()])
+            >>> forecast = bd.create("arx").fit(data).predict(data)
+            >>> low, high = forecast.quantile(0.05), forecast.quantile(0.95)
+        """
         score = _score(self.scores, q)
         return [mean + score * std for mean, std in zip(self.mean, self.std, strict=True)]
 
@@ -55,20 +68,48 @@ class ChoiceForecast(Forecast):
         return [p.argmax(axis=1) + 0 * p[:, 0] for p in self.mean]
 
     def quantile(self, q: float) -> list[Array]:
-        """Of each column, which is 0 or 1."""
+        """A quantile of each choice's column.
+
+        Args:
+            q: its level, from 0.005 to 0.995.
+
+        Returns:
+            A (T, choices) array of 0 and 1 for each trajectory.
+
+        Example:
+            >>> bd.ChoiceForecast.of([np.array([[0.9, 0.1]])]).quantile(0.5)
+            [array([[1., 0.]])]
+        """
         _score(self.scores, q)
         return [(q > 1 - p) + 0 * p for p in self.mean]
 
 
 @dataclass(frozen=True, repr=False)
 class StepForecast:
-    """A tracker's forecast, whose last axis is the states' columns."""
+    """A tracker's forecast.
+
+    Attributes:
+        mean, std: arrays whose last axis is the states' columns.
+    """
 
     mean: Array
     std: Array
     scores: Array
 
     def quantile(self, q: float) -> Array:
+        """A quantile, in the shape that the errors had in calibration.
+
+        Args:
+            q: its level, from 0.005 to 0.995.
+
+        Returns:
+            An array with the shape of `mean`.
+
+        Example:
+            >>> data = bd.Trajectories([np.random.default_rng(0).normal(size=100).cumsum()])
+            >>> bd.create("arx").fit(data).track(data).step().quantile(0.95).shape
+            (1,)
+        """
         return self.mean + _score(self.scores, q) * self.std
 
     def __repr__(self) -> str:

@@ -195,6 +195,18 @@ class Model(ABC):
             checkpoint: a file in which to save the run as it goes, and from which to resume.
             progress: whether to report on standard error every ten seconds; or a label to do
                 so under.
+
+        Returns:
+            The model itself.
+
+        Raises:
+            DivergenceError: if training blows up.
+
+        Example:
+            >>> cases = np.random.default_rng(0).integers(2, size=(100, 6))
+            >>> model = bd.create("rbm", hidden=4).fit(cases, "cd", epochs=3)
+            >>> model.training["rule"]
+            'cd'
         """
         warm = checked("warm_start", bool, {}, warm_start) and bool(self._arrays)
         training = self._request(rule, options, warm, validation is not None)
@@ -229,7 +241,12 @@ class Model(ABC):
     def save(self, path: str | PathLike[str], force: bool = False) -> None:
         """Write the model, with its scaling and calibration, as one `.npz` file.
 
-        It replaces a model or a checkpoint, and any other file only with `force`.
+        Args:
+            path: the file. A model, a checkpoint, or an empty or broken file there is replaced.
+            force: whether to replace any other file too.
+
+        Example:
+            >>> bd.create("hopfield").fit([[1, 1, -1]]).save("memory.npz")
         """
         path = Path(path).expanduser()
         if not force and storage.holds_other_data(path, ("model", "checkpoint")):

@@ -77,11 +77,21 @@ class MotionModel(CalibratedModel):
 
     @capability
     def predict(self, data: Trajectories, *, adaptive: bool = True) -> Forecast:
-        """Each state from the states before it and the actions.
+        """Forecast each state from the states before it and the actions.
 
         Args:
+            data: the trajectories, or a data frame.
             adaptive: whether the deviations follow the errors on the rows before. Without that, a
                 lasting fault stays outside its band, but so does noise that has grown.
+
+        Returns:
+            A `Forecast` whose row t is of `states[t]`.
+
+        Example:
+            >>> pump = np.random.default_rng(0).normal(size=100)
+            >>> data = bd.Trajectories([np.convolve(pump, [0, 1, 0.5])[:100]], [pump])
+            >>> bd.create("arx").fit(data).predict(data).mean[0].shape
+            (100, 1)
         """
         adaptive = checked("adaptive", bool, {}, adaptive)
         alignment, bands = self._forecastable(data), self._bands()
@@ -105,9 +115,21 @@ class MotionModel(CalibratedModel):
         """Run freely under the actions of `data`, up to the first that is missing.
 
         Args:
+            data: the trajectories. States after the warm-up are not read, and may be NaN.
             warmup: the rows whose states are read. By default all known ones of a trajectory that
-                ends in rows without states, and otherwise as few as will do.
+                ends in rows without states, and otherwise `min_warmup`.
             samples: the noisy runs that give the deviation.
+            seed: of those runs.
+
+        Returns:
+            A `Forecast` that is NaN during the warm-up.
+
+        Example:
+            >>> pump = np.random.default_rng(0).normal(size=100)
+            >>> data = bd.Trajectories([np.convolve(pump, [0, 1, 0.5])[:100]], [pump])
+            >>> run = bd.create("arx").fit(data).simulate(data, warmup=10)
+            >>> int(np.isnan(run.mean[0]).sum())
+            10
         """
         alignment, warmups, settings = self._plan(data, warmup, samples, seed)
         bands = self._bands()
@@ -133,7 +155,20 @@ class MotionModel(CalibratedModel):
 
     @capability
     def track(self, history: Trajectories, *, samples: int = 32, seed: int = 0) -> Tracker:
-        """Follow a system from the last row of one trajectory on, a sample at a time."""
+        """Follow a system from the last row of one trajectory on, a sample at a time.
+
+        Args:
+            history: one trajectory, with its rows up to now.
+            samples, seed: of the noisy runs that give the deviations of free runs.
+
+        Returns:
+            A `Tracker`.
+
+        Example:
+            >>> pump = np.random.default_rng(0).normal(size=100)
+            >>> data = bd.Trajectories([np.convolve(pump, [0, 1, 0.5])[:100]], [pump])
+            >>> tracker = bd.create("arx").fit(data).track(data)
+        """
         settings, alignment = SimulationOptions(samples=samples, seed=seed), self._usable(history)
         signals, bands, lead = self._signals(alignment.data), self._bands(), self.min_warmup
         if len(history) != 1:
@@ -161,9 +196,19 @@ class MotionModel(CalibratedModel):
 
     @capability
     def infer_actions(self, data: Trajectories) -> Forecast:
-        """Each action from the states up to its effect and any earlier actions.
+        """Infer each action from the states up to its effect and any earlier actions.
 
-        For a discrete action the result is a `ChoiceForecast`, with each choice's probability.
+        Args:
+            data: the trajectories, which need not have actions.
+
+        Returns:
+            A `Forecast` whose row t is of `actions[t]`; for a discrete action a `ChoiceForecast`.
+
+        Example:
+            >>> pump = np.random.default_rng(0).normal(size=100)
+            >>> data = bd.Trajectories([np.convolve(pump, [0, 1, 0.5])[:100]], [pump])
+            >>> bd.create("arx").fit(data).infer_actions(data).mean[0].shape
+            (100, 1)
         """
         if not (self.schema.actions and self.schema.action_size):
             raise self.refusal("infer_actions", "it was trained without actions that change")
@@ -182,9 +227,19 @@ class MotionModel(CalibratedModel):
 
     @capability
     def transform(self, data: Trajectories) -> list[Array]:
-        """The learned state: a (T, k) array for each trajectory, NaN where there is none.
+        """The state that the model has learned.
 
-        Row t rests on the states up to its own, and on the actions that have taken effect by then.
+        Args:
+            data: the trajectories.
+
+        Returns:
+            A (T, k) array for each trajectory, NaN where there is no state yet. Row t rests on the
+            states up to its own, and on the actions that have taken effect by then.
+
+        Example:
+            >>> data = bd.Trajectories([np.random.default_rng(0).normal(size=100).cumsum()])
+            >>> bd.create("arx", history=3).fit(data).transform(data)[0].shape
+            (100, 3)
         """
         data = self._usable(data).data
         with self._computing() as backend:
@@ -233,13 +288,23 @@ class MotionModel(CalibratedModel):
         every: int = 1,
         seed: int = 0,
     ) -> Likelihood:
-        """Of each state given the past; a low value marks an anomaly. It never adapts to the data.
+        """Score each state given the past. A low value marks an anomaly.
 
         Args:
+            data: the trajectories. The score never adapts to them.
             method: `forecast` takes the columns to be independent around `predict`. A model that
                 was trained as a density has `exact` or `reverse-ais`, and `auto` prefers those.
             steps: of the annealing.
-            every: an RBM scores only every so-manyth row, still given all before it.
+            every: an RBM scores only one row in so many, still given all before it.
+            seed: of the annealing, or of a particle filter.
+
+        Returns:
+            A `Likelihood` with a value for each row.
+
+        Example:
+            >>> data = bd.Trajectories([np.random.default_rng(0).normal(size=100).cumsum()])
+            >>> bd.create("arx").fit(data).log_likelihood(data).values[0].shape
+            (100,)
         """
         options = StepLikelihoodOptions(method=method, steps=steps, every=every, seed=seed)
         data, schema, bands = self._forecastable(data).data, self.schema, self._bands()

@@ -56,6 +56,15 @@ class Tracker:
             action: `actions[t]`, if the latest state is `states[t]`; with `input_delay=0` it is
                 `actions[t + 1]`. NaN holds the action before. A model without actions needs none.
             elapsed: the time until the next state, for a model in continuous time.
+
+        Returns:
+            A `StepForecast`.
+
+        Example:
+            >>> pump = np.random.default_rng(0).normal(size=100)
+            >>> data = bd.Trajectories([np.convolve(pump, [0, 1, 0.5])[:100]], [pump])
+            >>> bd.create("arx").fit(data).track(data).step(0.3).mean.shape
+            (1,)
         """
         flat = self._flat if elapsed is None else None
         if flat and (flat.is_loaded or flat.load(self._position)) and (found := flat.step(action)):
@@ -91,7 +100,17 @@ class Tracker:
         return after, self._forecast(mean[0, 0], variance[0, 0])
 
     def observe(self, state: ArrayLike) -> None:
-        """Tell what was measured after the last step, as d values or an image. NaN is missing."""
+        """Tell what was measured after the last step. Without this, the run goes on freely.
+
+        Args:
+            state: d values, or an image. NaN is missing.
+
+        Example:
+            >>> data = bd.Trajectories([np.random.default_rng(0).normal(size=100)])
+            >>> tracker = bd.create("arx").fit(data).track(data)
+            >>> forecast = tracker.step()
+            >>> tracker.observe(0.4)
+        """
         if (flat := self._flat) and flat.has_stepped and flat.observe(state):
             return
         at, schema = self._current(), self._schema
@@ -118,12 +137,21 @@ class Tracker:
     def rollout(self, plans: ArrayLike, elapsed: float | None = None) -> StepForecast:
         """Run freely under each of some plans, without advancing.
 
+        All plans share their noise, unless the model is sampled.
+
         Args:
             plans: (n, horizon, actions), each row an argument of `step`. For a model without
                 actions, the last axis is empty.
+            elapsed: the time of each step, for a model in continuous time.
 
         Returns:
             `.mean` and `.std` of the shape (n, horizon, d).
+
+        Example:
+            >>> pump = np.random.default_rng(0).normal(size=100)
+            >>> data = bd.Trajectories([np.convolve(pump, [0, 1, 0.5])[:100]], [pump])
+            >>> bd.create("arx").fit(data).track(data).rollout(np.zeros((5, 20, 1))).mean.shape
+            (5, 20, 1)
         """
         at, shape = self._current(), numbers("plans", plans).shape
         if len(shape) != 3 or not shape[0] * shape[1]:

@@ -48,6 +48,11 @@ class Trajectories:
             0. It becomes a column for each choice, with 1 in that of the action taken and else 0.
             Actions that are given in that form are discrete without this.
         reading: the options with which `boltzdyn.read` read its files. A model keeps them.
+
+    Example:
+        >>> level, pump = [0.0, 0.4, 0.7], [1.0, 1.0, 0.0]
+        >>> bd.Trajectories([level], [pump], dt=0.5, names=["level [m]", "pump"]).units
+        ('m', None)
     """
 
     def __init__(
@@ -199,6 +204,16 @@ class Trajectories:
         New `times` give a new `dt`. Even times are dropped for another `dt` or other lengths.
         States or actions keep their names and units, unless they get another width or own names.
         States of other lengths lose the rewards and `terminated`.
+
+        Args:
+            changes: arguments of the constructor.
+
+        Returns:
+            The copy.
+
+        Example:
+            >>> bd.Trajectories([[0.0, 0.4, 0.7]]).replace(dt=0.5).dt
+            0.5
         """
         kept = ("states", "actions", "dt", "times", "labels", "time_unit", "frame_shape")
         arguments = {name: getattr(self, name) for name in (*kept, "reading")}
@@ -230,7 +245,18 @@ class Trajectories:
         return copy
 
     def excerpt(self, spans: Iterable[Span]) -> "Trajectories":
-        """Each span (trajectory, first row, row after the last) as a trajectory of its own."""
+        """Cut out some rows.
+
+        Args:
+            spans: each is (trajectory, first row, row after the last).
+
+        Returns:
+            A trajectory for each span.
+
+        Example:
+            >>> bd.Trajectories([[0.0, 0.4, 0.7]]).excerpt([(0, 1, 3)]).states[0].shape
+            (2, 1)
+        """
         spans = list(spans)
 
         def cut(pieces: Sequence[Array] | None) -> Any:

@@ -1,6 +1,14 @@
-"""The file that keeps the records of all that led to a study, and says nothing twice.
+"""A study's `lineage.json`: the records of all jobs that led to its folder.
 
-docs/audit.md describes the format. Version 1 listed each record in full.
+Version 2 keeps in tables what the records share. Version 1 listed each record in full.
+
+Fields:
+    records: each record under its key. Its `code` and `platform` are indices into the tables below.
+        It leaves out a `name` that is its stage, empty `cells`, a `command` that follows from its
+        other fields, and the hashes of inputs that their makers' `outputs` give.
+    code: the distinct values of a record's `code`, whose `modules` are indices into the next table.
+    modules: pairs of a module's name and its hash.
+    platforms: the distinct combinations of `git`, `packages`, `processor`, `device` and `threads`.
 """
 
 import json

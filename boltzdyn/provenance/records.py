@@ -34,7 +34,24 @@ def file_hash(path: Path) -> str:
 
 @dataclass(frozen=True)
 class Record:
-    """docs/audit.md describes the fields."""
+    """How one job was run. It holds no user name, host name, absolute path or variable.
+
+    Attributes:
+        name, stage: what the job is.
+        key: the hash of the stage, the parameters, the inputs' paths and the code.
+        command: runs the job again from the checkout's root. Add `--results` for another folder.
+        parameters, seed: the job's settings, with every default resolved.
+        inputs, outputs: the SHA-256 of each file. A bare name is in the record's folder, and other
+            paths start at the results folder.
+        code: the hash of each module that the job imports, and of all together.
+        git: the commit, and whether the tree had changes outside `results/`. A package that was
+            installed from a Git address has that commit but not the address, and any other null.
+        packages: the versions of Python and of every package that the job imported, plugins too.
+        processor, device, threads: what it ran on.
+        started, seconds, peak_memory_mb: the start, time and memory of the process that finished
+            it.
+        cells: for a table, the runs behind each cell.
+    """
 
     name: str
     stage: str

@@ -74,11 +74,24 @@ class Section(BaseModel):
 class Settings(Section):
     """config.yaml: which study to run, where, and on which device."""
 
-    study: str = Field("quick", description="A name in workflow/studies, or a YAML file.")
-    results: str = Field("results", min_length=1, description="The folder for all results.")
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    threads: Count = Field(1, description="Threads of each training job.")
-    seeds: Several[Seed] | None = Field(None, description="Replaces the seeds of every run.")
+    study: str = Field(
+        "quick", description="A name in `workflow/studies`, or the path of a YAML file."
+    )
+    results: str = Field(
+        "results",
+        min_length=1,
+        description="The folder for all results, which one run uses at a time. It may start with "
+        "`~` or `$NAME`, and may hold no braces.",
+    )
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        "auto", description="Where training and evaluation compute."
+    )
+    threads: Count = Field(
+        1,
+        description="Threads of each training job. Many jobs with one thread finish a study "
+        "soonest.",
+    )
+    seeds: Several[Seed] | None = Field(None, description="Seeds that replace those of every run.")
 
     @field_validator("seeds", mode="before")
     @classmethod
@@ -117,17 +130,25 @@ class Pendulum(Section):
     """Rendered trajectories of Gymnasium's Pendulum-v1."""
 
     source: Literal["pendulum"]
-    train: Count = Field(300, description="Trajectories, as in the next two.")
-    validation: Count = 100
-    test: Count = 300
+    train: Count = Field(300, description="Trajectories for training.")
+    validation: Count = Field(100, description="Trajectories for validation.")
+    test: Count = Field(300, description="Trajectories for the test.")
     steps: Count = Field(50, description="Transitions that are scored in each trajectory.")
-    lead_in: int = Field(4, ge=0, description="Earlier frames, so that history can be 1 + this.")
+    lead_in: int = Field(
+        4,
+        ge=0,
+        description="Frames before those transitions, so that every history up to 1 + this meets "
+        "the same ones. An `input_history` is here at most the `history`, and by "
+        "default equal to it.",
+    )
     size: int = Field(35, ge=2, le=500, description="Pixels along a side of the small frames.")
     arrow: float = Field(1.0, ge=0, le=4, description="The arrow's size for each rad/s.")
-    seed: Seed = 0
+    seed: Seed = Field(0, description="The seed of the start states and the torques.")
     shard: Count = Field(50, description="Trajectories in one job.")
     leave_out: Annotated[list[Angle], Field(min_length=2, max_length=2)] | None = Field(
-        None, description="A range of angles that training and validation never see."
+        None,
+        description="`[low, high]`: angles that no training or validation window holds. The mean "
+        "frame still includes them.",
     )
 
     @model_validator(mode="after")
@@ -140,18 +161,34 @@ class Pendulum(Section):
 class Prepared(Section):
     """How any data set but the pendulum is thinned and scored."""
 
-    every: Count = Field(1, description="Keeps every so-manyth row.")
-    limit: Count | None = Field(None, description="Keeps so many rows of each split.")
+    every: Count = Field(1, description="Keep one row in so many.")
+    limit: Count | None = Field(None, description="Keep so many rows of each split.")
     learn_from: Literal["train", "estimation"] = Field(
-        "train", description="The estimation record is the train and validation splits, rejoined."
+        "train",
+        description="What the runs learn from. The estimation record is the training and "
+        "validation splits, joined again.",
     )
-    exact: bool = Field(False, description="Enumerates for a likelihood even where that is slow.")
-    annealing_steps: Count = Field(2000, description="Of AIS and of its reverse.")
-    annealing_chains: int = Field(100, ge=2, description="For a static model.")
+    exact: bool = Field(
+        False, description="Enumerate for a static model's likelihood even where that is slow."
+    )
+    annealing_steps: Count = Field(2000, description="Steps of AIS and of its reverse.")
+    annealing_chains: int = Field(100, ge=2, description="Their chains, for a static model.")
     warmup: Count = Field(10, description="Rows before the first that is scored.")
-    horizon: int = Field(0, ge=0, description="Steps of a free run; 0 runs to the end.")
-    scored_rows: Count | None = Field(None, description="Roughly, for one-step scores.")
-    rank_by: Literal["free_run_rmse", "log_likelihood"] = "free_run_rmse"
+    horizon: int = Field(
+        0,
+        ge=0,
+        description="The step at which free runs are scored; 0 scores all steps of whole runs.",
+    )
+    scored_rows: Count | None = Field(
+        None,
+        description="Roughly how many rows are scored: for one-step errors from the starts of "
+        "trajectories, and for annealing from all over the split. By default all.",
+    )
+    rank_by: Literal["free_run_rmse", "log_likelihood"] = Field(
+        "free_run_rmse",
+        description="The metric that picks a model's setting on validation data. Of AIS and its "
+        "reverse, the lower counts.",
+    )
 
 
 def _list_datasets(schema: dict[str, Any]) -> None:
@@ -168,12 +205,20 @@ class Logs(Prepared):
     """A user's files."""
 
     source: Literal["files"]
-    paths: Several[str] = Field(description="Relative to the study's own file.")
-    states: Several[str] | None = None
-    actions: Several[str] | None = None
-    reading: dict[str, Any] = Field({}, description="The other options of boltzdyn.read.")
-    validation: float = Field(0.2, gt=0, lt=0.5, description="A share, as is the next.")
-    test: float = Field(0.2, gt=0, lt=0.5)
+    paths: Several[str] = Field(description="Files or folders, relative to the study's own file.")
+    states: Several[str] | None = Field(None, description="The columns of the states.")
+    actions: Several[str] | None = Field(None, description="The columns of the actions.")
+    reading: dict[str, Any] = Field({}, description="The other options of `boltzdyn.read`.")
+    validation: float = Field(
+        0.2,
+        gt=0,
+        lt=0.5,
+        description="The share that is held out for validation: of the trajectories if there are "
+        "ten, or else of each one's rows.",
+    )
+    test: float = Field(
+        0.2, gt=0, lt=0.5, description="The share after that, which is held out for the test."
+    )
 
     @model_validator(mode="after")
     def _check_reading(self) -> Self:
@@ -193,14 +238,16 @@ class Environment(Prepared):
     """Episodes of a Gymnasium environment under random actions."""
 
     source: Literal["gymnasium"]
-    id: str
-    observe: Literal["vector", "pixels"] = "vector"
+    id: str = Field(description="The environment's name, such as `CartPole-v1`.")
+    observe: Literal["vector", "pixels"] = Field(
+        "vector", description="Whether the state is the environment's observation or its picture."
+    )
     size: int = Field(32, ge=2, le=500, description="Pixels along a side of a frame.")
-    train: Count = Field(200, description="Episodes, as in the next two.")
-    validation: Count = 50
-    test: Count = 50
-    steps: Count = Field(100, description="At most, in an episode.")
-    seed: Seed = 0
+    train: Count = Field(200, description="Episodes for training.")
+    validation: Count = Field(50, description="Episodes for validation.")
+    test: Count = Field(50, description="Episodes for the test.")
+    steps: Count = Field(100, description="The most steps in an episode.")
+    seed: Seed = Field(0, description="The seed of the starts and the actions.")
     warmup: Count = Field(3, description="Rows before the first that is scored.")
 
 
@@ -225,52 +272,90 @@ Dataset = Annotated[Pendulum | Public | Logs | Environment, BeforeValidator(_by_
 class Choose(Section):
     """Scores a block's settings on validation data, and only the best on the test data."""
 
-    metric: str
-    best: Literal["lowest", "highest"] | None = Field(None, description="By default, as suits it.")
-    seeds: Several[Seed] | None = Field(None, description="By default, three after the block's.")
+    metric: str = Field(description="The metric whose mean over the block's seeds decides.")
+    best: Literal["lowest", "highest"] | None = Field(
+        None,
+        description="By default `highest` for likelihoods, `overlap`, `novelty_auroc` and "
+        "`spread_spearman`, and otherwise `lowest`. A coverage has no default.",
+    )
+    seeds: Several[Seed] | None = Field(
+        None,
+        description="The seeds with which the best setting is trained again; by default the three"
+        " after the block's.",
+    )
 
 
 class Runs(Section):
     """A block of the matrix: one run for every combination of the values."""
 
-    model: Several[str]
-    rule: Several[str] | None = Field(None, description="By default, the model's own.")
-    dataset: Several[str] | None = Field(None, description="By default, all that suit the model.")
-    history: Several[Count] | None = Field(None, description="t_N.")
-    gain: Several[Annotated[float, Field(gt=0)]] | None = Field(None, description="g.")
-    seed: Several[Seed] = [0]
-    epochs: Count | None = None
+    model: Several[str] = Field(description="The models' names.")
+    rule: Several[str] | None = Field(
+        None, description="The learning rules; by default each model's own."
+    )
+    dataset: Several[str] | None = Field(
+        None,
+        description="Names from `datasets`; by default all that suit the model. Your own files "
+        "are assumed to suit it.",
+    )
+    history: Several[Count] | None = Field(
+        None, description="The model's option `history`, the paper's t_N."
+    )
+    gain: Several[Annotated[float, Field(gt=0)]] | None = Field(
+        None, description="The model's option `gain`, the paper's g."
+    )
+    seed: Several[Seed] = Field([0], description="The seeds of training.")
+    epochs: Count | None = Field(None, description="The rule's option `epochs`.")
     options: dict[str, Several[Any]] = Field(
-        {}, description="Other options of the model or the rule. They name the variant."
+        {}, description="Any other options of the model or the rule. They name the run's variant."
     )
     variant: str = Field(
         "",
         pattern=r"^(\w[\w.-]*)?$",
         description="A name that stands for the options that have one value.",
     )
-    choose: Choose | None = None
+    choose: Choose | None = Field(
+        None, description="Chooses among the block's settings on validation data."
+    )
 
 
 class Evaluation(Section):
-    splits: Several[Literal["validation", "test"]] = ["test"]
-    monitor: Count = Field(
-        default=10, description="Trajectories of the last split, scored every epoch."
+    """How every run is scored."""
+
+    splits: Several[Literal["validation", "test"]] = Field(
+        default=["test"],
+        description="The splits to score. Exhibits and curves use `test` if it is listed.",
     )
-    free_run_steps: int = Field(default=0, ge=0)
+    monitor: Count = Field(
+        default=10,
+        description="Trajectories of that split that are scored after every epoch. Those without "
+        "a whole transition are passed over.",
+    )
+    free_run_steps: int = Field(
+        default=0,
+        ge=0,
+        description="The length of a free run from the start of each trajectory; with fewer than "
+        "eight trajectories, also from all along them.",
+    )
     probe: bool = Field(default=True, description="Scores a linear probe of each learned state.")
 
 
 class Study(Section):
-    """A study file: data sets × models × rules × t_N × g × seeds, and what to draw."""
+    """A study file: data sets, the runs to train on them, and what to draw."""
 
-    title: str
+    title: str = Field(description="The study's subject, which heads its report.")
     shortened: bool = Field(False, description="Labels every figure and table as shortened.")
-    datasets: dict[str, Dataset] = Field(min_length=1)
-    options: dict[str, Any] = Field({}, description="For every run that has these options.")
-    runs: list[Runs] = Field(min_length=1)
-    evaluation: Evaluation = Evaluation()
+    datasets: dict[str, Dataset] = Field(
+        min_length=1, description="The data sets, each under a name of your choice."
+    )
+    options: dict[str, Any] = Field(
+        {}, description="One value for every run that has the option. These name no variant."
+    )
+    runs: list[Runs] = Field(min_length=1, description="The blocks of runs.")
+    evaluation: Evaluation = Field(Evaluation(), description="How the runs are scored.")
     exhibits: list[str | dict[str, Any]] = Field(
-        ["summary"], description="Names, or mappings with a kind, a name and options."
+        ["summary"],
+        description="The figures and tables: names, or mappings with a `kind`, its options and a "
+        "`name` for its files.",
     )
 
     @model_validator(mode="after")

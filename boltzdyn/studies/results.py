@@ -20,12 +20,26 @@ if TYPE_CHECKING:
 
 
 def open_study(folder: str | PathLike[str]) -> "StudyResults":
-    """The results in a study's folder, such as `results/quick` or `results/published/paper`."""
+    """Open a study's results for your own analysis.
+
+    Args:
+        folder: a study's folder, such as `results/quick`.
+
+    Returns:
+        Its `StudyResults`.
+
+    Example:
+        >>> metrics = bd.open_study("results/published/paper").metrics
+        >>> errors = metrics.query("metric == 'state_sse'").groupby("rule")["value"].min()
+    """
     return StudyResults(Path(folder).expanduser())
 
 
 class StudyResults:
-    """A `run` is a value of the column of that name in `metrics`.
+    """A study's numbers, models and data. `open_study` gives one.
+
+    A `run` is a value of the column of that name in `metrics`. Models and data are checked by their
+    hashes, and come from the store, which a published study does not include.
 
     Attributes:
         study: its file, with every default filled in.
@@ -47,15 +61,37 @@ class StudyResults:
         return storage.read_table(self.folder / "curves.parquet", "curves").to_pandas()
 
     def model(self, run: str, *, device: str = "auto", threads: int | None = None) -> Model:
-        """The very model that was scored."""
+        """The very model that was scored.
+
+        Args:
+            run: the run's key.
+            device, threads: as for `create`.
+
+        Returns:
+            The trained model.
+
+        Example:
+            >>> results = bd.open_study("results/sweep")
+            >>> model = results.model(results.metrics["run"][0])
+        """
         sha = self._training(run).outputs["model.npz"]
         return load(self._file(f"{STORE}/{run}/model.npz", sha), device=device, threads=threads)
 
     def data(self, run: str, split: str = "test", dataset: str | None = None) -> Any:
-        """`train`, `validation` or `test`, as the run's model takes it.
+        """A split, as the run's model takes it.
 
-        That is `Trajectories`, or for a static model on independent cases an array. `dataset` is
-        needed where data sets that differ only in their test data share the run.
+        Args:
+            run: the run's key.
+            split: `train`, `validation` or `test`.
+            dataset: needed where data sets that differ only in their test data share the run.
+
+        Returns:
+            `Trajectories`, or for a static model on independent cases an array. The pendulum's come
+            without the lead-in that the run's model does not read.
+
+        Example:
+            >>> results = bd.open_study("results/sweep")
+            >>> data = results.data(results.metrics["run"][0], "train")
         """
         training, paths = self._training(run), self._paths(run, split, dataset)
         given = self._parameters(training)
@@ -66,12 +102,34 @@ class StudyResults:
         return found.data if self.model(run).entry.form == "recordings" else found.static_form
 
     def labels(self, run: str, split: str = "test", dataset: str | None = None) -> Any:
-        """The class of each case of `data`; None if the data set has no labels."""
+        """The class of each case of `data`.
+
+        Args:
+            run, split, dataset: as for `data`.
+
+        Returns:
+            The labels, or None if the data set has none.
+
+        Example:
+            >>> results = bd.open_study("results/sweep")
+            >>> labels = results.labels(results.metrics["run"][0], "train")
+        """
         is_rendered = "lead_in" in self._parameters(self._training(run))
         return None if is_rendered else Split.read(*self._paths(run, split, dataset)).labels
 
     def true_states(self, run: str, split: str = "test", dataset: str | None = None) -> Any:
-        """The simulator's own state in each row of `data`; None if the data set keeps none."""
+        """The simulator's own state in each row of `data`.
+
+        Args:
+            run, split, dataset: as for `data`.
+
+        Returns:
+            An array for each trajectory, or None if the data set keeps no such state.
+
+        Example:
+            >>> results = bd.open_study("results/sweep")
+            >>> truth = results.true_states(results.metrics["run"][0], "train")
+        """
         paths, given = self._paths(run, split, dataset), self._parameters(self._training(run))
         if "lead_in" not in given:
             return Split.read(*paths).true_states

@@ -18,11 +18,17 @@ def checks_for(
     """The checks of a registered model, by name. They share the models that they fit.
 
     Args:
+        name: the model's name.
         options: for `create`. Sizes that are not given are tiny.
         training: for `fit`, such as the `rule`. By default training is very short.
 
     Returns:
         Functions without arguments, which raise `AssertionError` if the model does not conform.
+
+    Example:
+        >>> from boltzdyn.testing import checks_for
+        >>> for check in checks_for("hopfield").values():
+        ...     check()
     """
     subject = Subject(name, options or {}, training or {})
     groups = interface, fitting, columns, declarations, forecasts, tracking
@@ -33,7 +39,18 @@ def checks_for(
 def check_model(
     name: str, options: Mapping[str, Any] | None = None, training: Mapping[str, Any] | None = None
 ) -> None:
-    """Run all of `checks_for`, and raise one `AssertionError` that lists those that failed."""
+    """Run all of `checks_for`.
+
+    Args:
+        name, options, training: as for `checks_for`.
+
+    Raises:
+        AssertionError: with a list of the checks that failed.
+
+    Example:
+        >>> from boltzdyn.testing import check_model
+        >>> check_model("hopfield")
+    """
     failures: dict[str, Exception] = {}
     for title, check in checks_for(name, options, training).items():
         try:

@@ -60,6 +60,14 @@ def read(
 
     Raises:
         BoltzdynError: with the file, line and column, and the option that settles an ambiguity.
+
+    Returns:
+        The `Trajectories`, with the columns' names and units and the time step.
+
+    Example:
+        >>> np.savetxt("log.csv", [[0, 1], [0.4, 1], [0.7, 0]], header="level pump", comments="")
+        >>> bd.read("log.csv", states="level", actions="pump", dt=0.5).names
+        ('level', 'pump')
     """
     arguments = locals()
     reading = Reading.of(**{option.name: arguments[option.name] for option in fields(Reading)})

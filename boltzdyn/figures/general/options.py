@@ -1,4 +1,25 @@
-"""The keys that a study may give each general exhibit, with their types and defaults."""
+"""The keys that a study may give each general exhibit, with their types and defaults.
+
+Keys:
+    metric: a name in the column `metric` of `metrics.csv`, or for `learning-curves` a curve.
+    x: the parameter along the horizontal axis.
+    y: the parameter along the vertical axis.
+    rows, columns: a parameter, or a list of them.
+    where: keeps the runs with these values, as in `{ model: [crbm, arx], hidden: [8, null] }`.
+        `null` keeps the runs that lack the option.
+    split: `validation` or `test`; by default `test`, if it is scored.
+    method: keeps one value of the column `method`, such as `reverse-ais`.
+    horizon: keeps one step of `free_run_sse`, or one length of `annealed_likelihood`.
+    title: plain text, with which the caption begins.
+    names: other words for the metric and the parameters, with their units, as in `{ free_run_rmse:
+        RMSE (K), hidden: hidden units }`.
+    by: the parameters that get lines. Whatever else varies then gets panels.
+    band: `std` is one standard deviation to each side, and `range` runs from the lowest seed to the
+        highest.
+    x_scale, y_scale: the axis: `auto`, `linear` or `log`.
+    scale: the colours: `auto`, `linear` or `log`.
+    digits: significant digits.
+"""
 
 import math
 from collections.abc import Mapping

@@ -8,7 +8,14 @@ from boltzdyn.registry import CLOSED_FORM, ModelEntry, Profile
 
 @dataclass(frozen=True, kw_only=True)
 class ContinuousHopfieldOptions(Options):
-    slope: float = within(10.0, 1e-3, 1e3)  # a
+    """A Hopfield network with graded units.
+
+    Attributes:
+        slope: the slope a of a unit's activation. Memories exist above about 2, and approach the
+            corners as it grows.
+    """
+
+    slope: float = within(10.0, 1e-3, 1e3)
 
 
 _BINARY = ModelEntry(

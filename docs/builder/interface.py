@@ -1,0 +1,86 @@
+"""The public Python interface: which calls belong to it, and its page."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import Any
+
+import boltzdyn as bd
+from boltzdyn import errors, registry
+
+MODULES = "boltzdyn", "boltzdyn.sklearn", "boltzdyn.testing"
+# Methods that the package calls across its modules, and that users have no need of.
+INTERNAL = {"of", "refusal", "require_even_times", "restore", "shifted"}
+
+
+def exported() -> dict[str, Any]:
+    """The public functions and classes by their full names, without the errors."""
+    modules = map(import_module, MODULES)
+    found = {f"{m.__name__}.{name}": getattr(m, name) for m in modules for name in m.__all__}
+    return {name: own for name, own in found.items() if own.__module__ != errors.__name__}
+
+
+def members(kind: type) -> list[str]:
+    """Of a schema or an entry, only the fields are public."""
+    if issubclass(kind, bd.Schema | registry.Entry):
+        return []
+    own = [base for base in kind.__mro__ if base.__module__.startswith("boltzdyn")]
+    names = {name for base in own for name in vars(base) if not name.startswith("_")}
+    names -= INTERNAL | (model_calls().keys() if kind is bd.Model else set())
+    has_code = (
+        name for name in names if inspect.isroutine(getattr(kind, name)) or _is_property(kind, name)
+    )
+    return sorted(name for name in has_code if getattr(kind, name).__doc__)
+
+
+def _is_property(kind: type, name: str) -> bool:
+    return inspect.isdatadescriptor(getattr(kind, name))
+
+
+def model_calls() -> dict[str, dict[Callable[..., Any], list[str]]]:
+    """For each call that only some models answer: each documented form of it, and its models."""
+    calls: dict[str, dict[Callable[..., Any], list[str]]] = {}
+    for model, entry in registry.models().items():
+        for call in entry.can:
+            forms = (getattr(base, call, None) for base in entry.implementation().__mro__)
+            form = next(form for form in forms if form and form.__doc__)
+            calls.setdefault(call, {}).setdefault(form, []).append(model)
+    return calls
+
+
+def calls() -> Iterator[tuple[str, Any]]:
+    """Every public function and method."""
+    for name, own in exported().items():
+        if not inspect.isclass(own):
+            yield name, own
+            continue
+        for member in members(own):
+            if not _is_property(own, member):
+                yield f"{name}.{member}", getattr(own, member)
+    for forms in model_calls().values():
+        yield from ((form.__qualname__, form) for form in forms)
+
+
+def page() -> Iterator[str]:
+    public = exported()
+    yield "## Functions"
+    yield from (_rst(f".. autofunction:: {n}") for n, f in public.items() if not inspect.isclass(f))
+    yield "## A model's calls"
+    yield "Every [model](#classes) has `fit` and `save`. It has these calls if it can answer them."
+    for call, forms in model_calls().items():
+        yield f"### {call}"
+        for form, models in forms.items():
+            yield f"Of {', '.join(f'`{model}`' for model in models)}:"
+            yield _rst(f".. automethod:: {form.__module__}::{form.__qualname__}\n   :no-index:")
+    yield "## Classes"
+    for name, kind in public.items():
+        if inspect.isclass(kind):
+            listed = ", ".join(members(kind))
+            shown = f"\n   :members: {listed}\n   :inherited-members:" if listed else ""
+            yield _rst(f".. autoclass:: {name}{shown}")
+    yield "## Errors and warnings"
+    yield _rst(".. automodule:: boltzdyn.errors\n   :members:\n   :exclude-members: unknown")
+
+
+def _rst(text: str) -> str:
+    return f"```{{eval-rst}}\n{text}\n```"

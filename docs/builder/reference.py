@@ -1,0 +1,167 @@
+"""The reference, written from the code into the pages of docs/reference as the site is built."""
+
+import inspect
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple
+from typing import Any
+
+import typer
+from pydantic import BaseModel
+
+from boltzdyn import descriptions, registry, storage
+from boltzdyn.cli.main import app
+from boltzdyn.descriptions import Described, section
+from boltzdyn.figures.general import options as exhibit_options
+from boltzdyn.provenance import lineage
+from boltzdyn.provenance.records import Record
+from boltzdyn.studies import config
+from docs.builder import interface
+
+# A paragraph that readers of the plain Markdown see in the place of the generated text.
+PLACE = re.compile(r"^<!-- generated: (\S+) -->\n(?:.+\n)*", re.MULTILINE)
+SECTIONS: dict[str, type[BaseModel]] = {
+    "config.yaml": config.Settings,
+    "The top level": config.Study,
+    "A block of runs": config.Runs,
+    "choose": config.Choose,
+    "evaluation": config.Evaluation,
+    "source: pendulum": config.Pendulum,
+    "source: files": config.Logs,
+    "source: gymnasium": config.Environment,
+    "Any source but the pendulum": config.Prepared,
+}
+
+
+def filled(text: str) -> str:
+    return PLACE.sub(lambda place: "\n\n".join(PARTS[place[1]]()) + "\n", text)
+
+
+def models() -> Iterator[str]:
+    for name, entry in registry.models().items():
+        rules = [f"[`{rule}`](rules.md#{rule})" for rule in registry.rules_for(name)]
+        title = f"**{entry.profile.title}.** " if entry.profile else ""
+        yield f"## {name}"
+        yield title + _summary(entry.implementation())
+        yield f"Its rules are {', '.join(rules)}; the default is `{entry.default_rule}`."
+        yield f"It answers {', '.join(f'[`{call}`](python.md#{call})' for call in entry.can)}."
+        yield _options(descriptions.model_options(name))
+        if changed := [f"`{key}={_plain(value)}`" for key, value in entry.rule_defaults.items()]:
+            yield f"For this model, a rule's defaults change to {', '.join(changed)}."
+
+
+def rules() -> Iterator[str]:
+    for name in registry.rule_names():
+        yield f"## {name}"
+        for form in (own for own in registry.entries(registry.RuleEntry) if own.name == name):
+            able = [own for own, entry in registry.models().items() if form.needs in entry.offers]
+            summary = "" if form.needs == registry.CLOSED_FORM else _summary(form.implementation())
+            yield f"For {', '.join(f'[`{own}`](models.md#{own})' for own in able)}. {summary}"
+            yield _options(descriptions.described(form.options()))
+
+
+def commands() -> Iterator[str]:
+    group: Any = typer.main.get_command(app)
+    for name, command in group.commands.items():
+        arguments = [own for own in command.params if own.param_type_name == "argument"]
+        yield f"## {name}"
+        yield f"```text\nboltzdyn {' '.join([name, *map(_spelling, arguments)])} [OPTIONS]\n```"
+        yield inspect.cleandoc(command.help)
+        rows = (
+            [f"`{_spelling(own)}`", _flag_default(own), own.help or ""] for own in command.params
+        )
+        yield _table(["Argument or option", "Default", "Meaning"], rows)
+
+
+def study_file() -> Iterator[str]:
+    for title, kind in SECTIONS.items():
+        inherited = {*kind.__bases__[0].__pydantic_fields__} - {*inspect.get_annotations(kind)}  # type: ignore[attr-defined]
+        schemas, rows = kind.model_json_schema()["properties"], []
+        for name, key in kind.model_fields.items():
+            if name not in {*inherited, "source"}:
+                choices = ", ".join(f"`{own}`" for own in schemas[name].get("enum", ()))
+                meaning = f"{key.description or ''}{choices and f' One of {choices}.'}"
+                rows.append(
+                    [
+                        f"`{name}`",
+                        "required" if key.is_required() else _default(key.default),
+                        meaning,
+                    ]
+                )
+        yield from (f"## {title}", _summary(kind), _table(["Key", "Default", "Meaning"], rows))
+    yield "## General exhibits"
+    rows = []
+    for name, meaning in section(exhibit_options.__doc__, "Keys").items():
+        kinds = {k: own[name] for k, own in exhibit_options.DEFAULTS.items() if name in own}
+        default = _default(next(iter(kinds.values())))
+        required = name in ("metric", *exhibit_options.AXES)
+        rows.append([f"`{name}`", ", ".join(kinds), "required" if required else default, meaning])
+    yield _table(["Key", "Of", "Default", "Meaning"], rows)
+
+
+def formats() -> Iterator[str]:
+    kinds = section(storage.stamp.__doc__, "Formats").items()
+    rows = ([f"`{k}`", str(storage.stamp(k, {})["version"]), text] for k, text in kinds)
+    yield from ("## Formats and versions", _table(["Format", "Version", "What it is"], rows))
+    yield from ("## A record", _summary(Record), _fields(descriptions.attributes(Record)))
+    yield from ("## A lineage", inspect.cleandoc(lineage.__doc__ or "").partition("Fields:")[0])
+    yield _fields(section(lineage.__doc__, "Fields"))
+
+
+PARTS: dict[str, Callable[[], Iterator[str]]] = {
+    "python": interface.page,
+    "commands": commands,
+    "models": models,
+    "rules": rules,
+    "study-file": study_file,
+    "formats": formats,
+}
+
+
+def _summary(kind: Any) -> str:
+    return " ".join(inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0].split())
+
+
+def _spelling(parameter: Any) -> str:
+    if parameter.param_type_name == "option":
+        return " ".join(
+            filter(None, [", ".join(parameter.opts + parameter.secondary_opts), parameter.metavar])
+        )
+    name = parameter.name.upper() + "…" * (parameter.nargs == -1)
+    return name if parameter.required else f"[{name}]"
+
+
+def _flag_default(parameter: Any) -> str:
+    if parameter.required:
+        return "required"
+    return "" if parameter.default is False else _default(parameter.default)
+
+
+def _options(described: Sequence[Described]) -> str:
+    rows = (
+        [f"`{name}`", _default(default), *rest] for name, default, *rest in map(astuple, described)
+    )
+    return (
+        _table(["Option", "Default", "Values", "Meaning"], rows)
+        if described
+        else "It has no options."
+    )
+
+
+def _fields(meanings: Mapping[str, str]) -> str:
+    return _table(["Field", "Holds"], ([f"`{name}`", text] for name, text in meanings.items()))
+
+
+def _plain(value: Any) -> str:
+    return json.dumps(value, default=str).replace('"', "")
+
+
+def _default(value: Any) -> str:
+    is_empty = value in (None, "", (), [], {}) or isinstance(value, BaseModel)
+    return "" if is_empty else f"`{_plain(value)}`"
+
+
+def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    cells = ([" ".join(cell.split()).replace("|", "\\|") for cell in row] for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |" for row in (heading, ["---"] * len(heading), *cells))
