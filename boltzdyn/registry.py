@@ -152,7 +152,7 @@ class ModelEntry(Entry):
 
 @dataclass(frozen=True)
 class DatasetEntry(Entry):
-    """A function from its files' contents, by their bare names, to its three `Split`s.
+    """A function from its files' contents, by their bare names, to its three splits.
 
     Attributes:
         rows, columns: rough sizes, from which jobs ask for time and memory.

@@ -1,26 +1,46 @@
-"""The manual's examples run, and its tables list what the code has."""
+"""The manual's examples run, its links hold, and its numbers are the published ones."""
 
+import json
 import re
-from itertools import chain
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from boltzdyn import registry
+from boltzdyn import descriptions, registry, storage
 from boltzdyn.figures import family
 from boltzdyn.provenance.lineage import read_lineage
 from boltzdyn.provenance.records import LINEAGE, file_hash
+from docs.builder import measured, pages, reference
+from docs.builder.pages import ROOT
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = {str(page.relative_to(ROOT)): page for page in pages.pages()}
+MEASURED = "README.md", "docs/results.md", "docs/comparisons.md", "docs/performance.md"
 
 
-def test_the_readmes_example(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (example,) = re.findall(r"```python\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
+@cache
+def complete(page):
+    return reference.filled(page.read_text())
+
+
+def run_python(page):
     names = {}
-    exec(example, names)
+    for language, example in pages.FENCE.findall(PAGES[page].read_text()):
+        if language == "python":
+            exec(example, names)
+    return names
+
+
+def test_the_readmes_example(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = run_python("README.md")
+    (states,), (forecast,) = names["data"].states, names["forecast"].mean
+    assert np.nanmean((forecast - states) ** 2) < 0.1 * states.var()
+
+
+def test_the_transition_models_example():
+    names = run_python("docs/transition.md")
     error = names["inferred"].mean[0][1:-1] - names["new"].actions[0][1:-1]
     assert (error**2).mean() < 0.1 * names["new"].actions[0].var()
 
@@ -28,23 +48,30 @@ def test_the_readmes_example(tmp_path, monkeypatch):
 @pytest.mark.filterwarnings("ignore::boltzdyn.errors.TrainingWarning")
 @pytest.mark.parametrize("page", ["library", "static", "sequence", "diffusion"])
 def test_a_familys_example_trains_its_model(page):
-    (example,) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.DOTALL
-    )
-    exec(example, names := {})
-    assert names["model"].parameters
+    assert run_python(f"docs/{page}.md")["model"].parameters
 
 
-def test_every_option_model_rule_and_exhibit_is_documented():
-    entries = chain(registry.models().values(), registry.entries(registry.RuleEntry))
-    options = {name for entry in entries for name in entry.options.names()}
-    names = {*registry.models(), *registry.rule_names(), *options}
-    manual = "library", "static", "sequence", "diffusion"
+def test_every_model_rule_data_set_evaluator_and_exhibit_is_explained():
     kinds = registry.DatasetEntry, registry.EvaluatorEntry, registry.ExhibitEntry
-    of_studies = {name for kind in kinds for name in registry.named(kind)}
-    for pages, expected in ((manual, names), (["studies", "exhibits"], of_studies)):
-        text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
-        assert expected - set(re.findall(r"`([\w-]+)`", text)) == set()
+    names = {*registry.models(), *registry.rule_names()}
+    names |= {name for kind in kinds for name in registry.named(kind)}
+    text = "".join(page.read_text() for name, page in PAGES.items() if name.startswith("docs/"))
+    assert names - set(re.findall(r"`([\w-]+)`", text.replace(family.table(), ""))) == set()
+
+
+def test_every_stored_format_is_described():
+    writing = r'storage\.(?:write_json|write_arrays|write_table)\([^,]*,\s*"(\w+)"'
+    source = "".join(path.read_text() for path in (ROOT / "boltzdyn").rglob("*.py"))
+    written = {*re.findall(writing, source), *storage.VERSIONS}
+    assert written <= descriptions.section(storage.stamp.__doc__, "Formats").keys()
+
+
+def test_a_models_options_are_printed_with_its_own_defaults(typed):
+    listed = json.loads(typed("boltzdyn models latent-frbm --json").out)
+    (epochs,) = (option for option in listed if option["name"] == "epochs")
+    assert epochs["default"] == registry.find_model("latent-frbm").rule_defaults["epochs"]
+    assert "The step size" in typed("boltzdyn models rbm --rule tempering").out
+    assert "Its rules are" in typed("boltzdyn models rbm --rule smccd", status=2).err
 
 
 def test_the_table_of_models_is_the_registrys():
@@ -52,16 +79,47 @@ def test_the_table_of_models_is_the_registrys():
     assert family.places().keys() == family.PROFILES.keys()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    for link in pages.links(complete(PAGES[name])):
+        file, _, anchor = link.partition("#")
+        target = (PAGES[name].parent / file).resolve() if file else PAGES[name]
+        assert target.is_file(), link
+        assert not anchor or anchor in pages.anchors(complete(target)), link
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_numbers_are_the_published_ones(name):
+    """CONTRIBUTING.md says how to mark a number."""
+    assert [*measured.disagreements(PAGES[name].read_text(), name in MEASURED)] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "agrees"),
+    [
+        ("At t_N = 5 it has 391 and 0.34.", True),
+        ("It has 390.9 and 0.3 at `rate=0.5`.", True),
+        ("It has 392 and 0.34.", False),
+        ("It has 391 and 0.36.", False),
+        ("It has 391 and −0.34.", False),
+        ("It has 391 and 0.", False),
+        ("It has 0.34 and 391.", False),
+        ("It has 391 and 0.34, and another 0.59.", False),
+    ],
+)
+def test_a_wrong_number_is_found(text, agrees):
+    quoted = (f"paper/table{number}.csv t_N=5: paper, g = 5\n" for number in (1, 2))
+    marked = f"{text}\n<!-- published {''.join(quoted)} -->"
+    assert any(measured.disagreements(marked)) != agrees
+
+
+def test_a_page_of_results_may_leave_no_number_unmarked():
+    assert [*measured.disagreements("It has 0.34.", complete=True)] == ["No mark lists 0.34."]
 
 
 def test_the_published_model_is_a_recorded_runs_and_beats_the_paper(monkeypatch):
     monkeypatch.chdir(ROOT)
-    (example,) = re.findall(r"```python\n(.*?)```", Path("docs/results.md").read_text(), re.DOTALL)
-    exec(example, names := {})
+    names = run_python("docs/results.md")
     folder, data = Path(names["folder"]), names["data"]
     lineage = read_lineage(Path("results/published/environments") / LINEAGE)
     recorded = [own.outputs.get("model.npz") for own in lineage.values()]

@@ -24,17 +24,17 @@ def members(kind: type) -> list[str]:
     """Of a schema or an entry, only the fields are public."""
     if issubclass(kind, bd.Schema | registry.Entry):
         return []
-    own = [base for base in kind.__mro__ if base.__module__.startswith("boltzdyn")]
-    names = {name for base in own for name in vars(base) if not name.startswith("_")}
-    names -= INTERNAL | (model_calls().keys() if kind is bd.Model else set())
-    has_code = (
-        name for name in names if inspect.isroutine(getattr(kind, name)) or _is_property(kind, name)
-    )
-    return sorted(name for name in has_code if getattr(kind, name).__doc__)
+    hidden = INTERNAL | (model_calls().keys() if kind is bd.Model else set())
+    return [
+        name for name in dir(kind) if name[0] != "_" and name not in hidden and _is_ours(kind, name)
+    ]
 
 
-def _is_property(kind: type, name: str) -> bool:
-    return inspect.isdatadescriptor(getattr(kind, name))
+def _is_ours(kind: type, name: str) -> bool:
+    """Whether it is a documented method or property, and not inherited from another library."""
+    member = getattr(kind, name, None)
+    code = getattr(member, "fget", getattr(member, "func", member))
+    return inspect.isroutine(code) and code.__module__.startswith("boltzdyn") and bool(code.__doc__)
 
 
 def model_calls() -> dict[str, dict[Callable[..., Any], list[str]]]:
@@ -55,7 +55,7 @@ def calls() -> Iterator[tuple[str, Any]]:
             yield name, own
             continue
         for member in members(own):
-            if not _is_property(own, member):
+            if callable(getattr(own, member)):
                 yield f"{name}.{member}", getattr(own, member)
     for forms in model_calls().values():
         yield from ((form.__qualname__, form) for form in forms)
