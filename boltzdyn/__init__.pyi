@@ -10,6 +10,7 @@ from .data.readers.read import read
 from .data.schema import Schema
 from .data.trajectories import Trajectories
 from .errors import BoltzdynError, DivergenceError
+from .identification.diagnostics import Finding, Screening, screen
 from .registry import DatasetEntry, EvaluatorEntry, ExhibitEntry, ModelEntry, RuleEntry, register
 from .studies.results import StudyResults, open_study
 
@@ -20,6 +21,7 @@ __all__ = [
     "DivergenceError",
     "EvaluatorEntry",
     "ExhibitEntry",
+    "Finding",
     "Forecast",
     "Likelihood",
     "Linearisation",
@@ -27,6 +29,7 @@ __all__ = [
     "ModelEntry",
     "RuleEntry",
     "Schema",
+    "Screening",
     "StepForecast",
     "StudyResults",
     "Tracker",
@@ -38,4 +41,5 @@ __all__ = [
     "open_study",
     "read",
     "register",
+    "screen",
 ]

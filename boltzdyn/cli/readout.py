@@ -12,6 +12,7 @@ from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.recording import Recording
 from boltzdyn.data.readers.table import Text, as_text
 from boltzdyn.data.trajectories import Trajectories
+from boltzdyn.identification.diagnostics.findings import Finding, numbered
 from boltzdyn_kernels.portable import Array
 
 
@@ -27,6 +28,8 @@ class Readout:
     files: tuple[Path, ...]
     notes: tuple[str, ...]
     keys: dict[str, Text]  # the file if there are several, the episode and the time, as written
+    # Each table's name, its word for a line, and the line of each of its rows.
+    lines: tuple[tuple[str, str, Array], ...]
 
     def __len__(self) -> int:
         return len(self.step)
@@ -41,6 +44,18 @@ class Readout:
         rows = np.full((len(self), *joined.shape[1:]), np.nan, np.result_type(joined, np.float32))
         rows[is_placed] = joined[starts[self.trajectory[is_placed]] + self.step[is_placed]]
         return rows
+
+    def locate(self, finding: Finding) -> list[tuple[str, str, list[int]]]:
+        """The tables that hold a finding's steps, each with its word for a line and those lines."""
+        is_meant = (self.trajectory == finding.trajectory) & np.isin(self.step, finding.rows)
+        parts = np.split(is_meant, np.cumsum([len(lines) for *_, lines in self.lines])[:-1])
+        pairs = zip(self.lines, parts, strict=True)
+        return [(name, word, x[own].tolist()) for (name, word, x), own in pairs if own.any()]
+
+    def describe(self, finding: Finding) -> str:
+        """A finding in `data`, with the file and lines that it concerns."""
+        places = [f"{name}, {numbered(word, lines)}" for name, word, lines in self.locate(finding)]
+        return f"{'; '.join(places)}: {finding.message}" if places else str(finding)
 
 
 def read_table(
@@ -57,7 +72,12 @@ def read_table(
         trajectory[start:][own.rows], step[start:][own.rows] = number, own.steps
     files = tuple(file for recording in recordings for file in recording.table.files)
     keys = _keys(recordings)
-    return Readout(data, tuple(states), tuple(actions), trajectory, step, files, tuple(notes), keys)
+    lines = tuple(
+        (r.table.source, r.table.line_word, r.table.frame.index.to_numpy()) for r in recordings
+    )
+    return Readout(
+        data, tuple(states), tuple(actions), trajectory, step, files, tuple(notes), keys, lines
+    )
 
 
 def _keys(recordings: Sequence[Recording]) -> dict[str, Text]:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boltzdyn.data import times as timing
+from boltzdyn.data.angles import checked_periods
 from boltzdyn.data.choices import MOST_CHOICES, are_one_hot, one_hot_choices
 from boltzdyn.data.clock import EVEN, as_step, differences, is_duration
 from boltzdyn.data.columns import locate, same_unit, unit_of
@@ -47,6 +48,8 @@ class Trajectories:
         choices: the number of discrete actions, if `actions` is one column that numbers them from
             0. It becomes a column for each choice, with 1 in that of the action taken and else 0.
             Actions that are given in that form are discrete without this.
+        periods: for each state, the period if it is an angle, such as 360, and else None. A model
+            then learns it unwrapped, and takes new data that wraps round.
         reading: the options with which `boltzdyn.read` read its files. A model keeps them.
 
     Example:
@@ -70,6 +73,7 @@ class Trajectories:
         time_unit: str | None = None,
         frame_shape: Sequence[int] | None = None,
         choices: int | None = None,
+        periods: Sequence[float | None] | None = None,
         reading: Mapping[str, Any] | None = None,
     ) -> None:
         self.reading = dict(reading or {})
@@ -82,6 +86,7 @@ class Trajectories:
         self.frame_shape = None if frame_shape is None else tuple(int(n) for n in frame_shape)
 
         width = self.states[0].shape[1]
+        self.periods = None if periods is None else checked_periods(periods, width)
         if self.frame_shape is not None and math.prod(self.frame_shape) != width:
             raise InputError(f"frame_shape {self.frame_shape} does not hold {width} values.")
         if self.actions is not None:
@@ -230,6 +235,8 @@ class Trajectories:
             arguments["times"] = self.times if lengths == [*map(len, self.times)] else None
         copy = Trajectories(**arguments | changes)
 
+        if "periods" not in changes and copy.widths[0] == self.widths[0]:
+            copy.periods = self.periods
         (cut, rest), total = copy.widths, sum(copy.widths)
         names, units = list(copy.names or [""] * total), list(copy.units or [None] * total)
         roles = zip((0, cut), (cut, rest), (0, self.widths[0]), self.widths, strict=True)

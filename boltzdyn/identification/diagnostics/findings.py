@@ -1,0 +1,44 @@
+"""One thing that was noticed in a recording, and how it is told."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+LISTED = 8  # stretches of rows in a message
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something in a recording that bears on the model. `str` words it with its rows.
+
+    Attributes:
+        kind: `dropout`, `spike`, `frozen`, `angle`, `collinear`, `excitation` or `feedback`.
+        column: its name, or for an unnamed one its place, as in `state 0` or `action 1`.
+        trajectory: None if it concerns all.
+        rows: of that trajectory, counted from 0.
+        message: what was found and what was done about it, without the place.
+    """
+
+    kind: str
+    column: str
+    trajectory: int | None
+    rows: tuple[int, ...]
+    message: str
+
+    def __str__(self) -> str:
+        place = f"Trajectory {self.trajectory}, {numbered('row', self.rows)}: " if self.rows else ""
+        return place + self.message
+
+
+def numbered(word: str, numbers: Sequence[int]) -> str:
+    """Such as `lines 3, 7 to 9 and 12`, with only the beginning of a long list."""
+    stretches: list[list[int]] = []
+    for number in sorted(set(numbers)):
+        if stretches and number == stretches[-1][1] + 1:
+            stretches[-1][1] = number
+        else:
+            stretches.append([number, number])
+    parts = [f"{a}" if a == b else f"{a} to {b}" for a, b in stretches[:LISTED]]
+    if more := sum(b - a + 1 for a, b in stretches[LISTED:]):
+        parts.append(f"{more:,} more")
+    listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    return f"{word}{'s' * (len(set(numbers)) > 1)} {listed}"

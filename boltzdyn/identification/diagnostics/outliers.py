@@ -1,0 +1,247 @@
+"""False readings: a logger's codes for a missing value, spikes and short bursts."""
+
+import math
+import re
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from boltzdyn.identification.diagnostics.regression import (
+    ORDER,
+    Signal,
+    filled,
+    lasting,
+    shifted,
+    stretches,
+)
+from boltzdyn_kernels.portable import Array
+
+LONGEST_BURST = 25
+MOST_SHARE = 0.35  # of the rows, beyond which only a well-known code is taken for false
+MOST_SPIKES = 5000  # that are followed up, the largest first
+EVIDENCE = 12.0  # a log-likelihood ratio
+CODE = re.compile(r"-?(99+(\.9+)?0*|8888+|10{4,})|-[1-9]000*|-127")
+LIMITS = {
+    sign * 2.0**bits - less for bits in (15, 16, 31, 32) for sign in (1, -1) for less in (0, 1)
+}
+
+
+def remoteness(values: Array, gap: float) -> Array:
+    """How far each value lies outside the bulk, in widths of the bulk.
+
+    The bulk takes in values until the next one is `gap` times its width away.
+    """
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) < 3:
+        return np.zeros(len(values))
+    half = len(distinct) // 2
+    low = int((distinct[half:] - distinct[:-half]).argmin())
+    ends, grown = (0, 0), (low, low + half)
+    while ends != grown:
+        ends = grown
+        least, most = distinct[[*ends]]
+        reach = gap * (most - least)
+        above = int(np.searchsorted(distinct, most + reach, "right"))
+        grown = int(np.searchsorted(distinct, least - reach)), above - 1
+    return np.nan_to_num(np.maximum(least - values, values - most).clip(0) / (most - least))
+
+
+def is_code(value: float) -> bool:
+    """Whether loggers are known to write this for a missing value."""
+    return abs(value) > 1e15 or value in LIMITS or bool(CODE.fullmatch(f"{value:.7g}"))
+
+
+def codes(values: Array) -> Array:
+    """Where a well-known code stands far from all other values, and is not approached gradually."""
+    distance = remoteness(values, 2)
+    extremes = [value for value in np.unique(values[distance > 0]) if is_code(value)]
+    found = np.isin(values, extremes)
+    if found.any() and len(rest := values[~found & ~np.isnan(values)]):
+        low, high = np.quantile(rest, [0.05, 0.95])
+        return np.asarray(found & (np.maximum(low - values, values - high) > 2 * (high - low)))
+    return found
+
+
+def false_states(signal: Signal) -> Array:
+    """Where a state leaves its course abruptly and comes back as abruptly, for no known cause."""
+    found = new = _remote_stretches(signal)
+    for _ in range(3):  # spikes hide those next to them
+        if new.any():
+            signal = replace(signal, values=np.where(found, np.nan, signal.values))
+        is_switch = len(np.unique(signal.values[signal.known])) < 5
+        if is_switch or not (new := _excursions(signal)).any():
+            break
+        found = found | new
+    return found
+
+
+def false_actions(index: int, actions: Array, states: Array, firsts: Array) -> Array:
+    """Where an action lies far from its other values, and the states do not answer it."""
+    values, found = actions[:, index], np.zeros(len(actions), bool)
+    distance, is_code_row = remoteness(values, 0.5), codes(values)
+    is_remote = (distance > 0) & ~is_code_row
+    for start, stop in zip(*stretches(is_remote), strict=True):
+        is_remote[start:stop] = stop - start <= LONGEST_BURST or not values[start:stop].any()
+    if not (is_remote.any() or is_code_row.any()):
+        return found
+    inputs = np.array([filled(np.where(codes(x), np.nan, x), firsts) for x in actions.T]).T
+    bulk = values[(distance == 0) & ~is_code_row & ~np.isnan(values)]
+
+    def misfit(column: Array, rows: Array) -> float:
+        inputs[:, index] = filled(column, firsts)
+        return sum(_misfit(Signal(state, inputs, firsts), rows) for state in states.T)
+
+    # Real pulses and false values may share a column, so each side and size is judged by itself,
+    # and the more absurd it is, the less evidence is needed against it.
+    sides, is_huge = (values > np.nanmedian(values), values < np.nanmedian(values)), distance > 50
+    groups = [(is_code_row, -EVIDENCE)]
+    groups += [(is_remote & is_huge & side, 0) for side in sides]
+    groups += [(is_remote & ~is_huge & side, EVIDENCE) for side in sides]
+    for number, (group, needed) in enumerate(groups):
+        if group.any() and len(bulk):
+            others = np.logical_or.reduce([found, *(mask for mask, _ in groups[number + 1 :])])
+            given, rows = np.where(others, np.nan, values), ~lasting(others, ORDER)
+            without = misfit(np.where(group, np.nan, given), rows)
+            # A plant that saturates answers a pulse as if it were smaller.
+            limited = misfit(given.clip(bulk.min(), bulk.max()), rows)
+            if misfit(given, rows) - without > needed and limited > without - EVIDENCE:
+                found |= group
+    return found
+
+
+def _misfit(signal: Signal, usable: Array) -> float:
+    """The negative log-likelihood of an ARX model, but for a constant."""
+    rows = np.flatnonzero(usable & ~lasting(~signal.known, ORDER))
+    if len(rows) < 2 * signal.regressors.shape[1] or not signal.steps[rows].any():
+        return 0.0
+    chosen, steps = signal.regressors[rows], signal.steps[rows]
+    norms = np.linalg.norm(chosen, axis=0).clip(1e-300)
+    chosen = chosen / norms
+    weights = np.linalg.lstsq(chosen.T @ chosen, chosen.T @ steps, rcond=1e-13)[0]
+    return len(rows) / 2 * math.log(np.mean((steps - chosen @ weights) ** 2) + 1e-8 * steps.var())
+
+
+def _remote_stretches(signal: Signal) -> Array:
+    """Far outside all other values: briefly, or at one value for any time."""
+    rows = np.flatnonzero(signal.known)
+    values, found = signal.values[rows], np.zeros(len(signal.values), bool)
+    is_remote = remoteness(values, 2) > 0
+    if not 0 < is_remote.mean() < MOST_SHARE:
+        return found
+    owners = np.searchsorted(signal.firsts, rows, "right")
+    is_first, centre = np.diff(owners, prepend=0, append=0) != 0, np.median(values[~is_remote])
+    for start, stop in zip(*stretches(is_remote), strict=True):
+        own = values[start:stop]
+        edges = rows[[edge for edge in (start, stop) if not is_first[edge]]]
+        is_abrupt = (abs(signal.steps[edges]) > np.median(abs(own - centre)) / 4).all()
+        is_brief = len(own) <= LONGEST_BURST or own.min() == own.max()
+        is_from_rest = is_first[start] and stop == start + 1 and own[0] == 0
+        if is_abrupt and is_brief and not (is_from_rest or signal.is_driven[edges].any()):
+            found[rows[start:stop]] = True
+    return found
+
+
+def _excursions(signal: Signal) -> Array:
+    values, steps, known = signal.held, signal.steps, signal.known
+    # A blip that is small beside the signal's own movement does a model no harm.
+    smooth = ndimage.median_filter(values, 7, mode="nearest")
+    movement = np.quantile(abs(smooth - shifted(smooth, 2 * LONGEST_BURST))[known], 0.75)
+    harmless = max(movement, np.ptp(smooth) / 100) / 4
+    suspect = abs(values - smooth) > max(6 * np.quantile(abs(steps[known]), 0.75), harmless)
+    weights, residuals, rows = signal.arx(suspect & ~lasting(signal.is_driven, 2), harmless)
+    sizes = abs(residuals)
+    noise = max(float(np.quantile(sizes[rows], 0.9)), _resolution(signal))
+    least = max(3.5 * noise, harmless)
+    is_start = (sizes > least) & (abs(steps) > 0.3 * sizes)
+    is_start[signal.firsts + 1 - (signal.firsts + 1 == len(values))] = False  # of unknown inputs
+    starts = np.flatnonzero(is_start)
+    starts = np.sort(starts[np.argsort(-sizes[starts], kind="stable")[: ORDER * MOST_SPIKES]])
+
+    # `errors` are the residuals that remain when each excursion is replaced by its forecast.
+    errors, past = residuals.copy(), weights[:ORDER] + np.eye(ORDER)[0]
+    found, heights, stop = np.zeros(len(values), bool), np.zeros(len(values)), -1
+    for start in starts:
+        if start <= stop or abs(height := errors[start]) <= least:
+            continue
+        departures = _departures(signal, errors, past, start, noise)
+        end = start + len(departures) if departures else _end_of_plateau(signal, sizes, start)
+        if end and not signal.is_driven[[start, end]].any():
+            found[start:end], heights[start:end], stop = True, abs(height), end
+            carried = np.convolve(departures or values[start:end] - values[start - 1], past)
+            after = errors[end : end + ORDER]
+            after += carried[end - start - 1 :][: len(after)]
+    if not found.any() or found.sum() > MOST_SHARE * known.sum():
+        return np.zeros_like(found)
+    rest = np.sort(sizes[known & ~lasting(found, ORDER)])
+    found &= heights >= _beyond_the_tail(np.sort(heights[stretches(found)[0]]), rest, noise)
+    return np.asarray((found | _repeats(signal, found, 2 * noise)) & known)
+
+
+def _resolution(signal: Signal) -> float:
+    """The least step, or the usual one of a sensor that is read less often than it is logged."""
+    moves = signal.steps != 0
+    lone = abs(signal.steps[1:-1][moves[1:-1] & ~moves[:-2] & ~moves[2:]])
+    if len(lone) > max(8, moves.sum() / 2):
+        return float(np.quantile(lone, 0.9))
+    return float(np.diff(np.unique(signal.held)).min())
+
+
+def _departures(
+    signal: Signal, errors: Array, past: Array, start: int, noise: float
+) -> list[float]:
+    """How far each row lies from a forecast made before `start`, if they suddenly meet again."""
+    departures, last = [float(errors[start])], abs(errors[start])
+    piece = np.searchsorted(signal.firsts, start, "right")
+    end = signal.firsts[piece] - ORDER if piece < len(signal.firsts) else len(errors)
+    for row in range(start + 1, min(start + LONGEST_BURST + 1, end)):
+        recent = departures[: -ORDER - 1 : -1]
+        if not signal.known[row]:
+            departures.append(departures[-1])
+            continue
+        departure = errors[row] + float(past[: len(recent)] @ recent)
+        is_back = abs(departure) < min(last, abs(departures[0])) * 0.25 + noise
+        is_sudden = -signal.steps[row] * np.sign(departures[-1]) > 0.4 * last
+        # After a real disturbance the plant goes on from where it was put.
+        if is_back and is_sudden and abs(departure) < abs(errors[row]) + noise:
+            return departures
+        if abs(departure) < max(2 * noise, abs(departures[0]) / 4):
+            break
+        departures.append(departure)
+        last = abs(departure)
+    return []
+
+
+def _end_of_plateau(signal: Signal, sizes: Array, start: int) -> int:
+    """The row in which a state jumps back after it jumped to one value and kept it, or else 0."""
+    moves = signal.steps[start + 1 :] != 0
+    if len(moves) < 2 or moves[0] or not moves[length := int(moves.argmax())]:
+        return 0
+    end = start + 1 + length
+    entry, way_out = signal.steps[[start, end]]
+    around = abs(np.r_[signal.steps[start - 3 : start], signal.steps[end + 1 : end + 4]]).max()
+    is_sharp = min(abs(entry), abs(way_out)) > around > 0 and sizes[end] > sizes[start] / 4
+    return end if is_sharp and entry * way_out < 0 else 0
+
+
+def _beyond_the_tail(heights: Array, rest: Array, noise: float) -> float:
+    """The least of the rising heights that is more than the tail of the noise could give.
+
+    That is as far beyond all lower residuals as these are beyond the bulk, or more than
+    Student's t with three degrees of freedom reaches in so many rows.
+    """
+    if len(heights) > max(4, np.count_nonzero(rest > 2 * noise)):  # a tail thins out instead
+        return 0.0
+    lower = np.maximum(np.r_[0, heights[:-1]], rest[-2:][0] if len(rest) else 0)
+    limits = np.minimum(1.3 * lower**2 / noise, noise * (20 * len(rest)) ** (1 / 3))
+    return float(heights[heights > limits].min(initial=math.inf))
+
+
+def _repeats(signal: Signal, found: Array, least: float) -> Array:
+    """The other jumps to a value that several spikes share, which is therefore a code."""
+    values, counts = np.unique(signal.values[stretches(found)[0]], return_counts=True)
+    repeats = np.zeros_like(found)
+    starts, stops = stretches(np.isin(signal.values, values[counts > max(1, counts.sum() / 5)]))
+    for start, stop in zip(starts, stops, strict=True):
+        repeats[start:stop] = abs(signal.steps[[start, min(stop, len(found) - 1)]]).min() > least
+    return repeats

@@ -1,0 +1,143 @@
+"""Quick linear models of one signal, which tell what its past and the inputs account for.
+
+All trajectories lie end to end in one array, each after `ORDER` rows of NaN.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import fft
+
+from boltzdyn.data.gaps import held
+from boltzdyn_kernels.portable import Array
+
+ORDER = 4
+LONGEST_DELAY = 200
+MOST_ROWS = 10_000  # that a regression is fitted to
+MOST_INPUTS = 8
+EXPLAINED = 0.3  # the share of a jump that the inputs must account for, for it to be real
+
+
+def stretches(mask: Array) -> tuple[Array, Array]:
+    """The first row of each stretch that is true, and the row after its last."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def shifted(values: Array, lag: int) -> Array:
+    """Each row's value so many rows earlier."""
+    return np.concatenate([np.repeat(values[:1], lag, axis=0), values])[: len(values)]
+
+
+def lasting(mask: Array, rows: int) -> Array:
+    """True in those rows, and in so many after each."""
+    return np.convolve(mask, np.ones(rows + 1))[: len(mask)] > 0
+
+
+def solve(regressors: Array, target: Array, rows: Array) -> Array:
+    """Least squares on some of those rows, with weights of 0 for what they do not settle."""
+    rows = rows[:: len(rows) // MOST_ROWS + 1]
+    chosen = regressors[rows]
+    norms = np.linalg.norm(chosen, axis=0)
+    chosen = chosen / (norms := np.where(norms > 0, norms, 1))
+    gram = chosen.T @ chosen + 1e-12 * np.eye(len(norms))
+    return np.asarray(np.linalg.solve(gram, chosen.T @ target[rows]) / norms)
+
+
+def filled(values: Array, firsts: Array) -> Array:
+    """With the last value in each gap, and before a trajectory's first value that value."""
+    known = np.flatnonzero(~np.isnan(values))
+    values = values.copy()
+    if len(known):
+        values[firsts - ORDER] = values[
+            known[np.searchsorted(known, firsts).clip(0, len(known) - 1)]
+        ]
+    return held(values[:, None])[:, 0]
+
+
+@dataclass
+class Signal:
+    """A state with the inputs that may move it.
+
+    Attributes:
+        inputs: (rows, actions), without gaps.
+        firsts: the first row of each trajectory.
+    """
+
+    values: Array
+    inputs: Array
+    firsts: Array
+
+    @cached_property
+    def known(self) -> Array:
+        return np.asarray(~np.isnan(self.values))
+
+    @cached_property
+    def held(self) -> Array:
+        return filled(self.values, self.firsts)
+
+    @cached_property
+    def steps(self) -> Array:
+        """The change into each row."""
+        return np.asarray(self.known * (self.held - shifted(self.held, 1)))
+
+    @cached_property
+    def delayed_inputs(self) -> tuple[Array, Array]:
+        """Each input in the last few rows and about its likeliest dead time, and those lags."""
+        changes = self.inputs - shifted(self.inputs, 1)
+        changes[self.firsts - ORDER] = 0
+        size = fft.next_fast_len(len(changes) + LONGEST_DELAY, real=True)
+        spectrum = fft.rfft(np.sign(self.steps) * np.sqrt(abs(self.steps)), size)  # tames spikes
+        ranked = []
+        for index in np.flatnonzero(changes.any(axis=0)):
+            own = fft.rfft(changes[:, index], size).conj()
+            match = abs(fft.irfft(spectrum * own, size)[:LONGEST_DELAY])
+            ranked.append((-match.max() / np.linalg.norm(changes[:, index]), index, match.argmax()))
+        pairs = [
+            (index, lag)
+            for _, index, best in sorted(ranked)[:MOST_INPUTS]
+            for lag in sorted({*range(ORDER), *range(max(best - 2, 0), best + 2)})
+        ]
+        centred = self.inputs - self.inputs.mean(axis=0)
+        columns = np.array([shifted(centred[:, index], lag) for index, lag in pairs])
+        return columns.reshape(-1, len(changes)).T, np.array([lag for _, lag in pairs])
+
+    @cached_property
+    def is_driven(self) -> Array:
+        """Where the inputs account for the step. False readings cannot bias this regression."""
+        inputs, lags = self.delayed_inputs
+        changes, steps = (inputs - shifted(inputs, 1)) * self.known[:, None], self.steps
+        changes = changes / np.linalg.norm(changes, axis=0).clip(1e-300)
+        recent = changes[:, lags < ORDER]
+        at_once = recent @ solve(recent, steps, np.flatnonzero(recent.any(axis=1)))
+        # Some dead time fits any one spike, so there each row is foretold from the others alone.
+        gains = changes @ np.linalg.inv(changes.T @ changes + 1e-6 * np.eye(len(lags)))
+        leverage = (gains * changes).sum(axis=1)
+        later = (gains @ (changes.T @ steps) - leverage * steps) / (1 - leverage).clip(0.01)
+        return np.asarray(np.maximum(at_once * steps, later * steps) > EXPLAINED * steps**2)
+
+    @cached_property
+    def regressors(self) -> Array:
+        """For the step into each row: its own past, newest first, then the inputs and 1."""
+        centred = self.held - self.centre
+        past = [shifted(centred, lag) for lag in range(1, ORDER + 1)]
+        return np.array([*past, *self.delayed_inputs[0].T, np.ones(len(centred))]).T
+
+    @cached_property
+    def centre(self) -> float:
+        return float(np.median(self.held))
+
+    def arx(self, suspect: Array, harmless: float = 0.0) -> tuple[Array, Array, Array]:
+        """The weights, the residuals and the rows of an ARX model that outliers do not sway."""
+        left_out = suspect
+        for _ in range(3):
+            usable = self.known & ~lasting(left_out, ORDER)
+            complete = usable & ~lasting(~self.known, ORDER)
+            rows = np.flatnonzero(complete if 3 * complete.sum() > usable.sum() else usable)
+            rows = rows if len(rows) else np.flatnonzero(self.known)
+            weights = solve(self.regressors, self.steps, rows)
+            residuals = self.known * (self.steps - self.regressors @ weights)
+            limit = max(5 * np.quantile(abs(residuals[rows]), 0.75), harmless)
+            left_out = suspect | (abs(residuals) > limit) & ~self.is_driven
+        return weights, residuals, rows
