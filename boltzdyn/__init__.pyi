@@ -1,4 +1,5 @@
 from .core.adaptation import adapt
+from .core.alarms import Alarms
 from .core.forecast import ChoiceForecast, Forecast, StepForecast
 from .core.likelihood import Likelihood
 from .core.linearisation import Linearisation
@@ -15,6 +16,7 @@ from .registry import DatasetEntry, EvaluatorEntry, ExhibitEntry, ModelEntry, Ru
 from .studies.results import StudyResults, open_study
 
 __all__ = [
+    "Alarms",
     "BoltzdynError",
     "ChoiceForecast",
     "DatasetEntry",

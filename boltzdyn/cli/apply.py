@@ -120,18 +120,58 @@ def infer_actions(job: "Application") -> None:
 
 
 @applies("log_likelihood")
-def score(job: "Application") -> None:
-    """Score each row as an anomaly: its negative log-likelihood given the past. High is unusual."""
+def score(
+    job: "Application",
+    false_alarm_rate: Annotated[
+        float | None,
+        typer.Option(help="The share of sound rows that may have an alarm; by default 0.001."),
+    ] = None,
+    reference: Annotated[
+        list[Path] | None,
+        typer.Option(help="A sound recording on which to set the alarms' thresholds. Repeatable."),
+    ] = None,
+) -> None:
+    """Score each row as an anomaly, and give each sensor's residual and alarm."""
     import numpy as np
 
-    job.reserve(["score"])
-    found = job.model.log_likelihood(job.data)
-    scores = -job.table.per_row(found.values)
+    from boltzdyn.core.alarms import FALSE_ALARM_RATE
+
+    model, per_row, alarms = job.model, job.table.per_row, None
+    has_sensors = "predict" in model.entry.can and not (
+        model.schema.is_image or model.schema.is_binary
+    )
+    names = [f"{name}_{part}" for name in job.state_names for part in ("residual", "alarm")]
+    job.reserve(["score"], ["score", "alarm", *names])
+    if has_sensors or reference or false_alarm_rate is not None:
+        rate = FALSE_ALARM_RATE if false_alarm_rate is None else false_alarm_rate
+        sound = job.of_other(reference).data if reference else None
+        alarms = model.alarms(job.data, rate, reference=sound)
+    found = model.log_likelihood(job.data)
+    scores = -per_row(found.values)
     worst = np.argsort(np.nan_to_num(-scores, nan=np.inf), kind="stable")[:MOST_LISTED]
     rows = [int(row) + 1 for row in worst if not np.isnan(scores[row])]
     say(f"The most unusual data rows, counted from 1: {', '.join(map(str, rows))}")
-    job.deliver({"score": scores}, {"method": found.method, "most_unusual_rows": rows})
-    job.draw("anomaly scores", ["score"], None, [-own[:, None] for own in found.values])
+    columns = {"score": scores}
+    summary: dict[str, Any] = {"method": found.method, "most_unusual_rows": rows}
+    if alarms:
+        raised = (per_row(alarms.levels) > 1).astype(int)
+        pairs = zip(per_row(alarms.residuals).T, raised.T, strict=True)
+        columns["alarm"] = raised.max(axis=1)
+        columns |= dict(zip(names, (part for pair in pairs for part in pair), strict=True))
+        summary |= _alarm_summary(raised, job.state_names, alarms.false_alarm_rate)
+    job.deliver(columns, summary)
+    job.draw_scores([-own for own in found.values], alarms)
+
+
+def _alarm_summary(raised: Any, names: tuple[str, ...], rate: float) -> dict[str, Any]:
+    count, sensors = int(raised.any(axis=1).sum()), {}
+    say(f"Rows with an alarm: {count:,}, where chance would give about {rate * len(raised):.2g}.")
+    for name, own in zip(names, raised.T, strict=True):
+        first = int(own.argmax()) + 1 if own.any() else None
+        sensors[name] = {"rows": int(own.sum()), "first_row": first}
+        if first:
+            say(f"  {name!r}: {own.sum():,}, first in data row {first}")
+    return {"false_alarm_rate": rate, "alarm_rows": count, "alarms": sensors}
 
 
 @applies("fill")

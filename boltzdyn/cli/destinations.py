@@ -48,11 +48,11 @@ class Destinations:
     def check_model(self) -> None:
         self._require(self.out, "a boltzdyn model", lambda path: storage.kind_of(path) == "model")
 
-    def check_table(self, heading: Sequence[str] | None = None) -> None:
-        """`out` may be a table that a command left there, or one with just this heading."""
+    def check_table(self, *headings: Sequence[str]) -> None:
+        """`out` may be a table that a command left there, or one with just such a heading."""
 
         def is_own(path: Path) -> bool:
-            return _first_row(path) == heading or receipts.is_result(path)
+            return _first_row(path) in headings or receipts.is_result(path)
 
         self._require(self.out, "a table that boltzdyn wrote", is_own)
 

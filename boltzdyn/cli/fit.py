@@ -257,7 +257,7 @@ def _draw(search: "Search", model: "Model", table: "Readout", path: Path) -> Non
     forecast = model.simulate(search.runs, search.warmup)
     title = f"{model.name}: free runs on the held-back rows"
     names = (table.data.names or ())[: table.data.states[0].shape[1]]
-    draw_series(path, title, names, search.runs.states, forecast, PLOT_MARK)
+    draw_series(path, title, names, search.runs.states, forecast, PLOT_MARK, search.runs)
 
 
 def _print(result: dict[str, Any]) -> None:

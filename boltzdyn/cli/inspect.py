@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from boltzdyn import storage
 from boltzdyn.cli.files import reads_files
 from boltzdyn.data.readers.options import Reading
 
@@ -16,11 +17,16 @@ if TYPE_CHECKING:
 
 @reads_files
 def inspect(
-    file: Annotated[Path, typer.Argument(help="A table, a file of arrays, or a folder.")],
+    file: Annotated[Path, typer.Argument(help="A table, a file of arrays, a folder, or a model.")],
     reading: Reading,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
 ) -> None:
-    """Show a file's columns and time step, and what is doubtful in it."""
+    """Show a file's columns and time step, and what is doubtful in it; or describe a model."""
+    if file.is_file() and storage.kind_of(file) == "model":
+        from boltzdyn.cli.description import show
+
+        show(file, as_json)
+        return
     from boltzdyn.cli.summary import summarise
 
     summary = summarise(file, reading)

@@ -3,7 +3,7 @@
 import filecmp
 import tempfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from boltzdyn.cli.output import print_json, say
 from boltzdyn.cli.readout import Readout
 from boltzdyn.cli.remembered import Remembered
 from boltzdyn.cli.writer import beside_keys, heading, write_csv
+from boltzdyn.core.alarms import Alarms
 from boltzdyn.core.loading import load
 from boltzdyn.core.model import Model
 from boltzdyn.data.readers.options import Reading
@@ -31,6 +32,7 @@ class Application:
     table: Readout
     to: Destinations
     as_json: bool
+    options: Remembered
 
     @classmethod
     def open(
@@ -61,10 +63,16 @@ class Application:
         if columns[1] and not schema.actions:
             raise InputError(f"{path} was trained without actions, so --actions has no use.")
         optional = call == "infer_actions" and not columns[1]
-        table = _read(files, states, actions, Remembered.of(model, *reading), optional)
+        table = _read(files, states, actions, options := Remembered.of(model, *reading), optional)
         to.check(table.files)
         _warn_of_new_actions(model, table.data, actions)
-        return cls(model, table, to, as_json)
+        return cls(model, table, to, as_json, options)
+
+    def of_other(self, files: Sequence[Path]) -> Self:
+        """The same for other files with the same columns."""
+        table = self.options.load(files, self.table.states, self.table.actions)
+        self.to.check(table.files)
+        return replace(self, table=table)
 
     @property
     def data(self) -> Trajectories:
@@ -79,9 +87,9 @@ class Application:
     def action_names(self) -> tuple[str, ...]:
         return self.table.actions or _action_names(self.model)
 
-    def reserve(self, names: Iterable[str]) -> None:
-        """Before the work, check that `out` may be replaced by a table with these columns."""
-        self.to.check_table(heading(beside_keys(self.table, dict.fromkeys(names))))
+    def reserve(self, *names: Iterable[str]) -> None:
+        """Before the work, check that `out` is free, or a table with any of these headings."""
+        self.to.check_table(*(heading(beside_keys(self.table, dict.fromkeys(n))) for n in names))
 
     def reserve_with_stds(self, names: Sequence[str]) -> None:
         self.reserve(_names_with_stds(names))
@@ -128,7 +136,14 @@ class Application:
             from boltzdyn.figures.series import draw_series
 
             title = f"{self.model.name}: {title}"
-            draw_series(self.to.plot, title, names, truth, result, PLOT_MARK)
+            draw_series(self.to.plot, title, names, truth, result, PLOT_MARK, self.table.data)
+
+    def draw_scores(self, scores: Sequence[Array], alarms: Alarms | None) -> None:
+        if self.to.plot:
+            from boltzdyn.figures.series import draw_scores
+
+            title = f"{self.model.name}: anomaly scores"
+            draw_scores(self.to.plot, title, scores, alarms, PLOT_MARK, self.table.data)
 
     def _is_there(self, out: Path, table: Mapping[str, Any]) -> bool:
         """A file that may not be replaced is no obstacle if it is the very result."""

@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from boltzdyn.core.adaptation import MEMORY, Adaptation, student_scores
+from boltzdyn.core.alarms import WINDOWS, fit_sums
 from boltzdyn.core.dynamics import Prediction
 from boltzdyn.core.forecast import LEVELS
 from boltzdyn.storage import check_shapes
@@ -38,6 +39,7 @@ class Calibration:
         unknown_action: the variance that a missing action adds, (columns,).
         memory: the rows over which variances follow the recent errors; 0 if they do not.
         softmax: for a discrete action, the weights that turn its logits into probabilities.
+        sums: for alarms, the distributions of the one-step scores' moving sums.
     """
 
     weights: Array
@@ -46,6 +48,7 @@ class Calibration:
     unknown_action: Array
     memory: float = 0.0
     softmax: Array | None = None
+    sums: Array | None = None
 
     @classmethod
     def identity(cls, columns: int) -> Self:
@@ -82,6 +85,9 @@ class Calibration:
         else:
             floor = QUIETEST_PIXEL * noise.mean() if pooled else 0
             weights = _mixture(np.maximum(noise, floor), whole.variance, whole.leverage, squares)
+        if adaptive and not pooled:
+            plain, pairs = replace(found, weights=weights), zip(predictions, errors, strict=True)
+            found = replace(found, sums=fit_sums([e / plain.variance(p) ** 0.5 for p, e in pairs]))
         shortfall = np.sum(least) / noise.sum() if pooled else least / noise
         found = replace(found, weights=weights * np.fmax(shortfall, 1), memory=MEMORY * adaptive)
         if count < FEWEST_SCORES:
@@ -134,16 +140,18 @@ class Calibration:
             "unknown_action": self.unknown_action,
             "memory": np.array(float(self.memory)),
             **({} if self.softmax is None else {"softmax": self.softmax}),
+            **({} if self.sums is None else {"sums": self.sums}),
         }
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], columns: int) -> Self:
         shapes = {name: array.shape for name, array in cls.identity(columns).stored().items()}
         shapes |= {"softmax": (columns + 1,)} if "softmax" in arrays else {}
+        shapes |= {"sums": (2, len(WINDOWS), columns)} if "sums" in arrays else {}
         check_shapes(arrays, shapes | {"growth": (max(len(arrays["growth"]), 1), columns)})
         weights, scores, growth = arrays["weights"], arrays["scores"], arrays["growth"]
         rest = arrays["unknown_action"], float(arrays["memory"]), arrays.get("softmax")
-        return cls(weights, scores, growth, *rest)
+        return cls(weights, scores, growth, *rest, sums=arrays.get("sums"))
 
 
 def symmetric(scores: Array) -> Array:

@@ -13,6 +13,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 
 from boltzdyn import registry, storage
+from boltzdyn.core.alarms import Alarms
 from boltzdyn.core.forecast import Forecast
 from boltzdyn.core.likelihood import Likelihood
 from boltzdyn.core.linearisation import Linearisation
@@ -283,6 +284,9 @@ class Model(ABC):
 
     def linearise(self, states: Any = None, actions: Any = None) -> Linearisation:
         raise UnsupportedCallError(f"{self.name} cannot be linearised: it is no model of motion.")
+
+    def alarms(self, data: Trajectories, *arguments: Any, **options: Any) -> Alarms:
+        raise UnsupportedCallError(f"{self.name} gives no alarms: it is no model of motion.")
 
     # The calls that some models answer. Their families' pages in the manual describe them.
 

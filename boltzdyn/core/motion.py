@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from boltzdyn.core import denoising, softmax
+from boltzdyn.core import alarms, denoising, softmax
 from boltzdyn.core.adaptation import Adaptation
+from boltzdyn.core.alarms import FALSE_ALARM_RATE, Alarms
 from boltzdyn.core.bands import Bands, RunState, warn_if_held
 from boltzdyn.core.calibrated import CalibratedModel
 from boltzdyn.core.dynamics import Prediction
@@ -357,6 +358,69 @@ class MotionModel(CalibratedModel):
                 if not (reason := own.obstacle()):
                     return own.about(states, actions)
         raise UnsupportedCallError(f"This {self.name} cannot be linearised: {reason}.")
+
+    def alarms(
+        self,
+        data: Trajectories,
+        false_alarm_rate: float = FALSE_ALARM_RATE,
+        *,
+        reference: Trajectories | None = None,
+    ) -> Alarms:
+        """Each sensor's residuals, and alarms for a spike, a bias or a drift in them.
+
+        A row's alarm rests on that row and those before it.
+
+        Args:
+            false_alarm_rate: the share of sound rows that may have an alarm, over all sensors.
+            reference: sound recordings on which to set the thresholds. By default they come from
+                the rows on which the model was calibrated.
+
+        Returns:
+            `.residuals`, `.levels` and `.by_sensor`, each a (T, d) array for each trajectory, and
+            `.raised`, a (T,) array for each.
+
+        Example:
+            >>> import numpy as np, boltzdyn as bd
+            >>> sound, new = np.random.default_rng(0).normal(size=(2, 1000))
+            >>> model = bd.create("var").fit(bd.Trajectories(sound))
+            >>> new[500:] += 1
+            >>> (raised,) = model.alarms(bd.Trajectories(new)).raised
+            >>> bool(raised[600:].all())
+            True
+        """
+        limits = {"least": 0, "most": 0.5, "positive": True}
+        rate, schema = checked("false_alarm_rate", float, limits, false_alarm_rate), self.schema
+        if schema.is_image or schema.is_binary:
+            raise UnsupportedCallError(
+                "Alarms are for sensors, not images or bits. Use log_likelihood."
+            )
+        calibration, scaler = self._calibration(), schema.states.scaler
+        sums = calibration.sums
+        if reference is not None:
+            sums = alarms.fit_sums(self._residuals(self._forecastable(reference).data)[1])
+        elif sums is None:
+            sums = alarms.assumed_sums(calibration.growth.max(axis=0))
+        alignment, residuals, levels = self._forecastable(data), [], []
+        for states, mean, scores in zip(
+            alignment.data.states, *self._residuals(alignment.data), strict=True
+        ):
+            residual = states - scaler.inverse(mean)
+            # A column that was constant in training is in alarm whenever it is not.
+            level = np.where(np.abs(residual) > 1e-6 * np.abs(scaler.low), np.inf, 0 * residual)
+            level[:, scaler.kept] = alarms.levels(scores, sums, rate)
+            residuals.append(alignment.states(residual))
+            levels.append(alignment.states(level))
+        return Alarms(residuals, levels, rate)
+
+    def _residuals(self, data: Trajectories) -> tuple[list[Array], list[Array]]:
+        """One-step means, and their errors over deviations that no fault can widen."""
+        signals, bands, scores = self._signals(data), self._bands(), []
+        with self._computing(double=self._is_small) as backend:
+            predictions = self._one_step(backend, data)
+        for index, own in enumerate(predictions):
+            variance = bands.calibrated(own, signals.unknown(index))
+            scores.append((signals.states[index] - own.mean) / np.sqrt(variance))
+        return [own.mean for own in predictions], scores
 
     def _require_calibration(self) -> None:
         if self.schema and not self.calibrations:
