@@ -20,13 +20,14 @@ def frozen(signal: Signal) -> Array:
     usual = np.quantile(np.r_[lengths, np.ones(readings - len(lengths))], 0.9)
     is_long = lengths >= max(SHORTEST, 4 * usual)
     longest_short = lengths[~is_long].max(initial=1)
+    is_fine = (lengths[~is_long] - 1).sum() < 0.2 * readings
     resolution = max(np.diff(distinct).min(), 1e-7 * np.ptp(distinct))
     for start, stop in zip(starts[is_long], stops[is_long], strict=True):
         value, length = values[start], stop - start + 1
         margin = min(value - distinct[0], distinct[-1] - value)
         if margin < 1.5 * resolution:
             continue
-        if length > 2 * longest_short and value != 0:
+        if length > 2 * longest_short and value != 0 and is_fine:
             found[start:stop] = _loses_its_noise(signal, start, stop, resolution)
         if not found[start] and margin > 0.01 * np.ptp(distinct):
             is_lasting = length > 4 * max(SHORTEST, longest_short)

@@ -65,7 +65,7 @@ def codes(values: Array) -> Array:
 
 def false_states(signal: Signal) -> Array:
     """Where a state leaves its course abruptly and comes back as abruptly, for no known cause."""
-    found = new = _remote_stretches(signal)
+    found = new = _remote_stretches(signal) | _plateaus(signal)
     for _ in range(3):  # spikes hide those next to them
         if new.any():
             signal = replace(signal, values=np.where(found, np.nan, signal.values))
@@ -83,36 +83,39 @@ def false_actions(index: int, actions: Array, states: Array, firsts: Array) -> A
     is_remote = (distance > 0) & ~is_code_row
     for start, stop in zip(*stretches(is_remote), strict=True):
         is_remote[start:stop] = stop - start <= LONGEST_BURST or not values[start:stop].any()
-    if not (is_remote.any() or is_code_row.any()):
+    bulk = values[(distance == 0) & ~is_code_row & ~np.isnan(values)]
+    if not (len(bulk) and (is_remote | is_code_row).any()):
         return found
     inputs = np.array([filled(np.where(codes(x), np.nan, x), firsts) for x in actions.T]).T
-    bulk = values[(distance == 0) & ~is_code_row & ~np.isnan(values)]
+    inputs[:, index] = filled(values.clip(bulk.min(), bulk.max()), firsts)
+    dead_times = [Signal(state, inputs, firsts).dead_times for state in states.T]
 
-    def misfit(column: Array, rows: Array) -> float:
-        inputs[:, index] = filled(column, firsts)
-        return sum(_misfit(Signal(state, inputs, firsts), rows) for state in states.T)
+    def misfit(group: Array, instead: float | Array) -> float:
+        inputs[:, index] = filled(np.where(group, instead, np.where(found, np.nan, values)), firsts)
+        signals = [Signal(state, inputs, firsts) for state in states.T]
+        for signal, own in zip(signals, dead_times, strict=True):
+            signal.dead_times = own
+        return sum(map(_misfit, signals))
 
-    # Real pulses and false values may share a column, so each side and size is judged by itself,
+    # Real pulses and false values may share a column, so each size and side is judged by itself,
     # and the more absurd it is, the less evidence is needed against it.
-    sides, is_huge = (values > np.nanmedian(values), values < np.nanmedian(values)), distance > 50
-    groups = [(is_code_row, -EVIDENCE)]
-    groups += [(is_remote & is_huge & side, 0) for side in sides]
+    sides, is_huge = (values > bulk.max(), values < bulk.min()), distance > 50
+    groups = [(is_code_row, -EVIDENCE), (is_remote & is_huge, 0)]
     groups += [(is_remote & ~is_huge & side, EVIDENCE) for side in sides]
-    for number, (group, needed) in enumerate(groups):
-        if group.any() and len(bulk):
-            others = np.logical_or.reduce([found, *(mask for mask, _ in groups[number + 1 :])])
-            given, rows = np.where(others, np.nan, values), ~lasting(others, ORDER)
-            without = misfit(np.where(group, np.nan, given), rows)
+    for group, needed in groups:
+        if group.any():
+            without = misfit(group, np.nan)
             # A plant that saturates answers a pulse as if it were smaller.
-            limited = misfit(given.clip(bulk.min(), bulk.max()), rows)
-            if misfit(given, rows) - without > needed and limited > without - EVIDENCE:
-                found |= group
+            is_answered = (
+                misfit(group, values.clip(bulk.min(), bulk.max())) < without - EVIDENCE / 2
+            )
+            found |= group & (misfit(group, values) - without > needed and not is_answered)
     return found
 
 
-def _misfit(signal: Signal, usable: Array) -> float:
+def _misfit(signal: Signal) -> float:
     """The negative log-likelihood of an ARX model, but for a constant."""
-    rows = np.flatnonzero(usable & ~lasting(~signal.known, ORDER))
+    rows = np.flatnonzero(~lasting(~signal.known, ORDER))
     if len(rows) < 2 * signal.regressors.shape[1] or not signal.steps[rows].any():
         return 0.0
     chosen, steps = signal.regressors[rows], signal.steps[rows]
@@ -142,6 +145,37 @@ def _remote_stretches(signal: Signal) -> Array:
     return found
 
 
+def _plateaus(signal: Signal) -> Array:
+    """At the lowest or highest value, well apart from the rest: 0, or a rail that it sticks to."""
+    values, found = signal.values, np.zeros(len(signal.values), bool)
+    distinct = np.unique(values[signal.known])
+    if len(distinct) < 20:
+        return found
+    for value, nearest in (distinct[:2], distinct[:-3:-1]):
+        is_at = values == value
+        starts, stops = stretches(is_at)
+        others = signal.known & ~is_at
+        is_stuck = (stops - starts).max() > 4 and np.mean(signal.steps[others] == 0) < 0.2
+        is_apart = abs(nearest - value) > 0.15 * (distinct[-2] - distinct[1])
+        if is_apart and (value == 0 or is_stuck) and is_at.sum() < MOST_SHARE * signal.known.sum():
+            entries = starts[~np.isin(starts, signal.firsts)]  # or it starts from rest
+            edges = np.r_[entries, stops[stops < len(values)]]
+            if len(entries) and signal.is_driven[edges].mean() <= 0.5:
+                found |= is_at
+    return found
+
+
+def _is_prompted(signal: Signal, start: int, end: int) -> bool:
+    """Whether the inputs account for either edge, or change at both, as they seldom do."""
+    for index, lag in signal.dead_times.items():
+        changes = signal.input_changes[:, index]
+        for back in {0, 1, lag}:
+            is_at_both = back <= start and changes[start - back] and changes[end - back]
+            if is_at_both and signal.busy_shares[index] < 0.4:
+                return True
+    return bool(signal.is_driven[[start, end]].any())
+
+
 def _excursions(signal: Signal) -> Array:
     values, steps, known = signal.held, signal.steps, signal.known
     # A blip that is small beside the signal's own movement does a model no harm.
@@ -165,10 +199,9 @@ def _excursions(signal: Signal) -> Array:
         if start <= stop or abs(height := errors[start]) <= least:
             continue
         departures = _departures(signal, errors, past, start, noise)
-        end = start + len(departures) if departures else _end_of_plateau(signal, sizes, start)
-        if end and not signal.is_driven[[start, end]].any():
+        if departures and not _is_prompted(signal, start, end := start + len(departures)):
             found[start:end], heights[start:end], stop = True, abs(height), end
-            carried = np.convolve(departures or values[start:end] - values[start - 1], past)
+            carried = np.convolve(departures, past)
             after = errors[end : end + ORDER]
             after += carried[end - start - 1 :][: len(after)]
     if not found.any() or found.sum() > MOST_SHARE * known.sum():
@@ -210,18 +243,6 @@ def _departures(
         departures.append(departure)
         last = abs(departure)
     return []
-
-
-def _end_of_plateau(signal: Signal, sizes: Array, start: int) -> int:
-    """The row in which a state jumps back after it jumped to one value and kept it, or else 0."""
-    moves = signal.steps[start + 1 :] != 0
-    if len(moves) < 2 or moves[0] or not moves[length := int(moves.argmax())]:
-        return 0
-    end = start + 1 + length
-    entry, way_out = signal.steps[[start, end]]
-    around = abs(np.r_[signal.steps[start - 3 : start], signal.steps[end + 1 : end + 4]]).max()
-    is_sharp = min(abs(entry), abs(way_out)) > around > 0 and sizes[end] > sizes[start] / 4
-    return end if is_sharp and entry * way_out < 0 else 0
 
 
 def _beyond_the_tail(heights: Array, rest: Array, noise: float) -> float:

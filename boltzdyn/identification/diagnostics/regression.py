@@ -83,46 +83,60 @@ class Signal:
         return np.asarray(self.known * (self.held - shifted(self.held, 1)))
 
     @cached_property
-    def delayed_inputs(self) -> tuple[Array, Array]:
-        """Each input in the last few rows and about its likeliest dead time, and those lags."""
+    def input_changes(self) -> Array:
         changes = self.inputs - shifted(self.inputs, 1)
         changes[self.firsts - ORDER] = 0
-        size = fft.next_fast_len(len(changes) + LONGEST_DELAY, real=True)
+        return np.asarray(changes)
+
+    @cached_property
+    def busy_shares(self) -> Array:
+        """Of the rows in which each input changes."""
+        return np.asarray((self.input_changes != 0).mean(axis=0))
+
+    @cached_property
+    def dead_times(self) -> dict[int, int]:
+        """The inputs whose changes best match the steps, each with the lag at which they do."""
+        size = fft.next_fast_len(len(self.values) + LONGEST_DELAY, real=True)
         spectrum = fft.rfft(np.sign(self.steps) * np.sqrt(abs(self.steps)), size)  # tames spikes
         ranked = []
-        for index in np.flatnonzero(changes.any(axis=0)):
-            own = fft.rfft(changes[:, index], size).conj()
-            match = abs(fft.irfft(spectrum * own, size)[:LONGEST_DELAY])
-            ranked.append((-match.max() / np.linalg.norm(changes[:, index]), index, match.argmax()))
-        pairs = [
-            (index, lag)
-            for _, index, best in sorted(ranked)[:MOST_INPUTS]
+        for index, changes in enumerate(self.input_changes.T):
+            if changes.any():
+                match = fft.irfft(spectrum * fft.rfft(changes, size).conj(), size)
+                match = abs(match[:LONGEST_DELAY]) / np.linalg.norm(changes)
+                ranked.append((-match.max(), index, int(match.argmax())))
+        return {index: lag for _, index, lag in sorted(ranked)[:MOST_INPUTS]}
+
+    @cached_property
+    def delayed_inputs(self) -> Array:
+        """Each input in the last few rows, and about its dead time."""
+        centred = self.inputs - self.inputs.mean(axis=0)
+        columns = [
+            shifted(centred[:, index], lag)
+            for index, best in self.dead_times.items()
             for lag in sorted({*range(ORDER), *range(max(best - 2, 0), best + 2)})
         ]
-        centred = self.inputs - self.inputs.mean(axis=0)
-        columns = np.array([shifted(centred[:, index], lag) for index, lag in pairs])
-        return columns.reshape(-1, len(changes)).T, np.array([lag for _, lag in pairs])
+        return np.array(columns).reshape(-1, len(centred)).T
 
     @cached_property
     def is_driven(self) -> Array:
         """Where the inputs account for the step. False readings cannot bias this regression."""
-        inputs, lags = self.delayed_inputs
-        changes, steps = (inputs - shifted(inputs, 1)) * self.known[:, None], self.steps
+        inputs, steps = self.delayed_inputs, self.steps
+        changes = (inputs - shifted(inputs, 1)) * self.known[:, None]
         changes = changes / np.linalg.norm(changes, axis=0).clip(1e-300)
-        recent = changes[:, lags < ORDER]
-        at_once = recent @ solve(recent, steps, np.flatnonzero(recent.any(axis=1)))
-        # Some dead time fits any one spike, so there each row is foretold from the others alone.
-        gains = changes @ np.linalg.inv(changes.T @ changes + 1e-6 * np.eye(len(lags)))
+        # Some dead time fits any one spike, so each row is foretold from the others alone.
+        gains = changes @ np.linalg.inv(changes.T @ changes + 1e-6 * np.eye(changes.shape[1]))
         leverage = (gains * changes).sum(axis=1)
-        later = (gains @ (changes.T @ steps) - leverage * steps) / (1 - leverage).clip(0.01)
-        return np.asarray(np.maximum(at_once * steps, later * steps) > EXPLAINED * steps**2)
+        expected = (gains @ (changes.T @ steps) - leverage * steps) / (1 - leverage).clip(0.01)
+        is_step_test = np.count_nonzero(self.input_changes, axis=0) < 3
+        is_answer = lasting(self.input_changes[:, is_step_test].any(axis=1), ORDER - 1)
+        return np.asarray((expected * steps > EXPLAINED * steps**2) | is_answer)
 
     @cached_property
     def regressors(self) -> Array:
         """For the step into each row: its own past, newest first, then the inputs and 1."""
         centred = self.held - self.centre
         past = [shifted(centred, lag) for lag in range(1, ORDER + 1)]
-        return np.array([*past, *self.delayed_inputs[0].T, np.ones(len(centred))]).T
+        return np.array([*past, *self.delayed_inputs.T, np.ones(len(centred))]).T
 
     @cached_property
     def centre(self) -> float:

@@ -53,17 +53,18 @@ def screen(data: Trajectories) -> Screening:
     """
     if data.frame_shape or is_binary(data.states) or sum(map(len, data.states)) < FEWEST_ROWS:
         return Screening(data, [])
-    screener = _Screener(data)
     is_discrete = bool(data.actions and are_one_hot(data.actions))
-    states, actions = screener.states, screener.actions
-    cut, names = data.widths[0], screener.names
-
-    # The states are judged first, by actions that are at least not absurd.
-    plausible = [np.where(outliers.codes(own), np.nan, own) for own in actions.T]
-    inputs = np.array([filled(own, screener.firsts) for own in plausible]).reshape(-1, len(states))
-    periods = [screener.mend_state(index, inputs.T) for index in range(cut)]
+    screener = _Screener(data)
+    states, actions, names, cut = screener.states, screener.actions, screener.names, data.widths[0]
+    # False states hide whether the plant answers an action, and false actions why a state jumps.
+    recorded = states.copy()
+    periods = screener.mend_states()
+    on_states = len(screener.findings)
     for index in () if is_discrete else range(actions.shape[1]):
         screener.mend_action(index)
+    if len(screener.findings) > on_states:
+        states[:], screener.findings[:on_states] = recorded, []
+        periods = screener.mend_states()
 
     findings, is_changed = screener.findings, bool(screener.findings)
     if not is_discrete:
@@ -102,8 +103,14 @@ class _Screener:
         pairs = zip(self.firsts, like, strict=True)
         return [np.array(joined[first : first + len(x)], x.dtype, order="C") for first, x in pairs]
 
-    def mend_state(self, index: int, inputs: Array) -> float | None:
-        """Returns the period, if it is an angle."""
+    def mend_states(self) -> list[float | None]:
+        """Returns their periods."""
+        plausible = (np.where(outliers.codes(own), np.nan, own) for own in self.actions.T)
+        inputs = np.array([filled(own, self.firsts) for own in plausible])
+        inputs = inputs.reshape(-1, len(self.states)).T
+        return [self._mend_state(index, inputs) for index in range(self.states.shape[1])]
+
+    def _mend_state(self, index: int, inputs: Array) -> float | None:
         values, name, period = self.states[:, index], self.names[index], self.periods[index]
         if np.isfinite(values).sum() < FEWEST_ROWS or np.nanmin(values) == np.nanmax(values):
             return period
