@@ -132,6 +132,12 @@ def test_no_run_learns_from_the_rows_that_it_is_scored_on(tmp_path):
         assert is_rejoined == (scored == "test")
 
 
+def test_a_run_without_validation_data_does_not_wait_for_it_to_stop(tmp_path):
+    (planned,) = plan(tmp_path, [{"model": "crbm"}], {"learn_from": "estimation"}).runs
+    assert "validation" not in planned.train.inputs
+    assert planned.train.parameters["rule_options"]["patience"] == 0
+
+
 def test_the_key_of_a_search_covers_its_candidates_and_their_defaults(tmp_path):
     search, linear = (own.train for own in plan(tmp_path, [{"model": ["fit", "arx"]}]).runs)
     code = module_hashes(search.modules).keys()

@@ -199,6 +199,8 @@ def _model_runs(
                 given.setdefault("input_history", max(history, 1))
             model_options = asdict(entry.options(**given))
             rule_options = asdict(learners.rule_options(rule, model, for_rule))
+            if rejoined and "patience" in of_rule:  # no rows are left on which to stop
+                rule_options["patience"] = 0
             resolved = model_options | rule_options
             _check_warmup(entry, resolved, name, dataset)
             if rendered:
