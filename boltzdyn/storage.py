@@ -145,6 +145,7 @@ def stamp(kind: str, content: Mapping[str, Any]) -> dict[str, Any]:
         choice: `choice.json` in the store, which names the setting that `choose` found best.
         owners, plan, reads, hashes, locations: bookkeeping in a `.state` folder, which holds no
             result.
+        onnx: the ONNX file that `convert` writes, with this heading in its metadata.
         receipt: the digest, in the cache, by which a command knows a table that it wrote.
     """
     return {"format": f"boltzdyn-{kind}", "version": VERSIONS.get(kind, 1), **content}

@@ -48,6 +48,9 @@ class Destinations:
     def check_model(self) -> None:
         self._require(self.out, "a boltzdyn model", lambda path: storage.kind_of(path) == "model")
 
+    def check_own(self, kind: str, is_own: Callable[[Path], bool]) -> None:
+        self._require(self.out, kind, is_own)
+
     def check_table(self, *headings: Sequence[str]) -> None:
         """`out` may be a table that a command left there, or one with just such a heading."""
 

@@ -9,6 +9,7 @@ import typer
 
 from boltzdyn.cli import apply, audit, pipeline
 from boltzdyn.cli.classify import classify
+from boltzdyn.cli.convert import convert
 from boltzdyn.cli.ending import plain_endings
 from boltzdyn.cli.fit import fit
 from boltzdyn.cli.inspect import inspect
@@ -24,6 +25,7 @@ for command in (inspect, fit, apply.predict, apply.simulate, apply.infer_actions
     app.command()(command)
 for command in (apply.score, apply.fill, apply.evaluate, classify, pipeline.models):
     app.command()(command)
+app.command()(convert)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
     pipeline.run
 )

@@ -288,6 +288,9 @@ class Model(ABC):
     def alarms(self, data: Trajectories, *arguments: Any, **options: Any) -> Alarms:
         raise UnsupportedCallError(f"{self.name} gives no alarms: it is no model of motion.")
 
+    def to_onnx(self, path: str | PathLike[str], force: bool = False) -> None:
+        raise UnsupportedCallError(f"{self.name} cannot be exported: it is no model of motion.")
+
     # The calls that some models answer. Their families' pages in the manual describe them.
 
     @capability

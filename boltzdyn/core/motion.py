@@ -4,11 +4,14 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from boltzdyn.core import alarms, denoising, softmax
+from boltzdyn import storage
+from boltzdyn.core import alarms, denoising, export, softmax
 from boltzdyn.core.adaptation import Adaptation
 from boltzdyn.core.alarms import FALSE_ALARM_RATE, Alarms
 from boltzdyn.core.bands import Bands, RunState, warn_if_held
@@ -42,6 +45,10 @@ class MotionModel(CalibratedModel):
     def _is_small(self) -> bool:
         """Whether it forecasts in float64, in which an optimiser's finite differences work."""
         return False
+
+    def _exported_step(self) -> export.Step | None:
+        """Its step as a graph, if it has one."""
+        return None
 
     def _log_density(
         self, backend: Backend, data: Trajectories, options: StepLikelihoodOptions
@@ -411,6 +418,35 @@ class MotionModel(CalibratedModel):
             residuals.append(alignment.states(residual))
             levels.append(alignment.states(level))
         return Alarms(residuals, levels, rate)
+
+    def to_onnx(self, path: str | PathLike[str], force: bool = False) -> None:
+        """Write one step of the model's mean as an ONNX file, whose metadata says how to call it.
+
+        Args:
+            path: the file. It replaces an earlier export, and any other file only with `force`.
+            force: whether any file may be replaced.
+
+        Example:
+            >>> import tempfile, numpy as np, boltzdyn as bd
+            >>> model = bd.create("var").fit(bd.Trajectories(np.sin(np.arange(99) / 5)))
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     model.to_onnx(f"{folder}/wave.onnx")
+        """
+        self._require_calibration()
+        schema, file = self.schema, Path(path).expanduser()
+        if schema.is_image or schema.is_binary or not (step := self._exported_step()):
+            raise UnsupportedCallError(
+                f"This {self.name} cannot be exported. These can, if their states are not images "
+                f"or bits: {export.MODELS}."
+            )
+        holds_data = file.is_file() and file.stat().st_size and not storage.is_stream(file)
+        if holds_data and not (force or export.is_export(file)):
+            raise InputError(
+                f"{file} exists, and is not an ONNX file that boltzdyn wrote. Choose another "
+                "name, or give force=True."
+            )
+        delay = getattr(self.options, "input_delay", 1)
+        export.write_onnx(file, self.name, schema, step, delay, self.min_warmup)
 
     def _residuals(self, data: Trajectories) -> tuple[list[Array], list[Array]]:
         """One-step means, and their errors over deviations that no fault can widen."""

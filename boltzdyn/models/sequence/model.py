@@ -18,6 +18,7 @@ from boltzdyn.errors import InputError
 from boltzdyn.models.sequence import actions, filling, phases
 from boltzdyn.models.sequence.builder import Builder
 from boltzdyn.models.sequence.dynamics import SequenceDynamics
+from boltzdyn.models.sequence.exported import ExportedStep
 from boltzdyn.models.sequence.forecasts import GAP_COPIES, Forecaster
 from boltzdyn.models.sequence.network import TemporalRbm
 from boltzdyn.models.sequence.scoring import choose_method, score_steps
@@ -107,6 +108,11 @@ class SequenceModel(MotionModel):
     def _dynamics(self, backend: Backend, sampling: Sampling) -> SequenceDynamics:
         forecaster = self._forecaster(backend, sampling.seed)
         return SequenceDynamics(sampling, forecaster, self._lags, self.schema.is_image)
+
+    def _exported_step(self) -> ExportedStep | None:
+        store = ParameterStore(open_backend("cpu", 1, np.float64), self._arrays)
+        network = self._network(store, self._is_linear)
+        return ExportedStep.of(network, self._lags, self.schema.action_size, self._sampled)
 
     def _one_step(self, backend: Backend, data: Trajectories, seed: int = 0) -> list[Prediction]:
         moments = self._along(backend, data, Forecaster.along_gaps, GAP_COPIES, seed)
