@@ -13,7 +13,6 @@ autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 napoleon_use_ivar = True
 toc_object_entries_show_parents = "hide"
-smartquotes = False  # it would turn the two hyphens of an option into a dash
 
 html_theme = "furo"
 html_math_renderer = "mathml"

@@ -75,9 +75,11 @@ def page() -> Iterator[str]:
     yield "## Classes"
     for name, kind in public.items():
         if inspect.isclass(kind):
-            listed = ", ".join(members(kind))
-            shown = f"\n   :members: {listed}\n   :inherited-members:" if listed else ""
-            yield _rst(f".. autoclass:: {name}{shown}")
+            directives = [f".. autoclass:: {name}"]
+            for member in members(kind):
+                what = "method" if callable(getattr(kind, member)) else "property"
+                directives.append(f"   .. auto{what}:: {member}")
+            yield _rst("\n\n".join(directives))
     yield "## Errors and warnings"
     yield _rst(".. automodule:: boltzdyn.errors\n   :members:\n   :exclude-members: unknown")
 

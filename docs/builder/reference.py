@@ -18,9 +18,11 @@ from boltzdyn.provenance import lineage
 from boltzdyn.provenance.records import Record
 from boltzdyn.studies import config
 from docs.builder import interface
+from docs.builder.pages import ROOT
 
 # A paragraph that readers of the plain Markdown see in the place of the generated text.
 PLACE = re.compile(r"^<!-- generated: (\S+) -->\n(?:.+\n)*", re.MULTILINE)
+FAMILY_PAGES = {"hopfield": "diffusion", "state_rbm": "identification"}  # others have their own
 SECTIONS: dict[str, type[BaseModel]] = {
     "config.yaml": config.Settings,
     "The top level": config.Study,
@@ -43,7 +45,7 @@ def models() -> Iterator[str]:
         rules = [f"[`{rule}`](rules.md#{rule})" for rule in registry.rules_for(name)]
         title = f"**{entry.profile.title}.** " if entry.profile else ""
         yield f"## {name}"
-        yield title + _summary(entry.implementation())
+        yield title + _explained(entry)
         yield f"Its rules are {', '.join(rules)}; the default is `{entry.default_rule}`."
         yield f"It answers {', '.join(f'[`{call}`](python.md#{call})' for call in entry.can)}."
         yield _options(descriptions.model_options(name))
@@ -56,8 +58,8 @@ def rules() -> Iterator[str]:
         yield f"## {name}"
         for form in (own for own in registry.entries(registry.RuleEntry) if own.name == name):
             able = [own for own, entry in registry.models().items() if form.needs in entry.offers]
-            summary = "" if form.needs == registry.CLOSED_FORM else _summary(form.implementation())
-            yield f"For {', '.join(f'[`{own}`](models.md#{own})' for own in able)}. {summary}"
+            linked = ", ".join(f"[`{own}`](models.md#{own})" for own in able)
+            yield f"For {linked}. {_explained(form)}"
             yield _options(descriptions.described(form.options()))
 
 
@@ -67,16 +69,16 @@ def commands() -> Iterator[str]:
         arguments = [own for own in command.params if own.param_type_name == "argument"]
         yield f"## {name}"
         yield f"```text\nboltzdyn {' '.join([name, *map(_spelling, arguments)])} [OPTIONS]\n```"
-        yield inspect.cleandoc(command.help)
+        yield _help(command.help)
         rows = (
-            [f"`{_spelling(own)}`", _flag_default(own), own.help or ""] for own in command.params
+            [f"`{_spelling(own)}`", _flag_default(own), _help(own.help)] for own in command.params
         )
         yield _table(["Argument or option", "Default", "Meaning"], rows)
 
 
 def study_file() -> Iterator[str]:
     for title, kind in SECTIONS.items():
-        inherited = {*kind.__bases__[0].__pydantic_fields__} - {*inspect.get_annotations(kind)}  # type: ignore[attr-defined]
+        inherited = {*kind.__bases__[0].__pydantic_fields__} - {*inspect.get_annotations(kind)}
         schemas, rows = kind.model_json_schema()["properties"], []
         for name, key in kind.model_fields.items():
             if name not in {*inherited, "source"}:
@@ -119,8 +121,20 @@ PARTS: dict[str, Callable[[], Iterator[str]]] = {
 }
 
 
+def _explained(entry: registry.Entry) -> str:
+    """A link to the page of its family, which is a folder of `boltzdyn.models`."""
+    folder = entry.module.removeprefix("boltzdyn.models.").partition(".")[0]
+    page = f"{FAMILY_PAGES.get(folder, folder)}.md"
+    return f"[Its family's page](../{page}) explains it." * (ROOT / "docs" / page).is_file()
+
+
 def _summary(kind: Any) -> str:
     return " ".join(inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0].split())
+
+
+def _help(text: str | None) -> str:
+    """With options as code, or their two hyphens would be set as a dash."""
+    return re.sub(r"(?<![`\w-])--[\w-]+", r"`\g<0>`", inspect.cleandoc(text or ""))
 
 
 def _spelling(parameter: Any) -> str:

@@ -31,7 +31,7 @@ def read(
     axes: str | None = None,
     labels: str | int | None = None,
 ) -> Trajectories:
-    """Read tables, files of arrays, images or pandas frames. docs/files.md lists the formats.
+    """Read tables, files of arrays, images or pandas frames.
 
     Args:
         paths: a file, a folder or a data frame, or several. Each is at least one trajectory.
@@ -44,7 +44,7 @@ def read(
         episode: the column that tells trajectories apart. By default one called `episode`,
             and flags such as `done` or `terminals`.
         missing: numbers or words that stand for a missing value, beside the usual spellings.
-        dt: the time step, for a file without times, for the grid, or to use every so-manyth row.
+        dt: the time step, for a file without times, for the grid, or to keep one row in so many.
         timing: "auto" finds equal steps despite jitter and drift, and leaves NaN in the gaps.
             "even" refuses gaps, "grid" moves any row to the nearest step, "uneven" keeps the
             times, and "ignore" takes each row as a step.

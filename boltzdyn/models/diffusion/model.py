@@ -43,7 +43,20 @@ class StateSpaceModel(SystemsModel):
 
     @capability
     def fill(self, data: Trajectories, *, seed: int = 0) -> list[Array]:
-        """The states, with each missing value's mean given the observations on both sides."""
+        """Replace each missing value by its mean, given the observations on both sides.
+
+        Args:
+            data: the trajectories.
+            seed: of the particles.
+
+        Returns:
+            The states of each trajectory.
+
+        Example:
+            >>> data = bd.Trajectories([np.random.default_rng(0).normal(size=60)])
+            >>> model = bd.create("linear-gaussian", hidden=0).fit(data, epochs=2)
+            >>> filled = model.fill(bd.Trajectories([[0.1, 0.3, np.nan, 0.4]]))
+        """
         alignment, seed = self._usable(data), SeedOptions(seed=seed).seed
         with self._computing() as backend:
             means = self._by_row(backend, alignment.data, lambda own, _: own.smoothed(), seed=seed)
@@ -51,7 +64,21 @@ class StateSpaceModel(SystemsModel):
 
     @capability
     def classify(self, data: Trajectories, *, probabilities: bool = False) -> Array:
-        """Each trajectory's most probable label, or the probabilities of all `classes`."""
+        """Find each trajectory's most probable label.
+
+        Args:
+            data: the trajectories, which need no labels.
+            probabilities: whether to give those of all `classes`.
+
+        Returns:
+            A label for each trajectory, or a row of probabilities.
+
+        Example:
+            >>> series = np.random.default_rng(0).normal(size=(2, 60, 1))
+            >>> data = bd.Trajectories(series, labels=["walk", "run"])
+            >>> bd.create("linear-gaussian", hidden=0).fit(data, epochs=2).classify(data).shape
+            (2,)
+        """
         timeline = self._timeline(self._usable(data).data, range(len(data)))
         if not self.classes:
             raise self.refusal("classify", "it was trained without labels")
@@ -80,12 +107,25 @@ class StateSpaceModel(SystemsModel):
         label: Any = None,
         seed: int = 0,
     ) -> Array:
-        """Paths, (count, rows, states + hidden), without observation noise.
+        """Draw paths of the learned equation, without observation noise.
 
         Args:
+            count, rows: how many paths, and their length.
             start: the states of the first row. What is NaN, or not given, is drawn.
             actions: (rows, actions); by default their mean in training.
             dt: the time between rows; by default the usual one in training.
+            scheme: the integrator, `euler` or `sra1`.
+            label: the class, for a model that has any.
+            seed: of the noise.
+
+        Returns:
+            An array of the shape (count, rows, states + hidden).
+
+        Example:
+            >>> data = bd.Trajectories([np.random.default_rng(0).normal(size=60)])
+            >>> model = bd.create("linear-gaussian", hidden=0).fit(data, epochs=2)
+            >>> model.sample(3, rows=20).shape
+            (3, 20, 1)
         """
         system, scaler, usual = self._system_of(label), self.schema.states.scaler, self._usual_step
         dt = usual if dt is None else dt
@@ -110,7 +150,22 @@ class StateSpaceModel(SystemsModel):
     def drift(
         self, states: ArrayLike, actions: ArrayLike | None = None, *, label: Any = None
     ) -> Array:
-        """dx/dt without noise at some points, both (N, states + hidden) as in `sample`."""
+        """The learned dx/dt without its noise, at some points.
+
+        Args:
+            states: (N, states + hidden), with the columns of `sample`.
+            actions: those that act at the points.
+            label: the class, for a model that has any.
+
+        Returns:
+            An array with the shape of `states`.
+
+        Example:
+            >>> data = bd.Trajectories([np.random.default_rng(0).normal(size=60)])
+            >>> model = bd.create("linear-gaussian", hidden=0).fit(data, epochs=2)
+            >>> model.drift([[-1.0], [1.0]]).shape
+            (2, 1)
+        """
         system, scaler, hidden = (
             self._system_of(label),
             self.schema.states.scaler,

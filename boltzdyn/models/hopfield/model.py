@@ -30,14 +30,40 @@ class Hopfield(Model):
 
     @capability
     def recall(self, cues: ArrayLike, seed: int = 0) -> Array:
-        """The state in which each cue comes to rest. NaN is a unit of which nothing is known."""
+        """Let the network settle from each cue.
+
+        Args:
+            cues: a row for each. NaN is a unit of which nothing is known.
+            seed: of the order in which units are updated.
+
+        Returns:
+            The state in which each comes to rest.
+
+        Example:
+            >>> model = bd.create("hopfield").fit([[1, 1, -1, -1]])
+            >>> model.recall([[1, 1, -1, 1]]).astype(int).tolist()
+            [[1, 1, -1, -1]]
+        """
         alignment = self._align(cues, "cues")
         signed = self._signed(alignment.data, "cues")
         return alignment.states(self._complete(signed, np.ones(signed.shape, bool), seed))
 
     @capability
     def fill(self, data: ArrayLike, seed: int = 0) -> Array:
-        """Recall only what is NaN, with the other units held."""
+        """Recall only what is NaN, with the other units held.
+
+        Args:
+            data: a row for each pattern.
+            seed: of the order in which units are updated.
+
+        Returns:
+            The completed patterns.
+
+        Example:
+            >>> model = bd.create("hopfield").fit([[1, 1, -1, -1]])
+            >>> model.fill([[1, 1, -1, np.nan]]).astype(int).tolist()
+            [[1, 1, -1, -1]]
+        """
         alignment = self._align(data)
         signed, given = self._signed(alignment.data, "data"), np.concatenate(alignment.data.states)
         missing = np.isnan(signed)
@@ -45,7 +71,20 @@ class Hopfield(Model):
 
     @capability
     def energy(self, states: ArrayLike) -> Array:
-        """One number for each row; NaN for a row with a missing value."""
+        """The energy of some states.
+
+        Args:
+            states: a row for each.
+
+        Returns:
+            One number for each row; NaN for a row with a missing value.
+
+        Example:
+            >>> model = bd.create("hopfield").fit([[1, 1, -1, -1]])
+            >>> stored, other = model.energy([[1, 1, -1, -1], [1, -1, 1, -1]])
+            >>> bool(stored < other)
+            True
+        """
         return self._energy(self._signed(self._align(states, "states").data, "states"))
 
     def _accept(self, data: Any, name: str, labels: Any = None) -> Trajectories:

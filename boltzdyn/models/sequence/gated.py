@@ -82,7 +82,21 @@ class FourWayCrbm(FactoredGatedRbm):
 
     @capability
     def classify(self, data: Trajectories, *, probabilities: bool = False) -> Array:
-        """Each trajectory's likeliest label by the mean over its steps, or all probabilities."""
+        """Find each trajectory's likeliest label, by the mean over its steps.
+
+        Args:
+            data: the trajectories, which need no labels.
+            probabilities: whether to give those of all `classes`.
+
+        Returns:
+            A label for each trajectory, or a row of probabilities.
+
+        Example:
+            >>> series = np.random.default_rng(0).normal(size=(2, 60, 1))
+            >>> data = bd.Trajectories(series, labels=["walk", "run"])
+            >>> bd.create("ffw-crbm").fit(data, "prediction-error", updates=2).classify(data).shape
+            (2,)
+        """
 
         def scores(forecaster: Forecaster, segments: Segments) -> tuple[Array]:
             network, frames = forecaster.network, forecaster.paths(segments, 1)[:, :, 0]
@@ -125,7 +139,21 @@ class Fcrbm(SequenceModel):
 
     @capability
     def classify(self, data: Trajectories, *, probabilities: bool = False) -> Array:
-        """The label whose forecasts make each trajectory likeliest, or all probabilities."""
+        """Find the label whose one-step forecasts make each trajectory likeliest.
+
+        Args:
+            data: the trajectories, which need no labels.
+            probabilities: whether to give those of all `classes`.
+
+        Returns:
+            A label for each trajectory, or a row of probabilities.
+
+        Example:
+            >>> series = np.random.default_rng(0).normal(size=(2, 60, 1))
+            >>> data = bd.Trajectories(series, labels=["walk", "run"])
+            >>> bd.create("fcrbm").fit(data, "prediction-error", updates=2).classify(data).shape
+            (2,)
+        """
         if len(self.classes) < 2:
             raise InputError("This fcrbm was trained without labels of two classes or more.")
         data = self._accept(data, "data")

@@ -51,7 +51,21 @@ class SequenceModel(MotionModel):
     def sample(
         self, data: Trajectories, warmup: int | None = None, samples: int = 1, seed: int = 0
     ) -> list[Array]:
-        """Free runs with their noise: a (samples, T, d) array for each trajectory."""
+        """Run freely, and keep each run with its noise.
+
+        Args:
+            data, warmup: as for `simulate`.
+            samples: how many runs.
+            seed: of their noise.
+
+        Returns:
+            A (samples, T, d) array for each trajectory.
+
+        Example:
+            >>> data = bd.Trajectories([np.random.default_rng(0).normal(size=60)])
+            >>> bd.create("arx").fit(data).sample(data, warmup=10, samples=3)[0].shape
+            (3, 60, 1)
+        """
         alignment, warmups, options = self._plan(data, warmup, samples, seed)
         signals, scaler = self._signals(alignment.data), self.schema.states.scaler
         starts = {index: rows for rows, members in warmups.items() for index in members}
@@ -73,7 +87,20 @@ class SequenceModel(MotionModel):
 
     @capability
     def fill(self, data: Trajectories, *, seed: int = 0) -> list[Array]:
-        """The states, with each gap's mean given the past and the rows just after it."""
+        """Replace each missing state by its mean, given the past and the rows just after it.
+
+        Args:
+            data: the trajectories.
+            seed: of any random draws.
+
+        Returns:
+            The states of each trajectory.
+
+        Example:
+            >>> data = bd.Trajectories([np.random.default_rng(0).normal(size=60)])
+            >>> gappy = bd.Trajectories([[0.1, 0.3, 0.2, np.nan, 0.4]])
+            >>> filled = bd.create("arx").fit(data).fill(gappy)
+        """
         alignment, scaler = self._forecastable(data), self.schema.states.scaler
 
         def smooth(forecaster: Forecaster, segments: Segments) -> tuple[Array]:

@@ -24,9 +24,22 @@ class DiscriminativeRbm(StaticModel):
 
     @capability
     def classify(self, data: Any, *, probabilities: bool = False) -> Array:
-        """The likeliest label of each row or trajectory; or the probabilities of all `classes`.
+        """Find the likeliest label of each row or trajectory.
 
         A trajectory's windows overlap, so their log-probabilities are averaged, not added.
+
+        Args:
+            data: the cases, or trajectories.
+            probabilities: whether to give those of all `classes`.
+
+        Returns:
+            A label for each, or a row of probabilities.
+
+        Example:
+            >>> cases = np.random.default_rng(0).integers(2, size=(100, 1)).repeat(4, axis=1)
+            >>> model = bd.create("drbm", hidden=4).fit(cases, labels=cases[:, 0], epochs=2)
+            >>> model.classify(cases, probabilities=True).shape
+            (100, 2)
         """
         cases, logs = self._each(data, lambda m, whole, _: m.log_probabilities(m.split(whole)[0]))
         pieces = [piece[self.options.window - 1 :] for piece in cases.aligned(logs)]
@@ -42,7 +55,22 @@ class DiscriminativeRbm(StaticModel):
     def sample(
         self, count: int = 1, *, labels: Any = None, steps: int = 1000, seed: int = 0
     ) -> Array:
-        """With `labels`, one for all or one for each, the samples are of those classes."""
+        """Draw cases, from any class or from those that are named.
+
+        Args:
+            count: how many.
+            labels: one class for all samples, or one for each.
+            steps, seed: of the chains.
+
+        Returns:
+            The samples, shaped like the training cases.
+
+        Example:
+            >>> cases = np.random.default_rng(0).integers(2, size=(100, 1)).repeat(4, axis=1)
+            >>> model = bd.create("drbm", hidden=4).fit(cases, labels=cases[:, 0], epochs=2)
+            >>> model.sample(5, labels=1, steps=10).shape
+            (5, 4)
+        """
         options = SamplingOptions(count=count, steps=steps, seed=seed)
         if labels is None:
             return self._sample(options, np.full((options.count, len(self.classes)), np.nan))

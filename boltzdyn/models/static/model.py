@@ -78,18 +78,61 @@ class StaticModel(Model):
 
     @capability
     def sample(self, count: int = 1, *, steps: int = 1000, seed: int = 0) -> Array:
-        """The last states of `count` independent chains of `steps` sweeps, shaped like cases."""
+        """Draw cases, as the last states of independent chains.
+
+        Args:
+            count: how many.
+            steps: sweeps of each chain, of which the first half are annealed.
+            seed: of the chains.
+
+        Returns:
+            The samples, shaped like the training cases.
+
+        Example:
+            >>> cases = np.random.default_rng(0).integers(2, size=(100, 1)).repeat(4, axis=1)
+            >>> model = bd.create("rbm", hidden=4).fit(cases, "cd", epochs=2)
+            >>> model.sample(5, steps=10).shape
+            (5, 4)
+        """
         return self._sample(SamplingOptions(count=count, steps=steps, seed=seed))
 
     @capability
     def transform(self, data: Any) -> Any:
-        """The features of each case: the means of the top hidden units."""
+        """The features of each case: the means of the top hidden units.
+
+        Args:
+            data: the cases.
+
+        Returns:
+            A row for each case. A convolution gives its pools, and `fuzzy-rbm` both ends of each
+            interval.
+
+        Example:
+            >>> cases = np.random.default_rng(0).integers(2, size=(100, 1)).repeat(4, axis=1)
+            >>> model = bd.create("rbm", hidden=4).fit(cases, "cd", epochs=2)
+            >>> model.transform(cases).shape
+            (100, 4)
+        """
         cases, features = self._each(data, self._features)
         return _given_form(data, cases.aligned(features))
 
     @capability
     def fill(self, data: Any, *, steps: int = FILLING_SWEEPS, seed: int = 0) -> Any:
-        """A copy with each NaN's mean given the rest; for a binary unit, its probability."""
+        """Replace each NaN by its mean, given the rest of its case.
+
+        Args:
+            data: the cases.
+            steps, seed: of the chains over the missing values.
+
+        Returns:
+            A filled copy. A binary unit gets its probability.
+
+        Example:
+            >>> cases = np.random.default_rng(0).integers(2, size=(100, 1)).repeat(4, axis=1)
+            >>> model = bd.create("rbm", hidden=4).fit(cases, "cd", epochs=2)
+            >>> model.fill([[1, 1, np.nan, np.nan]], steps=10).shape
+            (1, 4)
+        """
         options = SamplingOptions(steps=steps, seed=seed)
         cases, filled = self._each(data, lambda _, whole, __: whole, options.steps, options.seed)
         alignment, means = self._align(data), cases.overlaid(self._inverse(filled))
@@ -108,11 +151,22 @@ class StaticModel(Model):
         chains: int = 100,
         seed: int = 0,
     ) -> Likelihood:
-        """Exactly if that is quick, or else by reverse AIS, with AIS as `.optimistic`.
+        """Score each case: exactly if that is quick, or else by reverse AIS.
 
         Args:
+            data: the cases.
+            labels: their classes, for a model that has any.
             method: `auto`, `exact`, `ais`, `reverse-ais` or `pseudo`.
-            steps, chains: of the annealing.
+            steps, chains, seed: of the annealing.
+
+        Returns:
+            A `Likelihood`. Under reverse AIS, its `.optimistic` is the estimate by AIS.
+
+        Example:
+            >>> cases = np.random.default_rng(0).integers(2, size=(100, 1)).repeat(4, axis=1)
+            >>> model = bd.create("rbm", hidden=4).fit(cases, "cd", epochs=2)
+            >>> model.log_likelihood(cases).method
+            'exact'
         """
         options = LikelihoodOptions(method=method, steps=steps, chains=chains, seed=seed)
         self._check_takes_labels(labels)

@@ -58,7 +58,21 @@ class TransitionModel(MotionModel):
 
     @capability
     def reconstruct(self, data: Trajectories, target: Target = "state") -> list[Array]:
-        """Each state, or action, by mean field that starts from its true value."""
+        """Run mean field from the true value of each state or action.
+
+        Args:
+            data: the trajectories.
+            target: `state` or `action`.
+
+        Returns:
+            An array for each trajectory, aligned with its rows.
+
+        Example:
+            >>> data = bd.Trajectories(*np.random.default_rng(0).normal(size=(2, 1, 60, 2)))
+            >>> model = bd.create("frbm", hidden=4).fit(data, epochs=1)
+            >>> model.reconstruct(data, "action")[0].shape
+            (60, 2)
+        """
         if target not in TARGETS:
             raise unknown("target", target, TARGETS)
         if target == "action" and not self.schema.action_size:
