@@ -139,9 +139,8 @@ def _help(text: str | None) -> str:
 
 def _spelling(parameter: Any) -> str:
     if parameter.param_type_name == "option":
-        return " ".join(
-            filter(None, [", ".join(parameter.opts + parameter.secondary_opts), parameter.metavar])
-        )
+        value = "" if parameter.is_flag else f" {parameter.metavar or 'VALUE'}"
+        return ", ".join(parameter.opts + parameter.secondary_opts) + value
     name = parameter.name.upper() + "…" * (parameter.nargs == -1)
     return name if parameter.required else f"[{name}]"
 
