@@ -11,6 +11,7 @@ import boltzdyn as bd
 from boltzdyn.data.public.diffusions import oscillator_paths
 from boltzdyn.errors import InputError, TrainingWarning, UnsupportedCallError
 from boltzdyn.models.diffusion.mcem import MonteCarloEm
+from boltzdyn.models.diffusion.particles import ParticleFilter
 from diffusion_oracles import euler_paths, network, review_drift
 
 NAMES = "diffusion-network", "linear-gaussian"
@@ -208,11 +209,30 @@ def test_a_saved_model_answers_the_same(model, tmp_path):
 def from_epoch(monkeypatch, first, spoil):
     step = MonteCarloEm.step
 
-    def spoiled(self, system, timeline, epoch):
-        better, evidence = step(self, system, timeline, epoch)
+    def spoiled(self, system, timeline, epoch, record):
+        better, evidence = step(self, system, timeline, epoch, record)
         return (spoil(better) if epoch >= first else better), evidence
 
     monkeypatch.setattr(MonteCarloEm, "step", spoiled)
+
+
+@pytest.mark.parametrize("failures", [1, 3], ids=["once", "with any particles"])
+def test_paths_that_lost_track_undo_nothing(failures, monkeypatch):
+    smooth, lost = ParticleFilter.smooth, []
+
+    def losing(self, copies):
+        before, after, evidence = smooth(self, copies)
+        if self.epoch == 6 and len(lost) < failures:
+            lost.append(self.particles)
+            before[:, 20, 1] = after[:, 20, 1] = 1e3
+            after[:, 21, 0] += 50
+            evidence = replace(evidence, values=evidence.values - 8, collapsed=0.01)
+        return before, after, evidence
+
+    monkeypatch.setattr(ParticleFilter, "smooth", losing)
+    curves = fit(NAMES[0], TEST, validation=TEST, hidden=1).curves
+    assert lost == [64, 128, 256][:failures]
+    assert curves[-1]["log_likelihood"] > curves[4]["log_likelihood"] - 0.1
 
 
 @pytest.mark.parametrize("stop", [2, 5], ids=["among rivals", "later"])

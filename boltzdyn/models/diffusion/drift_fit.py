@@ -21,9 +21,14 @@ class Regression:
     """The best `network` with these slopes and thresholds. `cost` is Σ log σ²."""
 
     def __init__(
-        self, increments: Increments, slope: Array, threshold: Array, most_leak: float
+        self,
+        increments: Increments,
+        slope: Array,
+        threshold: Array,
+        most_leak: float,
+        least_slope: Array | float = SLOPES[0],
     ) -> None:
-        self.increments, self.most_leak = increments, most_leak
+        self.increments, self.most_leak, self.least_slope = increments, most_leak, least_slope
         states, root = increments.before, np.sqrt(increments.lengths)[:, None]
         active = outputs(states, slope, threshold)
         steepness = slope / 2 * (1 - active**2)
@@ -66,9 +71,9 @@ class Regression:
         for damping in DAMPINGS:
             step = solve(curvature + damping * np.diag(np.abs(curvature.diagonal())), gradient)
             growth, shift = np.split(np.clip(step, -LONGEST_STEP, LONGEST_STEP), 2)
-            slope = np.clip(network.slope * np.exp(growth), *SLOPES)
+            slope = np.clip(network.slope * np.exp(growth), self.least_slope, SLOPES[1])
             threshold = np.clip(network.threshold + shift, states.min(axis=0), states.max(axis=0))
-            trial = Regression(self.increments, slope, threshold, self.most_leak)
+            trial = Regression(self.increments, slope, threshold, self.most_leak, self.least_slope)
             if trial.cost < self.cost:
                 return trial.improved(steps - 1)
         return self

@@ -37,9 +37,18 @@ class EmRule(ABC):
     def start(self, increments: Increments) -> Any:
         """The system that best explains a guess at the hidden paths."""
 
+    def starts(self, guesses: Sequence[Increments]) -> list[Any]:
+        """The rival systems with which training begins."""
+        return [self.start(increments) for increments in guesses]
+
     @abstractmethod
-    def step(self, system: Any, timeline: Steps, epoch: int) -> tuple[Any, Evidence]:
-        """A better system, and the evidence under the given one."""
+    def step(
+        self, system: Any, timeline: Steps, epoch: int, record: float = -math.inf
+    ) -> tuple[Any, Evidence]:
+        """A better system, and the evidence under the given one.
+
+        `record` is the highest mean log-likelihood among the systems that led to this one.
+        """
 
     @abstractmethod
     def evidence(self, system: Any, timeline: Steps) -> Evidence:
@@ -79,9 +88,10 @@ class EmPhase(Phase):
 
     def run_epoch(self, epoch: int) -> None:
         rivals = self.rivals or [self._first_systems(timeline) for timeline in self.data]
+        records = np.broadcast_to(self.records, (len(rivals), len(rivals[0])))
         steps = [
-            [self._step(system, timeline, epoch) for system in own]
-            for own, timeline in zip(rivals, self.data, strict=True)
+            [self._step(system, timeline, epoch, best[place]) for place, system in enumerate(own)]
+            for own, timeline, best in zip(rivals, self.data, records, strict=True)
         ]
         scores = [
             [_mean([evidence], [timeline]) for _, evidence in own]
@@ -123,13 +133,15 @@ class EmPhase(Phase):
     def _first_systems(self, timeline: Steps) -> list[Any]:
         rule = self.rule
         random = host_random(rule.options.seed, INITIAL_WEIGHTS)
-        starts = initial_increments(timeline, rule.sizes.hidden, random)
-        return [_contiguous(rule.start(increments)) for increments in starts]
+        guesses = initial_increments(timeline, rule.sizes.hidden, random)
+        return [_contiguous(system) for system in rule.starts(guesses)]
 
-    def _step(self, system: Any, timeline: Steps, epoch: int) -> tuple[Any, Evidence]:
+    def _step(
+        self, system: Any, timeline: Steps, epoch: int, record: float
+    ) -> tuple[Any, Evidence]:
         try:
             with np.errstate(all="ignore"):
-                better, evidence = self.rule.step(system, timeline, epoch)
+                better, evidence = self.rule.step(system, timeline, epoch, record)
         except np.linalg.LinAlgError as error:
             raise DivergenceError(epoch, "the hidden paths", ADVICE) from error
         for name, values in vars(better).items():

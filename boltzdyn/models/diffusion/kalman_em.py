@@ -26,7 +26,7 @@ class KalmanEm(EmRule):
         return LinearSystem(**dynamics, **self._first_view(increments, noise))
 
     def step(
-        self, system: LinearSystem, timeline: Steps, epoch: int
+        self, system: LinearSystem, timeline: Steps, epoch: int, record: float = -np.inf
     ) -> tuple[LinearSystem, Evidence]:
         kalman = KalmanFilter(self.backend, system, timeline)
         means, covariances, onward = kalman.smooth()
