@@ -54,6 +54,11 @@ class CalibratedModel(Model):
         return CALIBRATION_ROWS
 
     @property
+    def _temperatures(self) -> Sequence[float]:
+        """Those that are tried, if it takes the states' errors to be independent for an action."""
+        return (1.0,)
+
+    @property
     def _is_linear(self) -> bool:
         """Whether its free runs need no bounds."""
         return False
@@ -222,8 +227,10 @@ class CalibratedModel(Model):
                 piece[: min(lead + skipped, len(piece) // 2)] = np.nan
             is_state, floor = target == "state", least.get(target, 0.0)
             pooled = is_state and schema.is_image
+            unit = (schema.states if is_state else schema.actions or schema.states).scaler.std ** 2
+            unit = unit.mean() if pooled else unit
             own = Calibration.fit(
-                predictions, errors, pooled=pooled, adaptive=is_state, least=floor
+                predictions, errors, pooled=pooled, adaptive=is_state, least=floor, unit=unit
             )
             self.calibrations = {**self.calibrations, target: own}
             if not np.isnan(squares := mean_known(np.concatenate(errors) ** 2)).all():
@@ -241,7 +248,7 @@ class CalibratedModel(Model):
                 added = self._effect_of_actions(backend, some, predictions)
                 self.calibrations = {"state": replace(state, unknown_action=added)}
         if schema.action_size and "infer_actions" in self.entry.can:
-            inferred = self._inferred_actions(backend, some)
+            inferred = self._tempered_actions(backend, some)
             fit("action", inferred, [signals.actions[i] - p.mean for i, p in enumerate(inferred)])
             if schema.discrete and schema.actions and some.actions:
                 taken = np.concatenate(some.actions)[:, schema.actions.scaler.kept]
@@ -249,6 +256,18 @@ class CalibratedModel(Model):
                 action = replace(self.calibrations["action"], softmax=weights)
                 self.calibrations = {**self.calibrations, "action": action}
         return found
+
+    def _tempered_actions(self, backend: Backend, data: Trajectories) -> list[Prediction]:
+        """The inferred actions at the best of its temperatures, which it then keeps."""
+        truth, trials = np.concatenate([*self.schema.scaled_actions(data)]), []
+        for temperature in self._temperatures:
+            tempered = {"state": replace(self._calibration(), temperature=temperature)}
+            self.calibrations = {**self.calibrations, **tempered}
+            inferred = self._inferred_actions(backend, data)
+            error = np.nansum((truth - Prediction.joined(inferred).mean) ** 2)
+            trials.append((error, self.calibrations, inferred))
+        _, self.calibrations, inferred = min(trials, key=lambda trial: trial[0])
+        return inferred
 
     def _logits(self, inferred: Prediction) -> Array:
         """Of a discrete action. Without its own, a model's estimate of the one-hot row serves."""

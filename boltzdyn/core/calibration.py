@@ -21,7 +21,7 @@ from boltzdyn.core.forecast import LEVELS
 from boltzdyn.storage import check_shapes
 from boltzdyn_kernels.portable import Array
 
-SMALLEST_VARIANCE = 1e-12  # of standardised data; float32 resolves no finer errors
+SMALLEST_VARIANCE = 1e-12  # as a share of the data's; float32 resolves no finer errors
 QUIETEST_PIXEL = 1e-4  # as a share of the mean pixel's squared error
 FEWEST_SCORES, MOST_SCORES = 500, 500_000  # with fewer, their quantiles are taken to be Student's
 FIT_ROUNDS = 200
@@ -39,6 +39,8 @@ class Calibration:
         unknown_action: the variance that a missing action adds, (columns,).
         memory: the rows over which variances follow the recent errors; 0 if they do not.
         softmax: for a discrete action, the weights that turn its logits into probabilities.
+        floor: the least variance of each column.
+        temperature: a factor on the states' variances, when an action is inferred from them.
         sums: for alarms, the distributions of the one-step scores' moving sums.
     """
 
@@ -48,6 +50,8 @@ class Calibration:
     unknown_action: Array
     memory: float = 0.0
     softmax: Array | None = None
+    floor: Array | float = SMALLEST_VARIANCE
+    temperature: float = 1.0
     sums: Array | None = None
 
     @classmethod
@@ -65,6 +69,7 @@ class Calibration:
         pooled: bool,
         adaptive: bool,
         least: Array | float = 0.0,
+        unit: Array | float = 1.0,
     ) -> Self:
         """From each trajectory's (rows, columns) errors, which are NaN where unknown.
 
@@ -72,13 +77,14 @@ class Calibration:
             pooled: whether the columns are pixels.
             adaptive: whether its variances are to follow the recent errors.
             least: each column's mean squared error is taken to be at least this.
+            unit: the variance of each column's data.
         """
         whole, squares = Prediction.joined(predictions), np.concatenate(errors) ** 2
-        found = cls.identity(squares.shape[1])
+        found = replace(cls.identity(squares.shape[1]), floor=SMALLEST_VARIANCE * unit)
         if not (count := int(np.isfinite(squares).sum())):
             return found
         noise = mean_known(squares)
-        noise = np.where(np.isnan(noise), np.nanmean(noise), noise) + SMALLEST_VARIANCE
+        noise = np.where(np.isnan(noise), np.nanmean(noise), noise) + found.floor
         if whole.leverage is None:
             ratios = mean_known(squares / found.variance(whole), None if pooled else 0)
             weights = found.weights * np.nan_to_num(ratios, nan=1.0)
@@ -106,7 +112,7 @@ class Calibration:
         total = self.weights[0] + self.weights[1] * prediction.variance
         if prediction.leverage is not None:
             total = total + self.weights[2] * prediction.leverage
-        total = np.maximum(total, SMALLEST_VARIANCE)
+        total = np.maximum(total, self.floor)
         return total if prediction.scatter is None else total + prediction.scatter
 
     def adaptation(self, pooled: bool) -> Adaptation:
@@ -130,7 +136,8 @@ class Calibration:
     def rescaled(self, factors: Array) -> Self:
         """For a model in whose units each column is so many times as large."""
         weights = self.weights * factors ** np.array([[2], [0], [2]])
-        return replace(self, weights=weights, unknown_action=self.unknown_action * factors**2)
+        added, floor = self.unknown_action * factors**2, self.floor * factors**2
+        return replace(self, weights=weights, unknown_action=added, floor=floor)
 
     def stored(self) -> dict[str, Array]:
         return {
@@ -139,19 +146,24 @@ class Calibration:
             "growth": self.growth,
             "unknown_action": self.unknown_action,
             "memory": np.array(float(self.memory)),
+            "floor": np.broadcast_to(self.floor, self.unknown_action.shape).astype(float),
+            "temperature": np.array(float(self.temperature)),
             **({} if self.softmax is None else {"softmax": self.softmax}),
             **({} if self.sums is None else {"sums": self.sums}),
         }
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], columns: int) -> Self:
-        shapes = {name: array.shape for name, array in cls.identity(columns).stored().items()}
+        usual = cls.identity(columns).stored()
+        arrays = {name: usual[name] for name in ("floor", "temperature")} | dict(arrays)
+        shapes = {name: array.shape for name, array in usual.items()}
         shapes |= {"softmax": (columns + 1,)} if "softmax" in arrays else {}
         shapes |= {"sums": (2, len(WINDOWS), columns)} if "sums" in arrays else {}
         check_shapes(arrays, shapes | {"growth": (max(len(arrays["growth"]), 1), columns)})
         weights, scores, growth = arrays["weights"], arrays["scores"], arrays["growth"]
         rest = arrays["unknown_action"], float(arrays["memory"]), arrays.get("softmax")
-        return cls(weights, scores, growth, *rest, sums=arrays.get("sums"))
+        more = arrays["floor"], float(arrays["temperature"]), arrays.get("sums")
+        return cls(weights, scores, growth, *rest, *more)
 
 
 def symmetric(scores: Array) -> Array:
@@ -186,7 +198,7 @@ def _most_likely_weights(parts: Array, squares: Array) -> Array:
     The multiplicative update of Févotte and Idier (2011) never raises that sum.
     """
     used = parts.sum(axis=0) > 0
-    parts, squares = parts[:, used], np.maximum(squares, SMALLEST_VARIANCE)
+    parts, squares = parts[:, used], np.maximum(squares, SMALLEST_VARIANCE * parts[:, 0])
     found = squares.mean() / parts.mean(axis=0) / parts.shape[1]
     for _ in range(FIT_ROUNDS):
         variance = parts @ found

@@ -73,9 +73,12 @@ def try_choices(
 
 
 def gauss_newton(
-    forecaster: Forecaster, known: unroll.ForcedSteps, prior: tuple[Array, Array]
+    forecaster: Forecaster,
+    known: unroll.ForcedSteps,
+    prior: tuple[Array, Array],
+    temperature: float = 1.0,
 ) -> tuple[Array, Array]:
-    """The mean and variance of a real action."""
+    """The mean and variance of a real action. The states' variances are times `temperature`."""
     network, (centre, std) = forecaster.network, prior
     size, seen, contexts = centre.shape[1], ~np.isnan(known.states), known.contexts.copy()
     identity = network.backend.upload(np.eye(size))
@@ -87,7 +90,7 @@ def gauss_newton(
     scores = network.backend.zeros(len(contexts), size)
     for _ in range(STEPS):
         mean = forecast(scores)
-        trust = seen / np.sqrt(forecaster.variance(mean) + 1e-12)
+        trust = seen / np.sqrt(temperature * forecaster.variance(mean) + 1e-12)
         jacobian = np.stack(
             [(forecast(scores + NUDGE * unit) - mean) * trust for unit in identity], axis=1
         )

@@ -1,7 +1,7 @@
 """What all sequence models share: an RBM for each step, unrolled along the data."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -32,6 +32,7 @@ from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
 CALIBRATION_VALUES = 200_000
+MOST_INDEPENDENT = 8  # columns
 FEW_WEIGHTS = 2**15
 Pass = Callable[[Forecaster, Segments], tuple[Array, ...]]  # each is (steps, trajectories, …)
 
@@ -150,7 +151,8 @@ class SequenceModel(MotionModel):
         scaler, choices = self.schema.actions.scaler, self.schema.choices
         if choices is None:
             prior = backend.upload([scaler.forward(scaler.mean)]), backend.upload([scaler.std])
-            solve = partial(actions.gauss_newton, prior=prior)
+            temperature = self._calibration().temperature
+            solve = partial(actions.gauss_newton, prior=prior, temperature=temperature)
         else:
             log_prior = backend.upload([np.log(scaler.mean[scaler.kept])])
             solve = partial(
@@ -206,6 +208,14 @@ class SequenceModel(MotionModel):
     def _is_small(self) -> bool:
         weights = sum(array.size for array in self._arrays.values())
         return weights <= FEW_WEIGHTS and not (self.schema.is_image or self.schema.is_binary)
+
+    @property
+    def _temperatures(self) -> Sequence[float]:
+        """Many columns, such as pixels, share their errors, and would be trusted far too much."""
+        schema = self.schema
+        if schema.discrete or not (schema.is_image or schema.size > MOST_INDEPENDENT):
+            return super()._temperatures
+        return [4.0**power for power in range(3 + schema.size.bit_length() // 2)]
 
     @property
     def _sampled(self) -> bool:

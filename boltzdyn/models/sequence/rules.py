@@ -1,6 +1,7 @@
 """The rules for sequence models. Their gradients run back through a whole segment."""
 
 from abc import abstractmethod
+from functools import partial
 
 import numpy as np
 
@@ -56,9 +57,7 @@ class SequenceRule(Rule):
 
 def _teacher_forced(model: TemporalRbm, segments: Segments, draws: Draws) -> unroll.ForcedSteps:
     """The scored steps of which something was seen, with gaps drawn from the model."""
-    frames = unroll.complete(
-        model, segments, draws, lambda step, gaps: unroll.draw(step, gaps, draws)
-    )
+    frames = unroll.complete(model, segments, draws, partial(unroll.draw_quickly, draws=draws))
     chosen = segments.scored & segments.seen
     return unroll.teacher_force(model, segments, frames, chosen, draws)
 

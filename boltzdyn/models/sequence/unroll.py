@@ -13,6 +13,7 @@ from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
 SWEEPS = 20  # of the chain that draws a state
+TRAINING_SWEEPS = 2
 VALUES_AT_ONCE = 2**20
 
 Imputation = Callable[[StepRbm, Array], Array]  # from states with gaps to values for those gaps
@@ -165,3 +166,12 @@ def complete(network: TemporalRbm, segments: Segments, draws: Draws, impute: Imp
 def draw(step: StepRbm, states: Array, draws: Draws) -> Array:
     """The gaps in some states, from the step's RBM."""
     return step.states(chains.draw(step.machine, step.residuals(states), draws, SWEEPS))
+
+
+def draw_quickly(step: StepRbm, states: Array, draws: Draws) -> Array:
+    """The same for training, by a short chain from the forecast, as CD's is from the data."""
+    missing = np.isnan(states)
+    residuals = step.residuals(np.where(missing, step.predict()[0], states))
+    for _ in range(TRAINING_SWEEPS):
+        residuals = step.machine.sweep(residuals, draws, None, missing)
+    return step.states(residuals)
