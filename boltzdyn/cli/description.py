@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from boltzdyn.cli.output import print_json, print_table
+from boltzdyn.cli.output import print_json, print_table, printable
 from boltzdyn.core.loading import load
 from boltzdyn.core.model import Model
 from boltzdyn.data.schema import Columns
@@ -50,10 +50,12 @@ def show(path: Path, as_json: bool) -> None:
     }
     for name, text in lines.items():
         if text:
-            print(f"{name}: {_plain(str(text).strip())}")
+            print(f"{name}: {printable(str(text).strip())}")
     if columns := facts["columns"]:
         print("\nIn training:")
-        rows = ([_plain(v) if isinstance(v, str) else v for v in own.values()] for own in columns)
+        rows = (
+            [printable(v) if isinstance(v, str) else v for v in own.values()] for own in columns
+        )
         print_table(["Column", "Role", "Unit", "Mean", "Std", "Min", "Max"], [*rows][:MOST_COLUMNS])
         if len(columns) > MOST_COLUMNS:
             print(f"--json lists all {len(columns):,} columns.")
@@ -79,8 +81,3 @@ def _columns(model: Model, role: str, columns: Columns) -> list[dict[str, Any]]:
 
 def _pairs(settings: dict[str, Any]) -> str:
     return " ".join(f"{name}={value}" for name, value in settings.items())
-
-
-def _plain(text: str) -> str:
-    """A name from a file must not steer the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -2,7 +2,7 @@
 
 import filecmp
 import tempfile
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -65,8 +65,23 @@ class Application:
         optional = call == "infer_actions" and not columns[1]
         table = _read(files, states, actions, options := Remembered.of(model, *reading), optional)
         to.check(table.files)
-        _warn_of_new_actions(model, table.data, actions)
-        return cls(model, table, to, as_json, options)
+        job = cls(model, table, to, as_json, options)
+        for doubt in job.unfamiliar_actions():
+            say(f"Warning: {doubt}")
+        return job
+
+    def unfamiliar_actions(self) -> Iterator[str]:
+        known, given = self.model.schema.actions, self.table.data.actions
+        if not (known and given) or known.scaler.width != given[0].shape[1]:
+            return
+        ranges = np.concatenate(given).T, known.scaler.low, known.scaler.high
+        for name, column, low, high in zip(self.action_names, *ranges, strict=False):
+            slack = SLACK * (high - low)
+            if count := np.sum((column < low - slack) | (column > high + slack)):
+                yield (
+                    f"the action {name!r} is outside its training range, {low:.4g} to "
+                    f"{high:.4g}, in {count} rows. The model has not seen such inputs."
+                )
 
     def of_other(self, files: Sequence[Path]) -> Self:
         """The same for other files with the same columns."""
@@ -169,20 +184,6 @@ def _names_with_stds(names: Sequence[str]) -> list[str]:
 def _action_names(model: Model) -> tuple[str, ...]:
     actions = model.schema.actions
     return tuple(model.reading.get("actions") or (actions.names if actions else ()))
-
-
-def _warn_of_new_actions(model: Model, data: Trajectories, names: Sequence[str]) -> None:
-    known = model.schema.actions
-    if not (known and data.actions) or known.scaler.width != data.actions[0].shape[1]:
-        return
-    ranges = np.concatenate(data.actions).T, known.scaler.low, known.scaler.high
-    for name, column, low, high in zip(names, *ranges, strict=False):
-        slack = SLACK * (high - low)
-        if count := np.sum((column < low - slack) | (column > high + slack)):
-            say(
-                f"Warning: the action {name!r} is outside its training range, {low:.4g} to "
-                f"{high:.4g}, in {count} rows. The model has not seen such inputs."
-            )
 
 
 def _read(

@@ -14,6 +14,7 @@ from boltzdyn.cli.ending import plain_endings
 from boltzdyn.cli.fit import fit
 from boltzdyn.cli.inspect import inspect
 from boltzdyn.cli.output import plain_warnings
+from boltzdyn.cli.report import report
 
 app = typer.Typer(
     help="Learn how a system moves with Boltzmann machines, and audit the results.",
@@ -25,6 +26,7 @@ for command in (inspect, fit, apply.predict, apply.simulate, apply.infer_actions
     app.command()(command)
 for command in (apply.score, apply.fill, apply.evaluate, classify, pipeline.models):
     app.command()(command)
+app.command()(report)
 app.command()(convert)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
     pipeline.run

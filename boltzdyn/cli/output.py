@@ -23,6 +23,11 @@ def say(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
+def printable(text: str) -> str:
+    """With escapes for the characters that would steer a terminal, or break XML."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
 @contextmanager
 def plain_warnings() -> Iterator[None]:
     """Each warning once, as a line without its place in the source."""

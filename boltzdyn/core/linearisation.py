@@ -1,8 +1,8 @@
 """A model of motion as a linear state-space system about an operating point."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +32,6 @@ class Linearisation:
         dt: the time step; 1 if the training data had none.
         states, actions: the operating point.
         is_steady: whether the model stays at that point.
-        input_delay: the steps until an action first shows. The matrices include it.
     """
 
     A: Array
@@ -43,16 +42,6 @@ class Linearisation:
     states: Array
     actions: Array
     is_steady: bool
-    input_delay: int
-
-    def without_dead_time(self) -> Self:
-        """The same system with an `input_delay` of at most 1."""
-        width = self.B.shape[1]
-        if not (waiting := max(self.input_delay - 1, 0) * width):
-            return self
-        size = len(self.A) - waiting
-        transition, drive = self.A[:size, :size], self.A[:size, size : size + width]
-        return replace(self, A=transition, B=drive, C=self.C[:, :size], input_delay=1)
 
     def __repr__(self) -> str:
         outputs, inputs = self.D.shape
@@ -113,7 +102,7 @@ class Lineariser:
                 vector, level = rest[0], rest[1] if wanted is None else wanted
         system = self._in_users_units(recurrence, recurrence.jacobian(vector, inputs))
         point = self.schema.states.scaler.inverse(level), self._users_actions(inputs)
-        return Linearisation(*system, self.schema.dt or 1.0, *point, is_steady, self.delay)
+        return Linearisation(*system, self.schema.dt or 1.0, *point, is_steady)
 
     def _settled(
         self, states: Array, inputs: Array, seed: int = 0, more_rows: int = SETTLING_ROWS
