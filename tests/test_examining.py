@@ -125,12 +125,13 @@ def test_the_dominant_poles_of_a_committee_are_its_members(poles, schema):
 def test_a_lags_times_and_frequency_response_are_the_textbooks(schema):
     system, angles = committee([0.9], 40), np.geomspace(0.01, 3, 9)
     ((path,),) = analysis.paths(system, schema)
-    assert_allclose(list(vars(path).values()), [10, 82, 100, 138, 0], atol=1e-3)
+    assert_allclose(list(vars(path).values()), [10, 82, 100, 138, 0, np.nan], atol=1e-3)
     sizes, phases = analysis.frequency_response(system, angles)
     truth = 1 / (np.exp(1j * angles) - 0.9)
     assert_allclose(sizes.ravel(), abs(truth), 1e-3)
     assert_allclose(phases.ravel(), np.degrees(np.angle(truth) - 40 * angles), 1e-3)
     assert np.isnan(analysis.paths(committee([1.1], 0), schema)[0][0].gain)
+    assert_allclose(analysis.paths(committee([1, 0.5], 0), schema)[0][0].ramp, 1, 0.01)
 
 
 def test_residual_tests_keep_their_level_and_find_what_is_left():

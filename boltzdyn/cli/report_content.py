@@ -17,7 +17,7 @@ from boltzdyn.figures import examination as figures
 from boltzdyn.figures.examination import ARX, DOWN, MODEL, UP
 from boltzdyn.figures.series import TimeAxis, time_label, with_unit
 from boltzdyn.identification import analysis, residuals
-from boltzdyn.identification.comparison import Comparison, Seen
+from boltzdyn.identification.comparison import RUN_STEPS, Comparison, Seen
 from boltzdyn.identification.diagnostics import screen
 from boltzdyn_kernels.portable import Array
 
@@ -32,6 +32,7 @@ NOT_HELD_OUT = (
 MODEL_ROWS = {
     Seen.ALL: "The model was fitted on all these rows.",
     Seen.FRONT: "The model was fitted on the first three quarters of these recordings.",
+    Seen.PARTLY: "The model was fitted on these rows, but with other values in some columns.",
     Seen.UNKNOWN: (
         "The model was fitted on other data: its training rows had other means and deviations. "
         "These rows are held out, unless they were a part of that data or an edited copy of it, "
@@ -80,6 +81,10 @@ class Report:
             linear = self.model.linearise()
         except BoltzdynError as error:
             self.facts["no_linear_model"] = str(error)
+        self.modes = analysis.dominant_modes(linear, self.schema) if linear else []
+        # The steps in which the error of a free run grows by e, if it does within one.
+        growth = -self.modes[0].time_constant / linear.dt if linear and self.modes else 0
+        self.escape = int(np.ceil(growth)) if 0 < growth < RUN_STEPS else 0
         comparison = self._compared(job, training, linear)
         self._add_scores(comparison)
         self._draw_fit(comparison)
@@ -100,12 +105,12 @@ class Report:
                 said = f"The model was fitted on {rows}, and on nothing else."
             if {*map(Path.resolve, training.table.files)} & {*map(Path.resolve, job.table.files)}:
                 self.warnings.append("A file is also given as --training, so it is not held out.")
-        if seen is Seen.ALL:
+        if seen in (Seen.ALL, Seen.PARTLY):
             self.warnings.append(NOT_HELD_OUT)
         delay = getattr(self.model.options, "input_delay", 1)
         if linear and linear.B.size:  # a model may hold more dead time than its option says
             delay = max(delay, int(analysis.dead_steps(linear).min()) + (not linear.D.any()))
-        found = Comparison.of(self.model, self.data, learned, delay)
+        found = Comparison.of(self.model, self.data, learned, delay, self.escape or RUN_STEPS)
         baseline = "No ARX model can be fitted to these recordings, so there is no comparison."
         if found.arx:
             options = found.arx.model.options
@@ -133,9 +138,9 @@ class Report:
                 for name, own in scores.items()
             ]
             tables.append({"rows": title, "scores": rows})
-            if only_held == next(iter(titles)) and comparison.arx:
-                ours, theirs = (own["free_run_rmse"] for own in scores.values())
-                for index in np.flatnonzero(theirs < CLEARLY_BETTER * ours):
+            if only_held == next(iter(titles)) and comparison.arx and not self.escape:
+                ours, theirs = (1 - own["fit"] for own in scores.values())
+                for index in np.flatnonzero(theirs < CLEARLY_BETTER * ours - analysis.NEGLIGIBLE):
                     self.warnings.append(f"ARX has better free runs of {self.states[index]!r}.")
         self.facts["fit"], own = tables, scores[self.model.name]
         if np.isnan(own["free_run_rmse"]).all():
@@ -145,7 +150,7 @@ class Report:
         for state, fit, share in zip(
             self.states, own["fit"], own["free_run_coverage_90"], strict=True
         ):
-            if fit < 0:
+            if fit < 0 and not self.escape:
                 self.warnings.append(f"The free run of {state!r} is worse than a constant.")
             if share < POOR_COVERAGE:
                 self.warnings.append(f"The 90 % interval holds only {share:.0%} of {state!r}.")
@@ -181,7 +186,8 @@ class Report:
 
     def _add_linear(self, own: Linearisation, arx: Linearisation | None) -> None:
         systems = {MODEL: own} | ({ARX: arx} if arx else {})
-        modes = {name: analysis.dominant_modes(s, self.schema) for name, s in systems.items()}
+        modes = {MODEL: self.modes}
+        modes |= {ARX: analysis.dominant_modes(arx, self.schema)} if arx else {}
         poles = {
             n: np.array([complex(m.real, m.imaginary) for m in own]) for n, own in modes.items()
         }
@@ -196,7 +202,10 @@ class Report:
             "modes": [asdict(mode) for mode in modes[MODEL]],
             "paths": [
                 {"action": self.actions[column], "state": self.states[row], **asdict(path)}
-                | {"arx_gain": paths[ARX][row][column].gain if arx else np.nan}
+                | {
+                    f"arx_{n}": getattr(paths[ARX][row][column], n) if arx else np.nan
+                    for n in ("gain", "ramp")
+                }
                 for row, to_state in enumerate(paths[MODEL])
                 for column, path in enumerate(to_state)
             ],
@@ -267,7 +276,10 @@ def _doubts_of(modes: Sequence[analysis.Mode], duration: float) -> Iterator[str]
             "integrator over them. They cannot confirm its gains."
         )
     elif modes and modes[0].time_constant < 0:
-        yield "The model is unstable at its operating point, so it has no gains."
+        yield (
+            "The model is unstable at its operating point, so it has no gains. If the plant is "
+            "too, judge the model by its one-step errors and not by its free runs."
+        )
 
 
 def _listed(job: Application) -> str:

@@ -1,6 +1,5 @@
 """What an engineer reads off a linear model: its responses, gains and dominant poles."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -15,6 +14,7 @@ from boltzdyn_kernels.portable import Array
 SHORTEST, LONGEST = 20, 2000  # steps of a response
 STEP_ERROR, IMPULSE_ERROR, SLOPE_ERROR = 0.03, 0.1, 0.3  # that the dominant poles may leave
 MOST_POLES, NEARLY_ONE = 24, 0.99
+NEAR = 0.02  # poles that may be one pole, as different members found it
 INSTANT = 0.05  # a pole so near zero has died away within a step
 FIRST_RESPONSE, SETTLED = 0.05, 0.05  # of the impulse response's peak, and of the final value
 NEGLIGIBLE = 0.01  # of a state's deviation, after a step by an action's
@@ -54,13 +54,15 @@ class Path:
         rise: until it has made 63 % of its change.
         settling: until it stays within 5 % of that change.
         overshoot: as a share of that change.
+        ramp: for an integrator, which has no gain: the state's lasting rate of change.
     """
 
     gain: float
-    delay: float
-    rise: float
-    settling: float
-    overshoot: float
+    delay: float = np.nan
+    rise: float = np.nan
+    settling: float = np.nan
+    overshoot: float = np.nan
+    ramp: float = np.nan
 
 
 def impulse_response(system: Linearisation, steps: int) -> Array:
@@ -93,23 +95,21 @@ def dominant_modes(system: Linearisation, schema: Schema) -> list[Mode]:
     # Discounting gives an integrator, or an unstable plant, finite Gramians.
     radius = np.abs(linalg.eigvals(whole.A)).max(initial=0)
     discount = max(radius, 1) * (1 + 1 / LONGEST)
-    views: list[tuple[Callable[[Array], Array], float]] = [
-        (np.asarray, IMPULSE_ERROR),
-        (partial(np.cumsum, axis=0), STEP_ERROR),
-    ]
-    if radius > NEARLY_ONE:  # an integrator's response would hide every lag beside it
-        views.append((partial(np.diff, axis=0), SLOPE_ERROR))
     whole = replace(whole, A=whole.A / discount, D=0 * whole.D)
     reach, sight = _gramian_root(whole.A, whole.B), _gramian_root(whole.A.T, whole.C.T)
     left, sizes, right = linalg.svd(sight.T @ reach)
     expected, poles = impulse_response(whole, LONGEST), np.zeros(0)
+    suffices = partial(_keeps_responses, expected=expected, integrates=radius > NEARLY_ONE)
     for order in range(1, min(int(np.sum(sizes > 1e-9 * sizes.max(initial=0))), MOST_POLES) + 1):
         weights = sizes[:order] ** -0.5
         into, out = (sight @ left[:, :order] * weights).T, reach @ right[:order].T * weights
         small = replace(whole, A=into @ whole.A @ out, B=into @ whole.B, C=whole.C @ out)
-        poles, found = discount * linalg.eigvals(small.A), impulse_response(small, LONGEST)
-        if all(_agree(view(found), view(expected), error) for view, error in views):
+        poles = linalg.eigvals(small.A)
+        if suffices(impulse_response(small, LONGEST)):
             break
+    while (fewer := _merged(poles)) is not None and suffices(_refitted(expected, fewer)):
+        poles = fewer
+    poles = discount * poles
     # What is faster than a step only bends the first samples, unless nothing is slower.
     least = min(1 / np.e, np.abs(poles).max(initial=0) ** 3)
     shown = (pole for pole in poles if pole.imag >= 0 and abs(pole) > max(least, INSTANT))
@@ -150,11 +150,14 @@ def paths(system: Linearisation, schema: Schema) -> list[list[Path]]:
 
 def _path(impulse: Array, gain: float, least: float, dt: float) -> Path:
     if np.abs(impulse.cumsum()).max() <= least:
-        return Path(float(gain), *(np.nan,) * 4)
+        return Path(float(gain))
     delay = _first_response(np.abs(impulse[:LONGEST]), np.isfinite(gain)) * dt
     shares = impulse.cumsum() / (gain or np.nan)
     if not abs(shares[-1] - 1) < SETTLED:
-        return Path(float(gain), delay, *(np.nan,) * 3)
+        early, late = impulse[[LONGEST // 4, LONGEST // 2]]
+        if abs(late - early) < SETTLED * abs(early):
+            return Path(np.nan, delay, ramp=float(early) / dt)
+        return Path(float(gain), delay)
     rise = int(np.argmax(shares >= 1 - 1 / np.e))
     settling = int(np.flatnonzero(np.abs(shares - 1) > SETTLED).max(initial=-1)) + 1
     return Path(float(gain), delay, rise * dt, settling * dt, max(float(shares.max()) - 1, 0))
@@ -200,3 +203,31 @@ def _agree(found: Array, expected: Array, tolerance: float) -> bool:
     """For each output, however small its response is beside the others', within reason."""
     errors, sizes = (np.sqrt(np.sum(a**2, axis=(0, 2))) for a in (found - expected, expected))
     return bool(np.all(errors <= tolerance * np.maximum(sizes, 0.01 * sizes.max())))
+
+
+def _keeps_responses(found: Array, expected: Array, integrates: bool) -> bool:
+    """Of impulse responses. An integrator's would hide every lag beside it, but for its slope."""
+    return (
+        _agree(found, expected, IMPULSE_ERROR)
+        and _agree(found.cumsum(axis=0), expected.cumsum(axis=0), STEP_ERROR)
+        and (
+            not integrates or _agree(np.diff(found, axis=0), np.diff(expected, axis=0), SLOPE_ERROR)
+        )
+    )
+
+
+def _merged(poles: Array) -> Array | None:
+    """With the two nearest as one, and likewise their mirror images; None if none are near."""
+    gaps = np.abs(poles[:, None] - poles) + np.diag(np.full(len(poles), np.inf))
+    if gaps.min(initial=np.inf) > NEAR or np.abs(poles).max() > 1:
+        return None
+    pair = poles[[*np.unravel_index(gaps.argmin(), gaps.shape)]]
+    merged = np.where(np.isin(poles, pair.conj()), pair.mean().conj(), poles)
+    return np.unique(np.where(np.isin(poles, pair), pair.mean(), merged))
+
+
+def _refitted(impulses: Array, poles: Array) -> Array:
+    """The nearest impulse responses with these poles."""
+    waves = np.vander(poles, len(impulses) - 1, increasing=True).T
+    found = waves @ np.linalg.lstsq(waves, impulses[1:].reshape(len(waves), -1))[0]
+    return np.concatenate([impulses[:1], found.real.reshape(impulses[1:].shape)])

@@ -27,23 +27,23 @@ LONGEST_WARMUP = 50
 class Seen(StrEnum):
     """The rows of some recordings that were a model's training data, and nothing else was."""
 
-    ALL, FRONT, UNKNOWN = "all", "front", "unknown"
+    ALL, FRONT, PARTLY, UNKNOWN = "all", "front", "some columns", "unknown"
 
     @classmethod
     def by(cls, model: Model, *versions: Trajectories) -> "Seen":
         """A model keeps its training data's moments, which other rows do not share by chance."""
-        scaler = model.schema.states.scaler
+        scaler, is_partly = model.schema.states.scaler, False
         for data in versions:
             for seen, rows in ((cls.ALL, data), (cls.FRONT, hold_back(data, 0)[0])):
                 if np.isnan(np.concatenate(rows.states)).all(axis=0).any():
                     continue
-                found = Moments.of(rows.states, "states")
-                apart = np.abs(found.mean - scaler.mean) * np.sqrt(scaler.variance)
-                if np.any(
-                    apart + np.abs(found.variance - scaler.variance) < 1e-7 * scaler.variance
-                ):
+                found, std = Moments.of(rows.states, "states"), np.sqrt(scaler.variance)
+                apart = np.abs(found.mean - scaler.mean) + np.abs(np.sqrt(found.variance) - std)
+                same = np.where(scaler.varies, apart < 1e-7 * std, found.low == found.high)
+                if same.all():
                     return seen
-        return cls.UNKNOWN
+                is_partly |= (same & scaler.varies).any()
+        return cls.PARTLY if is_partly else cls.UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -92,14 +92,14 @@ class Comparison:
 
     @classmethod
     def of(
-        cls, model: Model, data: Trajectories, training: Trajectories | None, delay: int
+        cls, model: Model, data: Trajectories, training: Trajectories | None, delay: int, steps: int
     ) -> Self:
         """The ARX learns from `training`, or else from the front of the data."""
         held = None
         if training is None:
             training = hold_back(data, 0)[0]
             held = [*map(len, training.states), *[0] * (len(data) - len(training))]
-        arx, longest = best_arx(training, delay), max(map(len, data.states))
+        arx, longest = best_arx(training, delay, steps), max(map(len, data.states))
         arx = arx if arx and arx.min_warmup < longest else None
         leads = [own.min_warmup for own in (model, arx) if own]
         warmup = max(*leads, min(longest // 20, LONGEST_WARMUP), 1)
@@ -116,14 +116,14 @@ class Comparison:
         ]
 
 
-def best_arx(data: Trajectories, delay: int) -> Model | None:
-    """Fitted to all rows, with the order and the delay whose free runs are best on their end."""
+def best_arx(data: Trajectories, delay: int, steps: int) -> Model | None:
+    """Fitted to all rows, with the order and delay whose runs of `steps` are best on their end."""
     rows, longest = sum(map(len, data.states)), max(map(len, data.states))
     most = min(rows / ROWS_A_WEIGHT / sum(data.widths), longest / 8)
     orders = [order for order in ORDERS if order <= max(most, 1)]
     delays = sorted({delay, *DELAYS}) if data.actions else [1]
     front, back = hold_back(data, warmup := orders[-1] + delays[-1])
-    runs, errors = free_runs.runs(back, warmup, RUN_STEPS, MOST_RUNS), {}
+    runs, errors = free_runs.runs(back, warmup, steps, MOST_RUNS * RUN_STEPS // steps), {}
 
     def fitted(shape: tuple[int, int], rows: Trajectories) -> Model:
         model = create("arx", history=shape[0], input_delay=shape[1], device="cpu", threads=1)
