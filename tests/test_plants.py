@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from scipy.signal import lfilter, lfiltic
 
 import boltzdyn as bd
 from boltzdyn import registry
@@ -74,16 +75,29 @@ def test_the_batterys_grid_keeps_the_charge_of_short_pulses():
 @pytest.mark.skipif("BOLTZDYN_DATA" not in os.environ, reason="BOLTZDYN_DATA is not set")
 @pytest.mark.parametrize(
     ("name", "order", "warmup", "known"),
-    [("coupled-drives-low", 5, 10, 0.219), ("coupled-drives-high", 5, 10, 0.356),
-     ("bouc-wen", 20, 300, 1.5e-4)],
-)  # fmt: skip
-def test_arx_scores_what_it_is_known_to(name, order, warmup, known):
+    [
+        ("coupled-drives-low", 5, 10, 0.219),
+        ("coupled-drives-high", 5, 10, 0.356),
+        ("bouc-wen", 20, 300, 1.5e-4),
+        ("emps", 20, 20, 7.76),
+        ("wiener-hammerstein", 10, 50, 43.4),
+    ],
+)
+def test_least_squares_scores_what_it_is_known_to(name, order, warmup, known):
+    def regressors(y, u):
+        lagged = [np.roll(y, lag + 1) for lag in range(order)]
+        return np.hstack([*lagged, *(np.roll(u, lag) for lag in range(order)), np.ones_like(y)])
+
     entry = registry.find(registry.DatasetEntry, name)
     files = {PurePath(file).name: fetch(file, **source) for file, source in entry.files.items()}
     train, validation, test = entry.implementation()(files)
-    model = bd.create("arx", history=order, input_delay=0).fit(rejoined(train, validation).data)
-    errors = (model.simulate(test.data, warmup, 1).mean[0] - test.cases)[warmup:]
-    assert np.sqrt(np.mean(errors**2)) == pytest.approx(known, rel=0.02)
+    whole = rejoined(train, validation).data
+    past = np.vstack([own[order:] for own in map(regressors, whole.states, whole.actions)])
+    weights = np.linalg.lstsq(past, np.vstack([own[order:] for own in whole.states]))[0].ravel()
+    truth, feedback = test.cases.ravel(), np.r_[1, -weights[:order]]
+    driven = regressors(test.cases, *test.data.actions)[warmup:, order:] @ weights[order:]
+    run, _ = lfilter([1], feedback, driven, zi=lfiltic([1], feedback, truth[:warmup][::-1]))
+    assert np.sqrt(np.mean((run - truth[warmup:]) ** 2)) == pytest.approx(known, rel=0.02)
 
 
 def test_the_table_holds_the_scores_of_a_search_on_the_whole_estimation_record(tmp_path):
@@ -136,6 +150,13 @@ def test_a_run_without_validation_data_does_not_wait_for_it_to_stop(tmp_path):
     (planned,) = plan(tmp_path, [{"model": "crbm"}], {"learn_from": "estimation"}).runs
     assert "validation" not in planned.train.inputs
     assert planned.train.parameters["rule_options"]["patience"] == 0
+
+
+def test_a_study_may_choose_its_evaluators(tmp_path):
+    planned, _ = plan(tmp_path, [ARX], evaluation={"only": "free-run"}).runs
+    assert planned.evaluate.parameters["evaluators"].keys() == {"axes", "free-run"}
+    with pytest.raises(InputError, match="Did you mean 'free-run'"):
+        plan(tmp_path, [ARX], evaluation={"only": "freerun"})
 
 
 def test_the_key_of_a_search_covers_its_candidates_and_their_defaults(tmp_path):

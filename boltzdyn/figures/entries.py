@@ -211,7 +211,7 @@ ENTRIES = [
         "boltzdyn.figures.plants:runs",
         PICTURE,
         "Free runs of a model and of the best ARX.",
-        ("thinned_run", "thinned_stride", "thinned_name", *TIME.split()),
+        ("thinned_run", "thinned_steps", "thinned_name", *TIME.split()),
         ("model", "relative"),
         plant_checks.runs,
     ),

@@ -131,7 +131,7 @@ def runs(numbers: Numbers, model: str, relative: Sequence[str]) -> Picture:
     plants = _plants(numbers, model, relative)
     plants = [plant for plant in plants if plant.model.example("thinned_run") is not None]
     plants, remark = at_most(MOST_PANELS, plants, "data sets")
-    picture = panels(len(plants), 3, 1.35)
+    picture = panels(len(plants), 3, 1.2)
     for axes, plant in zip(picture.axes, plants, strict=False):
         _draw(picture, axes, plant)
     picture.title = f"Free runs of {model} and of the best ARX"
@@ -146,8 +146,8 @@ def runs(numbers: Numbers, model: str, relative: Sequence[str]) -> Picture:
 def _draw(picture: Picture, axes: Axes, plant: Plant) -> None:
     cell = plant.model
     truth, mean, low, high = np.asarray(cell.example("thinned_run"))
-    steps = np.arange(len(truth)) * np.asarray(cell.example("thinned_stride"))
-    times, unit = units.times(cell.numbers, plant.name, steps)
+    first, stride = np.asarray(cell.example("thinned_steps"))
+    times, unit = units.times(cell.numbers, plant.name, first + stride * np.arange(len(truth)))
     axes.plot(times, truth, color=BLACK, linewidth=0.5, label="recorded", zorder=3)
     axes.plot(times, mean, color=BLUE, linewidth=1.1, label=cell["model"])
     axes.set_ylim(axes.get_ylim())  # a run or a band that goes astray must not flatten the rest

@@ -27,7 +27,7 @@ from boltzdyn.data.readers.options import Reading
 from boltzdyn.errors import InputError, unknown
 from boltzdyn.options import checked
 from boltzdyn.provenance.records import content_hash
-from boltzdyn.registry import DatasetEntry, ExhibitEntry
+from boltzdyn.registry import DatasetEntry, EvaluatorEntry, ExhibitEntry
 from boltzdyn.studies import limits
 from boltzdyn.studies.yaml_files import read_yaml
 
@@ -337,6 +337,15 @@ class Evaluation(Section):
         "eight trajectories, also from all along them.",
     )
     probe: bool = Field(default=True, description="Scores a linear probe of each learned state.")
+    only: Several[str] | None = Field(
+        default=None,
+        description="The evaluators to apply, besides `axes`. By default all that suit a run.",
+    )
+
+    @field_validator("only")
+    @classmethod
+    def _check_names(cls, given: list[str] | None) -> list[str] | None:
+        return given and [registry.find(EvaluatorEntry, name).name for name in given]
 
 
 class Study(Section):

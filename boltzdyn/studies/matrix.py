@@ -60,8 +60,9 @@ class Run:
         )
 
     def evaluators(self, study: Mapping[str, Any]) -> list[EvaluatorEntry]:
-        traits = self.traits(study)
-        return [entry for entry in registry.entries(EvaluatorEntry) if entry.suits(traits)]
+        traits, only = self.traits(study), study["evaluation"].get("only")
+        suited = (entry for entry in registry.entries(EvaluatorEntry) if entry.suits(traits))
+        return [entry for entry in suited if not only or entry.name in (*only, "axes")]
 
     def metrics(self, study: Mapping[str, Any]) -> frozenset[str]:
         """Those that it may get."""

@@ -2,7 +2,7 @@ title: The search behind fit, on 17 benchmarks of system identification
 
 # Every model learns from the whole estimation record. The warm-ups are the benchmarks' own.
 datasets:
-  silverbox: { source: silverbox, <<: &usual { learn_from: estimation, warmup: 50, scored_rows: 1000 } }
+  silverbox: { source: silverbox, <<: &usual { learn_from: estimation, warmup: 50 } }
   wiener-hammerstein: { source: wiener-hammerstein, <<: *usual }
   bouc-wen: { source: bouc-wen, <<: *usual, warmup: 300 } # it has none; this is dynoNet's
   tanks: { source: tanks, <<: *usual }
@@ -30,6 +30,7 @@ runs:
       [silverbox, wiener-hammerstein, bouc-wen, tanks, emps, battery, actuator, ball-and-beam, drive,
        gas-furnace, cd-arm, glass-furnace, steam-generator]
 
+evaluation: { only: free-run }
 exhibits:
   - kind: against-arx
     name: plants
@@ -45,5 +46,7 @@ exhibits:
     note: >-
       A second-hand score was not checked against the paper that first gave it, and "generic" is the
       best general-purpose model of a comparison. On the coupled drives, every model learns from
-      both records. Bouc-Wen and the steam generator are simulated.
+      both records. Bouc-Wen and the steam generator are simulated. On EMPS, which is finely sampled
+      and integrates, the single-precision weights of arx cost it accuracy: least squares in double
+      precision reaches 7.76 mm.
   - { kind: runs-against-arx, name: free-runs, relative: *relative }

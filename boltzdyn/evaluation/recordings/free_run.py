@@ -13,7 +13,7 @@ from boltzdyn.evaluation.scores import Scores
 from boltzdyn.evaluation.trained_run import TrainedRun
 
 SAMPLES, MOST_RUNS, SHOWN_ROWS = 16, 100, 1000
-THINNED_ROWS, SMOOTH = 250, 0.2  # the second is a typical change, in standard deviations
+THINNED_ROWS, SMOOTH = 200, 0.3  # the second is a typical change, in standard deviations
 
 
 def evaluate(trained: TrainedRun, scores: Scores) -> None:
@@ -32,7 +32,7 @@ def evaluate(trained: TrainedRun, scores: Scores) -> None:
         for metric, value in _metrics(forecast, truth).items():
             scores.add(name, metric, value, horizon=horizon or None)
         if not horizon:
-            scores.add_examples(_thinned(trained.model, runs, forecast))
+            scores.add_examples(_thinned(trained.model, runs, forecast, warmup))
         shown = split.data
     if shown is not None:
         scores.add_examples(_example(trained.model, shown, warmup, horizon))
@@ -50,11 +50,13 @@ def _metrics(forecast: Forecast, truth: list[np.ndarray]) -> dict[str, float | N
     return found
 
 
-def _thinned(model: Model, data: Trajectories, run: Forecast) -> dict[str, np.ndarray]:
+def _thinned(model: Model, data: Trajectories, run: Forecast, warmup: int) -> dict[str, np.ndarray]:
     """As much of a whole run as a few rows can show: the slower a signal, the more of it."""
     index = longest(data)
     column = int(np.nanstd(data.states[index], axis=0).argmax())
-    truth = data.states[index][:, column]
+    truth = data.states[index][warmup:, column]
+    if np.isnan(truth).all():
+        return {}
     stride, most = 1, -(-len(truth) // THINNED_ROWS)
     while stride < most:
         changes = np.diff(truth[:: stride + 1])
@@ -62,9 +64,17 @@ def _thinned(model: Model, data: Trajectories, run: Forecast) -> dict[str, np.nd
             break
         stride += 1
     lines = data.states, run.mean, run.quantile(0.05), run.quantile(0.95)
-    rows = np.array([line[index][::stride, column][:THINNED_ROWS] for line in lines], np.float32)
+    steps = np.arange(warmup, warmup + len(truth), stride)[:THINNED_ROWS]
+    rows = np.array([line[index][steps, column] for line in lines])
+    # Digits that no eye can see would double the size of a study's examples.
+    quantum = 2.0 ** (np.frexp(np.nanstd(truth))[1] - 7)
+    rows = (np.round(rows / quantum) * quantum).astype(np.float32)
     name = heading(model.schema.states, column)
-    return {"thinned_run": rows, "thinned_stride": np.array(stride), "thinned_name": np.array(name)}
+    return {
+        "thinned_run": rows,
+        "thinned_steps": np.array([warmup, stride]),
+        "thinned_name": np.array(name),
+    }
 
 
 def _example(model: Model, data: Trajectories, warmup: int, horizon: int) -> dict[str, np.ndarray]:
