@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from boltzdyn.core.model import Model
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.testing import examples
 from boltzdyn.testing.assertions import difference, refused, require, require_same
@@ -28,10 +29,21 @@ def check_gaps(subject: Subject) -> None:
     if subject.entry.gaps:
         require(np.isfinite(mean[GAP:]).all(), "It declares gaps, but predict is NaN after one.")
         ratio = np.mean(forecast.std[-1][GAP + 1] / whole.std[-1][GAP + 1])
+        if ratio < 1:  # a mixture's band widens only on average: as a row may add to its doubt
+            ratio = _mean_widening(model, subject.example("data"))
         require(ratio > 1, f"After a gap the band must widen, and is {ratio:.3g} times as wide.")
     else:
         require(np.isnan(mean[GAP + 1]).all(), "predict goes on after a gap, so declare gaps.")
         require(np.isfinite(mean[-1]).all(), "predict must resume once a gap is out of reach.")
+
+
+def _mean_widening(model: Model, data: Trajectories) -> float:
+    gaps = examples.assigned(data, "states", np.s_[GAP::2], np.nan)
+    wide, usual = (
+        np.concatenate([std[GAP + 1 :: 2] for std in model.predict(own, adaptive=False).std])
+        for own in (gaps, data)
+    )
+    return float(np.mean(wide / usual))
 
 
 def check_uneven_times(subject: Subject) -> None:

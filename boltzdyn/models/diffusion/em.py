@@ -34,12 +34,8 @@ class EmRule(ABC):
         self.backend, self.options, self.sizes = backend, options, sizes
 
     @abstractmethod
-    def start(self, increments: Increments) -> Any:
-        """The system that best explains a guess at the hidden paths."""
-
-    def starts(self, guesses: Sequence[Increments]) -> list[Any]:
-        """The rival systems with which training begins."""
-        return [self.start(increments) for increments in guesses]
+    def rivals(self, timeline: Steps, random: np.random.Generator) -> list[Any]:
+        """The systems with which training begins."""
 
     @abstractmethod
     def step(
@@ -53,6 +49,20 @@ class EmRule(ABC):
     @abstractmethod
     def evidence(self, system: Any, timeline: Steps) -> Evidence:
         """For held-out data."""
+
+
+class DriftRule(EmRule):
+    """For systems with a drift, which begin from guesses at the hidden paths."""
+
+    @abstractmethod
+    def start(self, increments: Increments) -> Any:
+        """The system that best explains one guess."""
+
+    def starts(self, guesses: Sequence[Increments]) -> list[Any]:
+        return [self.start(increments) for increments in guesses]
+
+    def rivals(self, timeline: Steps, random: np.random.Generator) -> list[Any]:
+        return self.starts(initial_increments(timeline, self.sizes.hidden, random))
 
     def _first_view(self, increments: Increments, noise: Array) -> dict[str, Array]:
         """How a first system is observed."""
@@ -131,10 +141,8 @@ class EmPhase(Phase):
         self.rivals = [rivals[first : first + each] for first in range(0, len(rivals), each)]
 
     def _first_systems(self, timeline: Steps) -> list[Any]:
-        rule = self.rule
-        random = host_random(rule.options.seed, INITIAL_WEIGHTS)
-        guesses = initial_increments(timeline, rule.sizes.hidden, random)
-        return [_contiguous(system) for system in rule.starts(guesses)]
+        random = host_random(self.rule.options.seed, INITIAL_WEIGHTS)
+        return [_contiguous(system) for system in self.rule.rivals(timeline, random)]
 
     def _step(
         self, system: Any, timeline: Steps, epoch: int, record: float

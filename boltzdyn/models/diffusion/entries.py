@@ -1,4 +1,4 @@
-"""The Diffusion Network, its baseline, and their rules."""
+"""The Diffusion Network, its baselines, and their rules."""
 
 from dataclasses import replace
 
@@ -6,6 +6,7 @@ from boltzdyn.models.diffusion import options
 from boltzdyn.registry import MOTION_CALLS, ModelEntry, Profile, RuleEntry
 
 PATHS, SMOOTHER = "weighted hidden paths", "a Kalman smoother"
+CHAIN = "a hidden Markov chain"
 _HOME = "boltzdyn.models.diffusion"
 
 _NETWORK = ModelEntry(
@@ -28,6 +29,7 @@ _NETWORK = ModelEntry(
 ENTRIES = [
     RuleEntry("mcem", f"{_HOME}.mcem:MonteCarloEm", options.EmOptions, PATHS),
     RuleEntry("em", f"{_HOME}.kalman_em:KalmanEm", options.EmOptions, SMOOTHER),
+    RuleEntry("em", f"{_HOME}.baum_welch:BaumWelch", options.EmOptions, CHAIN),
     _NETWORK,
     replace(
         _NETWORK,
@@ -38,5 +40,18 @@ ENTRIES = [
         offers=(SMOOTHER,),
         default_rule="em",
         profile=None,
+    ),
+    ModelEntry(
+        "hmm",
+        f"{_HOME}.hmm:Hmm",
+        options.MarkovOptions,
+        family="baseline",
+        form="recordings",
+        offers=(CHAIN,),
+        default_rule="em",
+        can=(*(call for call in MOTION_CALLS if call != "infer_actions"), "fill", "classify"),
+        rule_defaults={"epochs": 30},
+        gaps=True,
+        labels=True,
     ),
 ]

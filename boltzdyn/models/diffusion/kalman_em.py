@@ -3,7 +3,7 @@
 import numpy as np
 
 from boltzdyn.energy.drift import LinearSystem
-from boltzdyn.models.diffusion.em import EmRule
+from boltzdyn.models.diffusion.em import DriftRule
 from boltzdyn.models.diffusion.filters import Evidence
 from boltzdyn.models.diffusion.increments import (
     LEAST_VARIANCE,
@@ -17,7 +17,7 @@ from boltzdyn.models.diffusion.steps import Steps
 from boltzdyn_kernels.portable import Array
 
 
-class KalmanEm(EmRule):
+class KalmanEm(DriftRule):
     system = LinearSystem
 
     def start(self, increments: Increments) -> LinearSystem:

@@ -22,7 +22,8 @@ class LinearGaussian(StateSpaceModel):
     _system = LinearSystem
 
     def _shapes(self, units: int) -> dict[str, tuple[int, ...]]:
-        return {"noise_covariance": (units, units)}
+        own = {"noise_covariance": (units, units)}
+        return super()._shapes(units) | own
 
     def _open_backend(self) -> Backend:
         return open_backend("cpu", 1, np.float64)

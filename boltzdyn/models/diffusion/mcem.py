@@ -7,7 +7,7 @@ import numpy as np
 
 from boltzdyn.energy.drift import STABLE, ObservedNetwork
 from boltzdyn.models.diffusion.drift_fit import SLOPES, Regression
-from boltzdyn.models.diffusion.em import EmRule
+from boltzdyn.models.diffusion.em import DriftRule
 from boltzdyn.models.diffusion.filters import Evidence
 from boltzdyn.models.diffusion.increments import Increments, initial_state, observation_noise
 from boltzdyn.models.diffusion.particles import ParticleFilter
@@ -20,7 +20,7 @@ STEEP = 2.0  # a slope at which a hidden unit saturates within its usual range
 FIRST_SLOPES, FIRST_STEPS = (0.05, 1.0, 4.0), 8
 
 
-class MonteCarloEm(EmRule):
+class MonteCarloEm(DriftRule):
     """The E-step draws hidden paths by their weights, Eq. 45, and the M-step solves Eq. 44."""
 
     system = ObservedNetwork

@@ -26,7 +26,8 @@ class DiffusionNetwork(StateSpaceModel):
     _system = ObservedNetwork
 
     def _shapes(self, units: int) -> dict[str, tuple[int, ...]]:
-        return dict.fromkeys(("leak", "slope", "threshold", "noise"), (units,))
+        own = dict.fromkeys(("leak", "slope", "threshold", "noise"), (units,))
+        return super()._shapes(units) | own
 
     def _filter(
         self,

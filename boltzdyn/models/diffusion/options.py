@@ -27,6 +27,11 @@ class DiffusionOptions(StateSpaceOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class MarkovOptions(Options):
+    hidden: int = within(5, 1, 1000)  # states
+
+
+@dataclass(frozen=True, kw_only=True)
 class EmOptions(CommonOptions):
     patience: int = within(KEEP_BEST, 0)
     epochs: int = within(100, 1)

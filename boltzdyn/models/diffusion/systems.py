@@ -18,7 +18,6 @@ from boltzdyn.errors import InputError, TrainingWarning
 from boltzdyn.models.diffusion.em import EmPhase, unstacked
 from boltzdyn.models.diffusion.filters import Filter
 from boltzdyn.models.diffusion.inverse import persistence
-from boltzdyn.models.diffusion.options import StateSpaceOptions
 from boltzdyn.models.diffusion.steps import Steps
 from boltzdyn.storage import Groups, check_shapes
 from boltzdyn.training.phases import Training, fingerprint
@@ -32,14 +31,14 @@ FARTHEST = 1e6  # standard deviations from the training mean; float32 cannot wei
 class SystemsModel(MotionModel):
     """Gives each trajectory to the system of its label."""
 
-    options: StateSpaceOptions
+    options: Any
     _system: type
     _class_sizes: list[int]
     _persistence: Array
 
     @abstractmethod
     def _shapes(self, units: int) -> dict[str, tuple[int, ...]]:
-        """Those parameters that only this kind of system has."""
+        """Of one system's parameters. `units` counts the visible and the hidden ones."""
 
     @abstractmethod
     def _filter(
@@ -89,21 +88,18 @@ class SystemsModel(MotionModel):
         prior = groups["action_prior"] if inputs else {"persistence": np.zeros(0)}
         check_shapes(prior, {"persistence": (inputs,)})
         self._class_sizes, self._persistence = metadata["class_sizes"], prior["persistence"]
-        units = visible + self.options.hidden
-        shapes = self._shapes(units) | {
-            "bias": (units,),
-            "weights": (units, units),
-            "input_weights": (inputs, units),
-            "observation_noise": (visible,),
-            "initial_mean": (units,),
-            "initial_covariance": (units, units),
-        }
+        shapes = self._shapes(visible + self.options.hidden)
         lead = (len(self.classes),) if self.classes else ()
         check_shapes(self._arrays, {name: (*lead, *shape) for name, shape in shapes.items()})
 
     @property
     def _burn_in(self) -> int:
         return 20 if self.options.hidden or self.options.observation_noise else 0
+
+    @property
+    def _fewest_rows(self) -> int:
+        """From which one system can be learned."""
+        return self.schema.size + self.options.hidden + self.schema.action_size + 3
 
     @property
     def _is_linear(self) -> bool:
@@ -154,8 +150,7 @@ class SystemsModel(MotionModel):
 
     def _learnable(self, data: Trajectories, name: str) -> dict[int, Steps]:
         timelines = {own: self._timeline(data, part) for own, part in self._members(data).items()}
-        units = self.schema.size + self.options.hidden
-        least = units + self.schema.action_size + 3 if name == "data" else 1
+        least = self._fewest_rows if name == "data" else 1
         for own, timeline in timelines.items():
             if (found := int(timeline.scored.sum())) < least:
                 part = f" with the label {self.classes[own]!r}" if self.classes else ""
