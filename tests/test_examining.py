@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -143,3 +144,12 @@ def test_residual_tests_keep_their_level_and_find_what_is_left():
         tests += [residuals.independence([own], [action], 1) for own in (coloured, late)]
         found.append([test.p_value < residuals.LEVEL for test in tests])
     assert_allclose(np.mean(found, axis=0), [0, 1, 0, 1], atol=0.06)
+
+
+def test_the_manuals_examples_find_the_gain_the_plan_and_the_drift():
+    names, text = {}, (Path(__file__).parents[1] / "docs" / "examining.md").read_text()
+    for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(example, names)
+    assert_allclose([names["gain"][0, 0], *names["linear"].actions], [2, 0.6], 0.02)
+    assert names["best"].fun < 1e-6
+    assert names["alarms"].raised[0][800:].all()

@@ -59,8 +59,8 @@ class Report:
         if (more := len(screening.findings) - MOST_FINDINGS) > 0:
             self.warnings.append(f"`boltzdyn inspect` lists {more} more findings.")
         names = table.data.names or ()
-        labels = map(with_unit, names, table.data.units or [None] * len(names))
-        self.states, self.actions = (labels := [*map(printable, labels)])[:cut], labels[cut:]
+        labels = [*map(printable, map(with_unit, names, table.data.units or [None] * len(names)))]
+        self.states, self.actions = labels[:cut], labels[cut:]
         has_time = self.data.dt or self.data.times or self.schema.dt
         self.unit = (
             printable(self.data.time_unit or self.schema.time_unit or "") if has_time else "steps"
@@ -89,7 +89,7 @@ class Report:
         self._add_scores(comparison)
         self._draw_fit(comparison)
         if linear:
-            self._add_linear(linear, comparison.arx and comparison.arx.model.linearise())
+            self._add_linear(linear, comparison.arx.model.linearise() if comparison.arx else None)
         self._add_residual_tests(comparison)
 
     def _compared(

@@ -44,7 +44,7 @@ class Alarms:
     @property
     def raised(self) -> list[Array]:
         """For each trajectory a (T,) array: whether any sensor is in alarm."""
-        return [piece.any(axis=1) for piece in self.by_sensor]
+        return [piece.max(axis=1) for piece in self.by_sensor]
 
     def __repr__(self) -> str:
         raised = np.concatenate(self.raised)

@@ -71,7 +71,7 @@ def write_onnx(path: Path, name: str, schema: Schema, step: Step, delay: int, wa
         opset_imports=[helper.make_opsetid("", OPSET)],
         doc_string=usage,
     )
-    facts = {"model": name, "dt": schema.dt, "time_unit": schema.time_unit or ""}
+    facts: dict[str, object] = {"model": name, "dt": schema.dt, "time_unit": schema.time_unit or ""}
     facts |= {"input_delay": delay, "warmup": warmup}
     for kind, columns in (("measurement", schema.states), ("action", schema.actions)):
         if columns:

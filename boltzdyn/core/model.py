@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 
 from boltzdyn import registry, storage
-from boltzdyn.core.alarms import Alarms
+from boltzdyn.core.alarms import FALSE_ALARM_RATE, Alarms
 from boltzdyn.core.forecast import Forecast
 from boltzdyn.core.likelihood import Likelihood
 from boltzdyn.core.linearisation import Linearisation
@@ -283,12 +283,68 @@ class Model(ABC):
         )
 
     def linearise(self, states: Any = None, actions: Any = None) -> Linearisation:
+        """The linear system that a model of motion follows near an operating point.
+
+        Args:
+            states: a value for each column, in the order of training or as a mapping by name. By
+                default the steady state under the actions, or without one the training mean.
+            actions: likewise. By default those that hold the given states, or else their mean.
+
+        Returns:
+            `.A`, `.B`, `.C`, `.D` and `.dt`, in the user's units and with the input delay.
+
+        Example:
+            >>> pump = np.random.default_rng(0).normal(size=200)
+            >>> level = np.convolve(pump, np.r_[0, 0.5 ** np.arange(40)])[:200]
+            >>> model = bd.create("arx", history=1).fit(bd.Trajectories(level, pump))
+            >>> model.linearise().A.round(2)
+            array([[0.5]])
+        """
         raise UnsupportedCallError(f"{self.name} cannot be linearised: it is no model of motion.")
 
-    def alarms(self, data: Trajectories, *arguments: Any, **options: Any) -> Alarms:
+    def alarms(
+        self,
+        data: Trajectories,
+        false_alarm_rate: float = FALSE_ALARM_RATE,
+        *,
+        reference: Trajectories | None = None,
+    ) -> Alarms:
+        """A model of motion's residuals, and alarms for a sensor's spike, bias or drift.
+
+        A row's alarm rests on that row and those before it.
+
+        Args:
+            false_alarm_rate: the share of sound rows that may have an alarm, over all sensors.
+            reference: sound recordings on which to set the thresholds. By default they come from
+                the rows on which the model was calibrated.
+
+        Returns:
+            `.residuals`, `.levels` and `.by_sensor`, each a (T, d) array for each trajectory, and
+            `.raised`, a (T,) array for each.
+
+        Example:
+            >>> sound, new = np.random.default_rng(0).normal(size=(2, 1000))
+            >>> model = bd.create("var").fit(bd.Trajectories(sound))
+            >>> new[500:] += 1
+            >>> (raised,) = model.alarms(bd.Trajectories(new)).raised
+            >>> bool(raised[600:].all())
+            True
+        """
         raise UnsupportedCallError(f"{self.name} gives no alarms: it is no model of motion.")
 
     def to_onnx(self, path: str | PathLike[str], force: bool = False) -> None:
+        """Write one step of the model's mean as an ONNX file, whose metadata says how to call it.
+
+        Args:
+            path: the file. It replaces an earlier export, and any other file only with `force`.
+            force: whether any file may be replaced.
+
+        Example:
+            >>> import tempfile
+            >>> model = bd.create("var").fit(bd.Trajectories(np.sin(np.arange(99) / 5)))
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     model.to_onnx(f"{folder}/wave.onnx")
+        """
         raise UnsupportedCallError(f"{self.name} cannot be exported: it is no model of motion.")
 
     # The calls that some models answer. Their families' pages in the manual describe them.

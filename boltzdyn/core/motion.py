@@ -338,24 +338,6 @@ class MotionModel(CalibratedModel):
         )
 
     def linearise(self, states: Any = None, actions: Any = None) -> Linearisation:
-        """The linear system that the model's free runs follow near an operating point.
-
-        Args:
-            states: a value for each column, in the order of training or as a mapping by name. By
-                default the steady state under the actions, or without one the training mean.
-            actions: likewise. By default those that hold the given states, or else their mean.
-
-        Returns:
-            `.A`, `.B`, `.C`, `.D` and `.dt`, in the user's units and with the input delay.
-
-        Example:
-            >>> import numpy as np, boltzdyn as bd
-            >>> pump = np.random.default_rng(0).normal(size=200)
-            >>> level = np.convolve(pump, np.r_[0, 0.5 ** np.arange(40)])[:200]
-            >>> model = bd.create("arx", history=1).fit(bd.Trajectories(level, pump))
-            >>> model.linearise().A.round(2)
-            array([[0.5]])
-        """
         self._require_calibration()
         if not (reason := obstacle(self.schema)):
             with self._computing(double=self._is_small) as backend:
@@ -373,28 +355,6 @@ class MotionModel(CalibratedModel):
         *,
         reference: Trajectories | None = None,
     ) -> Alarms:
-        """Each sensor's residuals, and alarms for a spike, a bias or a drift in them.
-
-        A row's alarm rests on that row and those before it.
-
-        Args:
-            false_alarm_rate: the share of sound rows that may have an alarm, over all sensors.
-            reference: sound recordings on which to set the thresholds. By default they come from
-                the rows on which the model was calibrated.
-
-        Returns:
-            `.residuals`, `.levels` and `.by_sensor`, each a (T, d) array for each trajectory, and
-            `.raised`, a (T,) array for each.
-
-        Example:
-            >>> import numpy as np, boltzdyn as bd
-            >>> sound, new = np.random.default_rng(0).normal(size=(2, 1000))
-            >>> model = bd.create("var").fit(bd.Trajectories(sound))
-            >>> new[500:] += 1
-            >>> (raised,) = model.alarms(bd.Trajectories(new)).raised
-            >>> bool(raised[600:].all())
-            True
-        """
         limits = {"least": 0, "most": 0.5, "positive": True}
         rate, schema = checked("false_alarm_rate", float, limits, false_alarm_rate), self.schema
         if schema.is_image or schema.is_binary:
@@ -420,18 +380,6 @@ class MotionModel(CalibratedModel):
         return Alarms(residuals, levels, rate)
 
     def to_onnx(self, path: str | PathLike[str], force: bool = False) -> None:
-        """Write one step of the model's mean as an ONNX file, whose metadata says how to call it.
-
-        Args:
-            path: the file. It replaces an earlier export, and any other file only with `force`.
-            force: whether any file may be replaced.
-
-        Example:
-            >>> import tempfile, numpy as np, boltzdyn as bd
-            >>> model = bd.create("var").fit(bd.Trajectories(np.sin(np.arange(99) / 5)))
-            >>> with tempfile.TemporaryDirectory() as folder:
-            ...     model.to_onnx(f"{folder}/wave.onnx")
-        """
         self._require_calibration()
         schema, file = self.schema, Path(path).expanduser()
         if schema.is_image or schema.is_binary or not (step := self._exported_step()):

@@ -117,7 +117,7 @@ class Recurrence:
 
 def reaching(transition: Array, output: Array) -> Array:
     """Which variables of a linear system have a path to its output."""
-    found = output.any(axis=0)
+    found = np.asarray(output.any(axis=0))
     while (more := found | transition[found].any(axis=0)).sum() > found.sum():
         found = more
     return found

@@ -78,7 +78,7 @@ def draw_fit(
         above.plot(times, truth, color=BLACK, linewidth=0.6, label="recorded")
         for name, run in runs.items():
             above.plot(times, run, label=name, **LOOKS[name])
-            below.plot(times, truth - run, **LOOKS[name] | {"linewidth": 0.6})
+            below.plot(times, truth - run, **LOOKS[name])[0].set_linewidth(0.6)
         _limit(above, truth, 0.5)
         _limit(below, np.append(truth - runs[MODEL], 0), 2)
         _label(above, y=label, inches=1.4)

@@ -194,7 +194,7 @@ def _gramian_root(transition: Array, drive: Array) -> Array:
     """By doubling, which stays exact where a direct solution is ill conditioned."""
     root = drive
     for _ in range(LONGEST.bit_length() + 3):
-        root = np.linalg.qr(np.hstack([root, transition @ root]).T, "r").T
+        root = np.linalg.qr(np.hstack([root, transition @ root]).T).R.T
         transition = transition @ transition
     return root
 

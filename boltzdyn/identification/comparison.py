@@ -104,8 +104,10 @@ class Comparison:
         leads = [own.min_warmup for own in (model, arx) if own]
         warmup = max(*leads, min(longest // 20, LONGEST_WARMUP), 1)
         own = Forecasts.of(model, data, warmup)
+        if not arx:
+            return cls(data, warmup, own, None, None)
         with warnings.catch_warnings(action="ignore", category=TrainingWarning):
-            return cls(data, warmup, own, arx and Forecasts.of(arx, data, warmup), arx and held)
+            return cls(data, warmup, own, Forecasts.of(arx, data, warmup), held)
 
     def truth(self, only_held: bool = False) -> list[Array]:
         """The states, with NaN in the warm-up, and perhaps in the rows that the ARX has learned."""
