@@ -8,6 +8,7 @@ from .core.model import Model
 from .core.tracker import Tracker
 from .data.environments import collect
 from .data.readers.read import read
+from .data.resampling import resample
 from .data.schema import Schema
 from .data.trajectories import Trajectories
 from .errors import BoltzdynError, DivergenceError
@@ -43,5 +44,6 @@ __all__ = [
     "open_study",
     "read",
     "register",
+    "resample",
     "screen",
 ]

@@ -20,6 +20,7 @@ from boltzdyn.data.readers.options import DateOrder, DecimalMark, Reading, Timin
 
 if TYPE_CHECKING:
     from boltzdyn.cli.readout import Readout
+    from boltzdyn.data.schema import Schema
 
 _NAMES = "Part names with commas, and put a name that has one in double quotes."
 
@@ -52,13 +53,14 @@ def _reading(
         _option("A number or word that stands for a missing value. Repeatable.", metavar="VALUE"),
     ] = None,
     dt: Annotated[
-        float | None, _option("The time step, for a file without times or for the grid.")
+        float | None, _option("The time step: for a file without times, or to resample at.")
     ] = None,
     timing: Annotated[
         Timing | None,
         _option(
-            "auto: equal steps, with NaN in the gaps. even: refuse gaps. grid: move any row to the "
-            "nearest step. uneven: keep the times. ignore: take each row as a step."
+            "auto: equal steps, with NaN in the gaps, resampled if need be. even: refuse gaps. "
+            "grid: move any row to the nearest step. resample: hold the actions and interpolate "
+            "the states. uneven: keep the times. ignore: take each row as a step."
         ),
     ] = None,
     reverse: Annotated[
@@ -155,12 +157,25 @@ def reading_arguments(reading: Reading) -> list[str]:
 
 
 def load_table(
-    files: Iterable[Path], states: Iterable[str], actions: Iterable[str], reading: Reading
+    files: Iterable[Path],
+    states: Iterable[str],
+    actions: Iterable[str],
+    reading: Reading,
+    call: str = "fit",
+    like: "Schema | None" = None,
 ) -> "Readout":
-    """Read files for a command, and tell the user what was decided on the way."""
-    from boltzdyn.cli.readout import read_table
+    """Read files for a call of a model, and tell the user what was decided on the way.
 
-    table = read_table(list(files), list(states), list(actions), reading)
+    Args:
+        like: the schema of a model that moves in equal steps.
+    """
+    from boltzdyn.cli.readout import read_table
+    from boltzdyn.cli.steps import read_at_one_step
+
+    read = functools.partial(read_table, list(files), list(states), list(actions))
+    table = read_at_one_step(read, reading, call, like)
     for note in table.notes:
         print(f"Note: {note}", file=sys.stderr)
+    for warning in table.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
     return table

@@ -63,7 +63,8 @@ class Application:
         if columns[1] and not schema.actions:
             raise InputError(f"{path} was trained without actions, so --actions has no use.")
         optional = call == "infer_actions" and not columns[1]
-        table = _read(files, states, actions, options := Remembered.of(model, *reading), optional)
+        options = Remembered.of(model, *reading, call)
+        table = _read(files, states, actions, options, optional)
         to.check(table.files)
         job = cls(model, table, to, as_json, options)
         for doubt in job.unfamiliar_actions():
@@ -110,7 +111,7 @@ class Application:
         self.reserve(_names_with_stds(names))
 
     def with_stds(self, names: Sequence[str], forecast: Any) -> dict[str, Array]:
-        means, stds = (self.table.per_row(part).T for part in (forecast.mean, forecast.std))
+        means, stds = (self.table.interpolated(part).T for part in (forecast.mean, forecast.std))
         columns = (column for pair in zip(means, stds, strict=True) for column in pair)
         return dict(zip(_names_with_stds(names), columns, strict=True))
 

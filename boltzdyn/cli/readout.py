@@ -1,7 +1,7 @@
 """Files as a command has read them, with the way back from each step to its row."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +30,9 @@ class Readout:
     keys: dict[str, Text]  # the file if there are several, the episode and the time, as written
     # Each table's name, its word for a line, and the line of each of its rows.
     lines: tuple[tuple[str, str, Array], ...]
+    position: Array | None  # of each row, in steps, if the files were resampled
+    own_steps: tuple[float, ...]  # the files' usual ones, where times are ignored or resampled
+    warnings: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.step)
@@ -44,6 +47,16 @@ class Readout:
         rows = np.full((len(self), *joined.shape[1:]), np.nan, np.result_type(joined, np.float32))
         rows[is_placed] = joined[starts[self.trajectory[is_placed]] + self.step[is_placed]]
         return rows
+
+    def interpolated(self, pieces: Sequence[Array]) -> Array:
+        """As `per_row`, but a row between two steps gets values between theirs."""
+        rows = self.per_row(pieces)
+        if self.position is None:
+            return rows
+        shift, lasts = np.nan_to_num(self.position - self.step), np.array([*map(len, pieces)]) - 1
+        other = (self.step + np.sign(shift).astype(int)).clip(max=lasts[self.trajectory])
+        rise = np.nan_to_num(replace(self, step=other).per_row(pieces) - rows)
+        return np.asarray(rows + abs(shift)[:, None] * rise)
 
     def locate(self, finding: Finding) -> list[tuple[str, str, list[int]]]:
         """The tables that hold a finding's steps, each with its word for a line and those lines."""
@@ -64,19 +77,27 @@ def read_table(
     actions: Sequence[str] = (),
     reading: Reading | None = None,
 ) -> Readout:
-    data, states, recordings, placed, notes = join(paths, states, actions, reading or Reading())
-    starts = np.cumsum([0, *(len(recording.table) for recording in recordings)])
-    trajectory, step = np.full((2, starts[-1]), -1)
-    pieces = ((start, own) for start, every in zip(starts, placed, strict=False) for own in every)
+    joined = join(paths, states, actions, reading or Reading())
+    tables = [recording.table for recording in joined.recordings]
+    starts = np.cumsum([0, *map(len, tables)])
+    (trajectory, step), position = np.full((2, starts[-1]), -1), np.full(starts[-1], np.nan)
+    pieces = [(at, own) for at, every in zip(starts, joined.placed, strict=False) for own in every]
     for number, (start, own) in enumerate(pieces):
         trajectory[start:][own.rows], step[start:][own.rows] = number, own.steps
-    files = tuple(file for recording in recordings for file in recording.table.files)
-    keys = _keys(recordings)
-    lines = tuple(
-        (r.table.source, r.table.line_word, r.table.frame.index.to_numpy()) for r in recordings
-    )
+        if own.positions is not None:
+            position[start:][own.rows] = own.positions
     return Readout(
-        data, tuple(states), tuple(actions), trajectory, step, files, tuple(notes), keys, lines
+        joined.data,
+        tuple(joined.states),
+        tuple(actions),
+        trajectory,
+        step,
+        tuple(file for table in tables for file in table.files),
+        tuple(joined.notes),
+        _keys(joined.recordings),
+        tuple((table.source, table.line_word, table.frame.index.to_numpy()) for table in tables),
+        None if np.isnan(position).all() else position,
+        tuple(joined.own_steps),
     )
 
 

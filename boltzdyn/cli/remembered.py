@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from boltzdyn.cli.readout import Readout
 from boltzdyn.core.model import Model
 from boltzdyn.data.readers.formats import read_tables
 from boltzdyn.data.readers.options import Reading, texts
+from boltzdyn.data.schema import Schema
 from boltzdyn.errors import InputError
 
 Options = dict[str, Any]
@@ -26,36 +28,42 @@ class Remembered:
     own: Options
     kept: Options
     times_fell: bool
+    call: str
+    like: Schema | None  # of a model that moves in equal steps
 
     @classmethod
-    def of(cls, model: Model, reading: Reading, typed: Collection[str]) -> Self:
+    def of(cls, model: Model, reading: Reading, typed: Collection[str], call: str) -> Self:
         # Older models kept two options beside their columns' names.
         stored, own = {**model.reading, **model.schema.reading}, reading.given()
         stored["missing"] = [v for v in stored.get("missing", ()) if v not in reading.missing]
         names = {field.name for field in fields(Reading)} - {*typed} | {"missing"}
         kept = {name: value for name, value in stored.items() if name in names and value}
+        if stored.get("timing") == "resample":
+            kept = _without(kept, ("timing", "dt"))  # each file is resampled if it needs to be
+        like = None if model.entry.uneven_times else model.schema
         if model.entry.form == "static":
             if getattr(model.options, "window", 1) > 1:
                 kept.pop("labels", None)  # a window that ends where its label does gives it away
             elif "timing" not in {*typed, *kept}:
-                own["timing"] = "ignore"  # each row is a case of its own
+                own["timing"], like = "ignore", None  # each row is a case of its own
         if times_fell := kept.get("reverse") == "falling":
             kept["reverse"] = True
-        return cls(own, kept, times_fell)
+        return cls(own, kept, times_fell, call, like)
 
     def load(self, files: Sequence[Path], states: Sequence[str], actions: Sequence[str]) -> Readout:
         """In the first way that works. If none does, the error is that of all the options."""
         errors = {}
+        load = partial(load_table, files, states, actions, call=self.call, like=self.like)
         for left in self._choices():
             used = _without(self.kept, left)
             try:
                 try:
-                    table = load_table(files, states, actions, self._reading(used))
+                    table = load(self._reading(used))
                 except InputError:
                     if not (absent := self._absent(files, [*states, *actions], used)):
                         raise
                     used = _without(used, absent)
-                    table = load_table(files, states, actions, self._reading(used))
+                    table = load(self._reading(used))
             except InputError as error:
                 how = f" As in training, it was read with {_typed(used)}." if used else ""
                 errors[left] = InputError(f"{error}{how}")

@@ -284,7 +284,7 @@ class MotionModel(CalibratedModel):
             noise = (levels / scaler.scale)[scaler.kept]
         with self._computing() as backend:
             found = self._denoised(backend, alignment.data, noise)
-        return [alignment.states(scaler.inverse(own)) for own in found]
+        return alignment.trajectories([scaler.inverse(own) for own in found])
 
     @capability
     def log_likelihood(
@@ -495,7 +495,7 @@ class MotionModel(CalibratedModel):
     ) -> Forecast:
         scaler, pairs = self.schema.states.scaler, zip(means, variances, strict=True)
         return Forecast(
-            [alignment.states(scaler.inverse(mean)) for mean in means],
+            alignment.trajectories([scaler.inverse(mean) for mean in means]),
             [alignment.states(scaler.inverse_std(np.sqrt(v + 0 * m))) for m, v in pairs],
             self._calibration().scores,
         )
@@ -506,7 +506,9 @@ class MotionModel(CalibratedModel):
             self.schema.states.scaler,
             zip(alignment.data.states, estimates, strict=True),
         )
-        return [alignment.states(np.where(np.isnan(p), scaler.inverse(own), p)) for p, own in pairs]
+        return alignment.trajectories(
+            [np.where(np.isnan(p), scaler.inverse(x), p) for p, x in pairs]
+        )
 
 
 def _adapted(

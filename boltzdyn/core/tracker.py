@@ -13,6 +13,7 @@ from boltzdyn.core.dynamics import Belief, Dynamics, Prediction, repeated
 from boltzdyn.core.flat import FlatTracker
 from boltzdyn.core.forecast import StepForecast
 from boltzdyn.core.position import Position
+from boltzdyn.data import angles
 from boltzdyn.data.arrays import numbers
 from boltzdyn.data.choices import one_hot_choices
 from boltzdyn.data.schema import Alignment, Columns
@@ -45,8 +46,10 @@ class Tracker:
         self._dynamics, self._bands, self._schema = dynamics, bands, bands.schema
         self._alignment, self._position, self._computing = alignment, position, computing
         self._uneven, self._settling = uneven, settling
+        # The whole turns between the user's latest angles and the model's.
+        self._offset = alignment.offsets[0][-1] if alignment.offsets else np.zeros(1)
         with computing():
-            model = dynamics.window_model()
+            model = None if alignment.offsets else dynamics.window_model()
         self._flat = model and FlatTracker(model, bands, alignment, position)
 
     def step(self, action: ArrayLike | None = None, elapsed: float | None = None) -> StepForecast:
@@ -123,7 +126,12 @@ class Tracker:
             given.reshape(1, width), state, schema.states, self._alignment.model_states
         )
         schema.check_values([given], "state")
-        seen, (mean, variance) = schema.states.scaler.forward(given), at.expected
+        mean, variance = at.expected
+        if schema.periods:
+            added = angles.towards(given[0], schema.states.scaler.inverse(mean)[0], schema.periods)
+            self._offset = np.where(np.isnan(added), self._offset, added)
+            given = given + self._offset
+        seen = schema.states.scaler.forward(given)
         self._bands.warn_if_far(seen, np.zeros((0, schema.action_size)), stacklevel=3)
         with self._computing():
             belief = self._dynamics.observe(at.belief, seen)
@@ -215,9 +223,11 @@ class Tracker:
 
     def _forecast(self, mean: Array, variance: Array) -> StepForecast:
         scaler, ordered = self._schema.states.scaler, self._alignment.states
-        std = scaler.inverse_std(np.sqrt(variance))
+        means, std = scaler.inverse(mean), scaler.inverse_std(np.sqrt(variance))
         scores = self._bands.calibration.scores
-        return StepForecast(ordered(scaler.inverse(mean)), ordered(std), scores)
+        return StepForecast(
+            ordered(means - self._offset if self._schema.periods else means), ordered(std), scores
+        )
 
 
 def _in_order(

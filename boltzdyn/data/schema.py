@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from boltzdyn.data import angles
 from boltzdyn.data.arrays import numbers
 from boltzdyn.data.choices import are_one_hot
 from boltzdyn.data.clock import DRIFT
@@ -85,6 +86,14 @@ class Alignment:
     data: Trajectories
     state_places: Array | None = None
     action_places: Array | None = None
+    offsets: Sequence[Array] = ()  # the whole turns that were added to each trajectory's angles
+
+    def trajectories(self, pieces: Sequence[Array]) -> list[Array]:
+        """Each trajectory's (rows, …, states) as the user has them: in order, and on that turn."""
+        if self.offsets:
+            pairs = zip(pieces, self.offsets, strict=True)
+            pieces = [(own.swapaxes(0, -2) - added).swapaxes(0, -2) for own, added in pairs]
+        return [self.states(own) for own in pieces]
 
     def states(self, values: Array) -> Array:
         return _taken(values, None if self.state_places is None else self.state_places.argsort())
@@ -109,6 +118,7 @@ class Schema:
         dt: the time between rows in training; the usual one, if they were uneven.
         classes: the labels that the model knows.
         discrete: whether the actions' columns are the choices of one discrete action.
+        periods: for each state, the period if it is an angle. Empty if none is.
         reading: the options with which the training files were read, beside the defaults.
     """
 
@@ -121,10 +131,13 @@ class Schema:
     classes: tuple[Any, ...] = ()
     discrete: bool = False
     reading: Mapping[str, Any] = field(default_factory=dict)
+    periods: tuple[float | None, ...] = ()
 
     @classmethod
     def fit(cls, data: Trajectories, encoding: Encoding, classes: Sequence[Any] = ()) -> Self:
-        visible = encoding.visible
+        visible, periods = encoding.visible, data.periods or ()
+        if periods := periods * (any(periods) and not encoding.independent):
+            data = data.replace(states=[p + angles.offsets(p, periods) for p in data.states])
         if visible == "auto":
             visible = "binary" if is_binary(data.states) else "gaussian"
         state_names, action_names = _split(data, data.names)
@@ -139,7 +152,7 @@ class Schema:
         steps = np.concatenate([np.diff(times) for times in data.times or [np.zeros(1)]])
         dt = data.dt or (float(np.median(steps)) if len(steps) else None)
         facts = dt, data.time_unit, data.frame_shape, tuple(classes), discrete
-        return cls(states, actions, visible, *facts, data.reading)
+        return cls(states, actions, visible, *facts, data.reading, periods)
 
     @property
     def size(self) -> int:
@@ -206,8 +219,14 @@ class Schema:
             )
         self._check_time(data, name, uneven)
         self.check_values(states, name)
-        aligned = data.replace(states=states, actions=actions, names=None, units=None)
-        return Alignment(aligned, state_places, action_places)
+        ranges = self.states.scaler.low, self.states.scaler.high
+        offsets = [angles.offsets(p, self.periods, *ranges) for p in states if self.periods]
+        states = [*map(np.add, states, offsets)] or states
+        periods = self.periods or None
+        aligned = data.replace(
+            states=states, actions=actions, names=None, units=None, periods=periods
+        )
+        return Alignment(aligned, state_places, action_places, offsets)
 
     def check_values(self, states: Sequence[Array], name: str) -> None:
         """Whether binary units can hold some states."""
@@ -285,6 +304,7 @@ class Schema:
             "classes": self.classes,
             "discrete": self.discrete,
             "reading": self.reading,
+            "periods": self.periods,
             "keeps_constants": self.states.scaler.keeps_constants,
         }
         groups = {}
@@ -304,6 +324,7 @@ class Schema:
                 raise ValueError(f"it does not have one name and unit for each {kind}")
             return Columns(Scaler(**arrays, keeps_constants=keeps_constants), names, units)
 
+        periods = metadata.get("periods")
         return cls(
             columns("state", metadata["keeps_constants"]),
             columns("action") if "action_scaler" in groups else None,
@@ -314,6 +335,9 @@ class Schema:
             tuple(metadata["classes"]),
             metadata.get("discrete", False),
             dict(metadata.get("reading", {})),
+            angles.checked_periods(periods, len(groups["state_scaler"]["centre"]))
+            if periods
+            else (),
         )
 
     def _check_time(self, data: Trajectories, name: str, uneven: bool) -> None:
@@ -323,7 +347,10 @@ class Schema:
                 "to both, or to neither."
             )
         if not uneven and data.dt and self.dt and not math.isclose(data.dt, self.dt, rel_tol=DRIFT):
-            raise InputError(f"{name} has the time step {data.dt}, and the model {self.dt}.")
+            raise InputError(
+                f"{name} has the time step {data.dt}, and the model {self.dt}. Resample it with "
+                f"boltzdyn.resample(data, {self.dt}), or --timing resample --dt {self.dt}."
+            )
 
     def _check_shape(self, data: Trajectories, name: str) -> None:
         scaler = self.states.scaler

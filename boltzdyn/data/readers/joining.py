@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from boltzdyn.data import clock, resampling
+from boltzdyn.data.choices import are_one_hot
 from boltzdyn.data.columns import same_unit, unit_of
 from boltzdyn.data.readers import limits, timeline
 from boltzdyn.data.readers.formats import Source, read_tables
 from boltzdyn.data.readers.options import IGNORE, Reading, option
 from boltzdyn.data.readers.recording import Recording
+from boltzdyn.data.readers.resampled import resampled
 from boltzdyn.data.readers.table import Table, listed, numbered
 from boltzdyn.data.readers.tags import widened
 from boltzdyn.data.times import with_gaps
@@ -31,6 +34,7 @@ class Joined(NamedTuple):
     recordings: list[Recording]
     placed: list[list[timeline.Placement]]  # each recording's trajectories
     notes: list[str]
+    own_steps: list[float]  # the files' usual ones, where times are ignored or resampled
 
 
 class _Selection:
@@ -88,7 +92,7 @@ def join(
     limits.check_values(grid, length * len(first.names))
     data = Trajectories(
         [_laid_out(x.states, own) for x, own in pieces],
-        [_laid_out(x.values[:, x.cut :], own) for x, own in pieces if actions] or None,
+        [_actions(x.values[:, x.cut :], own) for x, own in pieces if actions] or None,
         dt=dt,
         times=[own.times_at(dt) for _, own in pieces] if first.recording.is_timed else None,
         labels=[x.labels[own.rows[0]] for x, own in pieces if x.labels is not None] or None,
@@ -98,8 +102,19 @@ def join(
         frame_shape=first.frame_shape,
         reading=_to_remember(reading, recordings[0]),
     )
+    own_steps = (
+        [*map(_own_step, recordings, placed)] if reading.timing in ("ignore", "resample") else []
+    )
+    known = [*filter(None, own_steps)]
+    if reading.timing == "resample" and data.times:
+        data, placed = resampled(data, recordings, placed, own_steps, reading.dt)
+    elif known and max(known) > (1 + clock.DRIFT) * min(known):
+        recordings[own_steps.index(max(known))].table.note(
+            f"the time step is {max(known):g}, and that of another file {min(known):g}, but with "
+            f"{option('timing', 'ignore')} they count as the same."
+        )
     notes = [note for recording in recordings for note in brief_notes(recording.table)]
-    return Joined(data, states, recordings, placed, notes)
+    return Joined(data, states, recordings, placed, notes, known)
 
 
 def _to_remember(reading: Reading, recording: Recording) -> dict[str, Any]:
@@ -164,6 +179,29 @@ def _units(selections: Sequence[_Selection]) -> tuple[list[str | None], str | No
                 raise table.error(f"{found}. {CONVERT}")
     time_units = [selection.recording.time_unit for selection in selections]
     return units, agreed(f"the time {listed(first.recording.time)}", time_units)
+
+
+def _own_step(recording: Recording, placed: Sequence[timeline.Placement]) -> float | None:
+    if recording.is_timed:
+        return placed[0].step or resampling.suitable_step([own.times_at(None) for own in placed])
+    notes = [*recording.table.notes]  # those on times that are ignored are of no use
+    try:
+        return (
+            clock.usual_step([recording.times[x.rows] for x in placed]) if recording.time else None
+        )
+    except InputError:  # which may be why they are ignored
+        return None
+    finally:
+        recording.table.notes[:] = notes
+
+
+def _actions(values: Array, placement: timeline.Placement) -> Array:
+    """A step that stands for several rows has their mean, so that no short pulse is lost."""
+    if placement.unthinned is None or are_one_hot([values]):
+        return _laid_out(values, placement)
+    whole, every = placement.unthinned
+    columns, at = _laid_out(values, whole).T, np.arange(len(whole)) / every
+    return np.column_stack([resampling.step_means(at, own, len(placement)) for own in columns])
 
 
 def _laid_out(values: Array, placement: timeline.Placement) -> Array:

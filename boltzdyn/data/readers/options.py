@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from boltzdyn.errors import InputError, unknown
 
-Timing = Literal["auto", "even", "grid", "uneven", "ignore"]
+Timing = Literal["auto", "even", "grid", "resample", "uneven", "ignore"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal[".", ","]
 

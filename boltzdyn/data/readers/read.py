@@ -46,8 +46,9 @@ def read(
         missing: numbers or words that stand for a missing value, beside the usual spellings.
         dt: the time step, for a file without times, for the grid, or to keep one row in so many.
         timing: "auto" finds equal steps despite jitter and drift, and leaves NaN in the gaps.
-            "even" refuses gaps, "grid" moves any row to the nearest step, "uneven" keeps the
-            times, and "ignore" takes each row as a step.
+            "even" refuses gaps, "grid" moves any row to the nearest step, "resample" does what
+            `boltzdyn.resample` does, "uneven" keeps the times, and "ignore" takes each row as a
+            step.
         reverse: whether the last row is the earliest.
         date_order: of day, month and year, where the dates do not show it.
         decimal: the decimal mark, where the numbers do not show it.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from boltzdyn.data import clock
+from boltzdyn.data import clock, resampling
 from boltzdyn.data.readers import limits
 from boltzdyn.data.readers.options import IGNORE, Reading, option
 from boltzdyn.data.readers.recording import Recording
@@ -18,9 +19,14 @@ from boltzdyn_kernels.portable import Array
 
 GRID = f"Put the rows on a grid, with NaN in the gaps, with {option('timing', 'grid')}"
 UNEVEN = f"keep the times as they are with {option('timing', 'uneven')}"
-REMEDIES = f"{GRID}; {UNEVEN}; or {IGNORE}."
+RESAMPLE = f"hold the actions and interpolate the states with {option('timing', 'resample')}"
+REMEDIES = f"{GRID}; {RESAMPLE}; {UNEVEN}; or {IGNORE}."
 APART = f"name the column that tells runs apart with {option('episode')}"
 LONG_GAP, MOST_THINNING = 1000, 20  # steps
+
+
+class StepError(InputError):
+    """The rows have no common time step, which resampling would give them."""
 
 
 @dataclass(frozen=True)
@@ -65,12 +71,16 @@ class Placement:
     steps: Array
     start: float | None = None  # the time of step 0, if the steps are equal
     times: Array | None = None  # if they are not
+    step: float | None = None  # if they are equal, but not those of all other files
+    positions: Array | None = None  # of the rows, in steps, if the steps were made by resampling
+    unthinned: "tuple[Placement, int] | None" = None  # all rows, and how many make one step
 
     def __len__(self) -> int:
         return int(self.steps[-1]) + 1
 
     def times_at(self, step: float | None) -> Any:
-        return self.times if self.start is None else self.start + (step or 0) * np.arange(len(self))
+        step = self.step or step or 0
+        return self.times if self.start is None else self.start + step * np.arange(len(self))
 
     def part(self, kept: Array | slice, step: float, every: int = 1) -> "Placement":
         rows, steps = self.rows[kept], self.steps[kept]
@@ -92,6 +102,8 @@ def place(
         [_forwards(Run(r, own, rows, r.times[rows]), reading.reverse) for rows in r.episodes]
         for r, own in zip(recordings, values, strict=True)
     ]
+    if reading.timing == "resample":
+        return [_for_resampling(runs) for runs in files], None
     if reading.timing == "grid":
         steps = [
             clock.usual_step([(_leaders(run) if _takes_turns(run) else run).times for run in runs])
@@ -105,7 +117,10 @@ def place(
     step = _shared_step(recordings, steps, MOST_THINNING, reading.dt)
     for recording, placements, own in zip(recordings, placed, steps, strict=True):
         if own and step and (every := round(step / own)) > 1:
-            placements[:] = [x.part(x.steps % every == 0, own, every) for x in placements]
+            placements[:] = [
+                replace(x.part(x.steps % every == 0, own, every), unthinned=(x, every))
+                for x in placements
+            ]
             thinning = f"one row in {every} is used, for a step of {step:g}"
             recording.table.note(f"the time step is {own:g}, so {thinning}.")
     return placed, step
@@ -125,7 +140,10 @@ def _shared_step(
         if not math.isclose(every * step, longest, rel_tol=clock.DRIFT):
             other = option("dt") if given else f"that of {max(known, key=known.__getitem__)}"
             found = f"the time step is {step:g}, but {other} is {longest:g}"
-            raise InputError(f"{source}: {found}. {GRID}, or {IGNORE}.")
+            # Steps that are very far apart are more likely to be in other units.
+            is_near = max(longest / step, step / longest) <= most_thinning or (given or 0) > step
+            error = StepError if is_near and most_thinning > 1 else InputError
+            raise error(f"{source}: {found}. {GRID}; {RESAMPLE}; or {IGNORE}.")
     alike = sorted(step for step in known.values() if step > longest / 1.5)
     return given or (alike[len(alike) // 2] if alike else None)
 
@@ -187,7 +205,33 @@ def _at_own_step(runs: list[Run]) -> tuple[list[Placement], float | None]:
     run, step = (next(uneven), step) if step else (max(runs, key=lambda x: len(x.rows)), usual)
     is_odd = abs(np.diff(run.times) / step - 1) > clock.JITTER / 2
     advice = f", where the usual step is {step:g}. {REMEDIES}"
-    raise run.step_fault(is_odd, "time is uneven, as", advice)
+    raise StepError(str(run.step_fault(is_odd, "time is uneven, as", advice)))
+
+
+def _for_resampling(runs: list[Run]) -> list[Placement]:
+    """One file's trajectories with their times: without jitter, if they keep to a step."""
+    with suppress(InputError):
+        placed, step = _at_own_step(runs)
+        return [replace(own, step=step) for own in placed]
+    placed = []
+    for run in chain(*map(_parted_at_long_gaps, runs)):
+        times, steps = np.unique(run.times, return_inverse=True)
+        order = np.lexsort((-np.arange(len(steps)), steps))  # at one time, the last row counts
+        placed.append(Placement(run.rows[order], steps[order], times=times))
+    return placed
+
+
+def _parted_at_long_gaps(run: Run) -> list[Run]:
+    """If the gaps would outweigh the data."""
+    if not (intervals := np.diff(run.times)).any():
+        return [run]
+    is_long = intervals > LONG_GAP * np.median(intervals[intervals > 0])
+    is_long &= resampling.gaps(run.times)
+    if intervals[is_long].sum() <= intervals[~is_long].sum():
+        return [run]
+    said = ". Long gaps part the rows into trajectories."
+    run.recording.table.notes.append(str(run.step_fault(is_long, "time has a gap", said)))
+    return [*map(run.only, np.split(np.arange(len(run.rows)), np.flatnonzero(is_long) + 1))]
 
 
 def _placed(run: Run, leaders: Run, steps: Array, step: float) -> list[Placement]:
@@ -220,8 +264,8 @@ def _as_it_falls(run: Run) -> Placement:
         if (repeats := (run.present & (counts > 1)).any(axis=1)).any():
             index = int(repeats.argmax())
             found = f"the time {run.cell(index)} is repeated (duplicates in all: {repeats.sum():,})"
-            advice = f"Keep the first of each with {option('timing', 'grid')}; {APART}; or {IGNORE}"
-            raise run.fault(index, f"{found}. {advice}.")
+            advice = f"Keep the first of each with {option('timing', 'grid')}; {RESAMPLE}; {APART}"
+            raise run.fault(index, f"{found}. {advice}; or {IGNORE}.")
     return Placement(run.rows, steps, times=np.unique(run.times))
 
 

@@ -21,20 +21,30 @@ def frozen(signal: Signal) -> Array:
     is_long = lengths >= max(SHORTEST, 4 * usual)
     longest_short = lengths[~is_long].max(initial=1)
     is_fine = (lengths[~is_long] - 1).sum() < 0.2 * readings
-    resolution = max(np.diff(distinct).min(), 1e-7 * np.ptp(distinct))
+    span = np.ptp(distinct)
+    resolution = max(np.diff(distinct).min(), 1e-7 * span)
     for start, stop in zip(starts[is_long], stops[is_long], strict=True):
         value, length = values[start], stop - start + 1
         margin = min(value - distinct[0], distinct[-1] - value)
-        if margin < 1.5 * resolution:
+        if margin < 1.5 * resolution or _is_at_rest(signal, start, stop, span):
             continue
-        if length > 2 * longest_short and value != 0 and is_fine:
-            found[start:stop] = _loses_its_noise(signal, start, stop, resolution)
-        if not found[start] and margin > 0.01 * np.ptp(distinct):
-            is_lasting = length > 4 * max(SHORTEST, longest_short)
-            found[start:stop] = _catches_up(signal, start, stop, resolution) or (
-                is_lasting and _ignores_inputs(signal, start, stop)
+        is_rare = is_fine and length > 3 * longest_short and value != 0
+        is_lasting = length > 4 * max(SHORTEST, longest_short)
+        found[start:stop] = _catches_up(signal, start, stop, resolution) or (
+            margin > 0.01 * span
+            and (
+                (is_rare and _loses_its_noise(signal, start, stop, resolution))
+                or (is_lasting and _ignores_inputs(signal, start, stop))
             )
+        )
     return found
+
+
+def _is_at_rest(signal: Signal, start: int, stop: int, span: float) -> bool:
+    """Whether the inputs are still, and the state hardly moves on either side."""
+    sides = signal.held[[max(start - 4, 0), min(stop + 1, len(signal.held) - 1)]]
+    is_still = np.ptp(signal.inputs[start:stop], axis=0) <= 0.1 * signal.inputs.std(axis=0)
+    return bool(is_still.all() and abs(sides - signal.values[start]).max() < 0.005 * span)
 
 
 def _catches_up(signal: Signal, start: int, stop: int, resolution: float) -> bool:

@@ -188,7 +188,9 @@ def _excursions(signal: Signal) -> Array:
     noise = max(float(np.quantile(sizes[rows], 0.9)), _resolution(signal))
     least = max(3.5 * noise, harmless)
     is_start = (sizes > least) & (abs(steps) > 0.3 * sizes)
-    is_start[signal.firsts + 1 - (signal.firsts + 1 == len(values))] = False  # of unknown inputs
+    # At a trajectory's start and after a gap, the model lacks its past and its errors mean little.
+    is_start &= ~lasting(~known, ORDER) | (abs(steps) > 3 * np.quantile(abs(steps[rows]), 0.98))
+    is_start[signal.firsts + 1 - (signal.firsts + 1 == len(values))] = False
     starts = np.flatnonzero(is_start)
     starts = np.sort(starts[np.argsort(-sizes[starts], kind="stable")[: ORDER * MOST_SPIKES]])
 

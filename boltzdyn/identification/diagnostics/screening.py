@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boltzdyn.data.angles import turns
+from boltzdyn.data import angles
 from boltzdyn.data.choices import are_one_hot
 from boltzdyn.data.schema import is_binary
 from boltzdyn.data.trajectories import Trajectories
-from boltzdyn.identification.diagnostics import excitation, outliers, wrapping
+from boltzdyn.identification.diagnostics import excitation, outliers
 from boltzdyn.identification.diagnostics.findings import Finding
 from boltzdyn.identification.diagnostics.frozen import frozen
 from boltzdyn.identification.diagnostics.regression import ORDER, Signal, filled
@@ -116,8 +116,8 @@ class _Screener:
             return period
         self._set_aside(values, outliers.codes(values), name)
         is_false = np.zeros(len(values), bool)
-        if not period and (period := wrapping.period_of(values)):
-            is_false = wrapping.outside(values, period)
+        if not period and (period := angles.period_of(values)):
+            is_false = angles.outside(values, period)
 
         def signal() -> Signal:
             own = np.where(is_false, np.nan, values)
@@ -135,7 +135,8 @@ class _Screener:
             counts = self._turns(values, period)
             values += period * counts
             is_wrap = (np.diff(counts, prepend=0) != 0) & ~np.isnan(values)
-            whole = wrapping.PERIODS.get(period, f"{period:g}")
+            is_wrap[self.firsts] = False
+            whole = angles.PERIODS.get(period, f"{period:g}")
             said = f"{name!r} is an angle that wraps round by {whole}. It is unwrapped."
             self._report("angle", name, is_wrap, said)
         return period
@@ -148,8 +149,13 @@ class _Screener:
 
     def _turns(self, values: Array, period: float) -> Array:
         counts = np.zeros(len(values))
+        centre = None
         for first, stop in zip(self.firsts, self.firsts + self.lengths, strict=True):
-            counts[first:stop] = turns(values[first:stop], period)
+            own = counts[first:stop] = angles.turns(values[first:stop], period)
+            if own.any():  # runs that swing about the same seam must end up on the same side of it
+                mean = np.nanmean(values[first:stop] + period * own)
+                centre = mean if centre is None else centre
+                counts[first:stop] += np.rint((centre - mean) / period)
         return counts
 
     def _set_aside(self, values: Array, is_false: Array, name: str) -> None:

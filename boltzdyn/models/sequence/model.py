@@ -84,7 +84,7 @@ class SequenceModel(MotionModel):
         for index, path in enumerate(paths):
             rows = starts.get(index, len(path))
             path[:rows] = path[rows:][signals.unknown(index)[rows:].cumsum() > 0] = np.nan
-        return [alignment.states(scaler.inverse(path)).swapaxes(0, 1) for path in paths]
+        return [own.swapaxes(0, 1) for own in alignment.trajectories([*map(scaler.inverse, paths)])]
 
     @capability
     def fill(self, data: Trajectories, *, seed: int = 0) -> list[Array]:

@@ -83,8 +83,12 @@ class TransitionModel(MotionModel):
             means = np.full((transitions.ends[-1], len(transitions.scalers[target].kept)), np.nan)
             for rows, _, mean in self._inferences(transitions, target, reconstruct=True):
                 means[rows] = mean
-        ordered = alignment.states if target == "state" else alignment.actions
-        return np.split(ordered(transitions.scalers[target].inverse(means)), transitions.ends[:-1])
+        pieces = np.split(transitions.scalers[target].inverse(means), transitions.ends[:-1])
+        return (
+            alignment.trajectories(pieces)
+            if target == "state"
+            else [*map(alignment.actions, pieces)]
+        )
 
     def _learn(self, backend: Backend, sets: TrainingSets, training: Training) -> None:
         self._leverages, data = {}, self._transitions(backend, sets.data)
