@@ -105,3 +105,12 @@ def test_models_take_frames():
 def test_static_models_take_sparse_matrices(kind):
     dense, thin = (bd.create("rbm", hidden=2).fit(f(np.eye(8)), epochs=1) for f in (np.array, kind))
     assert_array_equal(thin.transform(kind(np.eye(8))), dense.transform(np.eye(8)))
+
+
+def test_an_index_of_dates_as_text_gives_the_times():
+    frame = pd.DataFrame({"y": [1.0, 2, 3, 4]}, [f"2024-03-01 10:00:0{s}" for s in (0, 2, 4, 8)])
+    with pytest.warns(ReadingWarning, match="gaps"):
+        data = bd.Trajectories(frame)
+    assert (data.dt, len(data.states[0])) == (2, 5)
+    with pytest.warns(ReadingWarning, match="taken as equal steps"):
+        assert bd.Trajectories(frame.set_axis([f"0{d}/02/2024" for d in "1234"])).dt is None

@@ -14,6 +14,7 @@ from numpy.testing import assert_array_equal
 
 import boltzdyn as bd
 from boltzdyn.cli.summary import summarise
+from boltzdyn.data.labels import one_hot
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.read import ReadingWarning
 from boltzdyn.errors import InputError
@@ -425,3 +426,10 @@ def test_the_heater_logs_are_joined_at_one_step(logs):
         data = bd.read(logs.parent / "tclab", "Temperature 1", "Heater 1")
     assert ([*map(len, data.states)], data.dt) == ([200, 201], pytest.approx(3, rel=0.01))
     assert not np.isnan(np.concatenate(data.states)).any()
+
+
+def test_labels_keep_their_leading_zeros_and_still_match_numbers(saved):
+    labels = bd.read(saved("y,k\n1,01\n2,02\n3,10\n"), labels="k").labels
+    assert labels == ["01", "02", "10"]
+    assert one_hot(labels, [10, 2, 1]).argmax(axis=1).tolist() == [2, 1, 0]
+    assert one_hot([10], labels).argmax() == 2

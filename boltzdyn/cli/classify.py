@@ -17,6 +17,8 @@ def classify(job: "Application") -> None:
     import numpy as np
     import pyarrow as pa
 
+    from boltzdyn.data.labels import as_class
+
     model, table, truth = job.model, job.table, job.data.labels
     if len(model.classes) < 2:
         raise InputError(f"This {model.name} knows no classes. Fit it with --labels.")
@@ -34,6 +36,7 @@ def classify(job: "Application") -> None:
     best = [None if np.isnan(row).any() else model.classes[row.argmax()] for row in found]
     summary: dict[str, Any] = {"classes": model.classes}
     if truth:
+        truth = [as_class(label, model.classes) for label in truth]
         pairs = zip(best, owners, strict=True)
         right = [str(label) == str(truth[owner]) for label, owner in pairs if owner >= 0]
         summary["accuracy"] = sum(right) / len(right)

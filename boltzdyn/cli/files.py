@@ -167,6 +167,7 @@ def load_table(
     """Read files for a call of a model, and tell the user what was decided on the way.
 
     Args:
+        call: the model's method, or `cases` to fit one to rows that are separate cases.
         like: the schema of a model that moves in equal steps.
     """
     from boltzdyn.cli.readout import read_table

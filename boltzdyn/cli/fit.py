@@ -83,10 +83,11 @@ def fit(
     to.check(files)
     to.check_model()
     columns = column_names(states), column_names(actions)
+    are_cases = not forecasts and given.get("window", 1) == 1
     try:
-        table = load_table(files, *columns, reading)
+        table = load_table(files, *columns, reading, "cases" if are_cases else "fit")
     except InputError:
-        if forecasts or given.get("window", 1) != 1 or reading.timing != "auto":
+        if not are_cases or reading.timing != "auto":
             raise
         reading = replace(reading, timing="ignore")  # separate cases need no even times
         table = load_table(files, *columns, reading)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from boltzdyn import storage
-from boltzdyn.cli.files import reads_files
+from boltzdyn.cli.files import Actions, States, column_names, reads_files
 from boltzdyn.data.readers.options import Reading
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 def inspect(
     file: Annotated[Path, typer.Argument(help="A table, a file of arrays, a folder, or a model.")],
     reading: Reading,
+    states: States = None,
+    actions: Actions = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
 ) -> None:
     """Show a file's columns and time step, and what is doubtful in it; or describe a model."""
@@ -29,7 +31,7 @@ def inspect(
         return
     from boltzdyn.cli.summary import summarise
 
-    summary = summarise(file, reading)
+    summary = summarise(file, reading, column_names(states), column_names(actions))
     if as_json:
         print(json.dumps(asdict(summary), indent=1))
     else:

@@ -15,6 +15,8 @@ from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.identification.diagnostics.findings import Finding, numbered
 from boltzdyn_kernels.portable import Array
 
+MOST_FILES = 3  # in one message
+
 
 @dataclass(frozen=True)
 class Readout:
@@ -58,16 +60,21 @@ class Readout:
         rise = np.nan_to_num(replace(self, step=other).per_row(pieces) - rows)
         return np.asarray(rows + abs(shift)[:, None] * rise)
 
-    def locate(self, finding: Finding) -> list[tuple[str, str, list[int]]]:
-        """The tables that hold a finding's steps, each with its word for a line and those lines."""
-        is_meant = (self.trajectory == finding.trajectory) & np.isin(self.step, finding.rows)
+    def locate(self, *findings: Finding) -> list[tuple[str, str, list[int]]]:
+        """The tables that hold some findings' steps: each with its word for a line, and those."""
+        starts = np.cumsum([0, *map(len, self.data.states)])
+        steps = [starts[own.trajectory or 0] + np.array(own.rows, int) for own in findings]
+        placed = np.where(self.step >= 0, starts[self.trajectory] + self.step, -1)
+        is_meant = np.isin(placed, np.concatenate(steps))
         parts = np.split(is_meant, np.cumsum([len(lines) for *_, lines in self.lines])[:-1])
         pairs = zip(self.lines, parts, strict=True)
         return [(name, word, x[own].tolist()) for (name, word, x), own in pairs if own.any()]
 
-    def describe(self, finding: Finding) -> str:
-        """A finding in `data`, with the file and lines that it concerns."""
-        places = [f"{name}, {numbered(word, lines)}" for name, word, lines in self.locate(finding)]
+    def describe(self, finding: Finding, *alike: Finding) -> str:
+        """A finding in `data`, and any with the same message, with their files and lines."""
+        found = self.locate(finding, *alike)
+        places = [f"{name}, {numbered(word, lines)}" for name, word, lines in found[:MOST_FILES]]
+        places += [f"{len(found) - MOST_FILES:,} more files"] * (len(found) > MOST_FILES)
         return f"{'; '.join(places)}: {finding.message}" if places else str(finding)
 
 

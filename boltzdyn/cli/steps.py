@@ -17,9 +17,9 @@ def read_at_one_step(
     read: Callable[[Reading], Readout], reading: Reading, call: str, like: Schema | None
 ) -> Readout:
     """At the step of a model's schema, if there is one. A timing that the user chose is kept."""
-    if call == "fill":
-        if reading.timing == "resample":
-            raise InputError("fill keeps the known values, so cannot resample. Use --timing grid.")
+    if call == "fill" and reading.timing == "resample":
+        raise InputError("fill keeps the known values, so it cannot resample. Use --timing grid.")
+    if call in ("fill", "cases"):
         return read(reading)
     step = like.dt if like else None
     try:

@@ -1,13 +1,14 @@
 """What a file holds, and what stands in the way of reading it."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from boltzdyn.cli.checkup import Diagnosis, check_up
 from boltzdyn.data import clock
 from boltzdyn.data.readers import roles, timeline
 from boltzdyn.data.readers.formats import read_tables
@@ -18,6 +19,8 @@ from boltzdyn.data.readers.table import listed
 from boltzdyn.data.readers.tags import widened
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
+
+MOST_VALUES, MOST_COLUMNS = 2_000_000, 50  # that are screened without being named
 
 
 @dataclass
@@ -39,6 +42,7 @@ class Summary:
     frame_shape: tuple[int, ...] | None = None
     columns: dict[str, ColumnSummary] = field(default_factory=dict)
     findings: list[str] = field(default_factory=list)
+    diagnostics: list[Diagnosis] = field(default_factory=list)  # those that `fit` would tell
 
     @contextmanager
     def noting(self) -> Iterator[None]:
@@ -50,7 +54,9 @@ class Summary:
                 self.findings.append(str(error))
 
 
-def summarise(path: Path, reading: Reading) -> Summary:
+def summarise(
+    path: Path, reading: Reading, states: Sequence[str] = (), actions: Sequence[str] = ()
+) -> Summary:
     summary, recordings, values = Summary(), [], []
     sentinels: dict[float, dict[str, None]] = {}
     for table in read_tables([path], (), reading):
@@ -91,6 +97,15 @@ def summarise(path: Path, reading: Reading) -> Summary:
         summary.findings += brief_notes(table)
         if left_out := [name for name in table.faults if name not in table.kinds]:
             summary.findings.append(f"{table.source}: not in this table: {listed(left_out)}.")
+    width = values[0].shape[1]
+    if states or actions:
+        summary.diagnostics = check_up(path, states, actions, reading)
+    elif summary.rows * width > MOST_VALUES or width > MOST_COLUMNS:
+        summary.findings.append("To look for false readings in so large a table, name --states.")
+    elif not summary.frame_shape:
+        with suppress(InputError):  # it is among the findings
+            summary.diagnostics = check_up(path, (), (), reading)
+    summary.findings += [diagnosis.text for diagnosis in summary.diagnostics]
     return summary
 
 

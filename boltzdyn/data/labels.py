@@ -25,8 +25,18 @@ def find_classes(labels: Sequence[Any]) -> list[Any]:
     return sorted(set(labels), key=lambda label: (isinstance(label, str), label))
 
 
+def as_class(label: Any, classes: Sequence[Any]) -> Any:
+    """The class that a label means: itself, or the same number with or without leading zeros."""
+    if label in classes or not str(label).isdecimal():
+        return label
+    alike = [own for own in classes if str(own).isdecimal() and int(own) == int(label)]
+    return alike[0] if len(alike) == 1 else label
+
+
 def one_hot(labels: Sequence[Any], classes: Sequence[Any]) -> Array:
     places = {label: place for place, label in enumerate(classes)}
     for label in set(labels) - places.keys():
-        raise unknown("label", label, map(str, classes))
+        if (meant := as_class(label, classes)) not in places:
+            raise unknown("label", label, map(str, classes))
+        places[label] = places[meant]
     return np.eye(len(classes))[[places[label] for label in labels]]

@@ -1,5 +1,6 @@
 """The times that come with a user's arrays: as an argument, or as the index of a pandas frame."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +11,9 @@ from boltzdyn.data import clock
 from boltzdyn.data.columns import is_time_name, unit_of_time
 from boltzdyn.errors import InputError, ReadingWarning
 from boltzdyn_kernels.portable import Array
+
+DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4}\b")
+ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|[-+]\d\d(:?\d\d)?)$")
 
 
 def in_seconds(given: Any) -> Array | None:
@@ -39,6 +43,8 @@ def of_index(frames: Sequence[Any]) -> tuple[list[Array], str | None]:
         if not hasattr(frame, "iloc"):
             return [], None
         index = frame.index.astype("M8[s]") if frame.index.inferred_type == "date" else frame.index
+        if index.inferred_type == "string" and len(index) and DATE.match(str(index[0])):
+            index = _as_dates(index)
         if (seconds := in_seconds(index)) is not None:
             times, unit = [*times, seconds], "s"
         elif index.dtype.kind == "f" or (
@@ -48,6 +54,23 @@ def of_index(frames: Sequence[Any]) -> tuple[list[Array], str | None]:
         else:
             return [], None
     return times, unit
+
+
+def _as_dates(index: Any) -> Any:
+    """Only ISO dates, as other spellings do not show which number is the month."""
+    import pandas as pd
+
+    has_zone = ZONE.search(str(index[0])) is not None
+    try:
+        return pd.to_datetime(index, format="ISO8601", utc=has_zone)
+    except ValueError:
+        message = (
+            f"The index holds dates as text, such as {index[0]!r}, and not all are like 2024-03-31 "
+            "12:00, so the rows are taken as equal steps. To use the dates, read the frame with "
+            "boltzdyn.read, or convert its index with pandas.to_datetime."
+        )
+        warnings.warn(message, ReadingWarning, stacklevel=5)
+        return index
 
 
 def steps_of(times: Sequence[Array]) -> tuple[list[Array], float] | None:

@@ -77,8 +77,12 @@ class Recording:
             raise table.error(f"the value is infinite. {advice}.", infinite.nonzero()[0][0], name)
         return np.asarray(values)
 
-    def classes(self, name: str, what: str) -> tuple[Array, list[Any]]:
-        """The number of each row's class, and the classes: as numbers if all are."""
+    def classes(self, name: str, what: str, keeps_zeros: bool = False) -> tuple[Array, list[Any]]:
+        """The number of each row's class, and the classes: as numbers if all are.
+
+        Args:
+            keeps_zeros: whether codes with leading zeros, such as `01`, stay text.
+        """
         text = pc.utf8_normalize(pc.utf8_trim_whitespace(self.table.text(name)), "NFKC")
         codes, classes = pd.factorize(text.to_pandas())
         numbers = pd.to_numeric(classes, errors="coerce")
@@ -86,7 +90,7 @@ class Recording:
         is_numeric = bool((numbers.notna() | is_missing).all())
         is_missing = is_missing if is_numeric else classes == ""
         self.table.refuse(is_missing[codes], name, f"{what} is missing.")
-        if not is_numeric:
+        if not is_numeric or (keeps_zeros and classes.str.match(r"0\d").any()):
             return codes, classes.tolist()
         merged, numbers = pd.factorize(numbers)
         return merged[codes], [int(x) if x % 1 == 0 else x for x in numbers.tolist()]
@@ -96,7 +100,7 @@ class Recording:
         """Of each row."""
         if self.label is None:
             return None
-        codes, classes = self.classes(self.label, "the label")
+        codes, classes = self.classes(self.label, "the label", keeps_zeros=True)
         return np.array(classes, object)[codes]
 
     @cached_property

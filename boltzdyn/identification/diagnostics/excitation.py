@@ -79,11 +79,12 @@ def _follows(action: Array, state: Array) -> bool:
     is_significant = len(rows) * np.log(own.var() / max(both.var(), 1e-30)) > 5 * PAST
     if is_significant and both.var() < min(0.9 * own.var(), own.var() - 0.04):
         return not _is_periodic(u[:, 0])
-    # The change of a PID controller's output is exact, but for the rows in which the target moves.
-    change, kept = u[:, 0] - u[:, 1], np.ones(len(rows), bool)
-    regressors = np.column_stack([y[:, :3], np.ones(len(rows))])
+    # A PID controller's second difference is exact, but for the rows in which its target moves.
+    change, kept = np.diff(u[:, :3], 2)[:, 0], np.ones(len(rows), bool)
+    steps = y[:, :3] - y[:, 1:4]
+    regressors = np.column_stack([steps, np.ones(len(rows))])
     for _ in range(4):
-        weights = _fit(change[kept], y[kept, :3])[0]
+        weights = _fit(change[kept], steps[kept])[0]
         errors = abs(change - regressors @ weights)
         kept = errors <= np.quantile(errors, 0.7)
     is_exact = np.median(errors) < 0.05 * min(np.median(abs(own)), np.median(abs(change)))

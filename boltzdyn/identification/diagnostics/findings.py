@@ -1,6 +1,6 @@
 """One thing that was noticed in a recording, and how it is told."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 LISTED = 8  # stretches of rows in a message
@@ -42,3 +42,11 @@ def numbered(word: str, numbers: Sequence[int]) -> str:
         parts.append(f"{more:,} more")
     listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
     return f"{word}{'s' * (len(set(numbers)) > 1)} {listed}"
+
+
+def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Those that differ only in their trajectories and rows, which one message can tell."""
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.column, finding.message), []).append(finding)
+    return [*groups.values()]

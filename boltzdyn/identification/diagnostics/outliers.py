@@ -146,7 +146,7 @@ def _remote_stretches(signal: Signal) -> Array:
 
 
 def _plateaus(signal: Signal) -> Array:
-    """At the lowest or highest value, well apart from the rest: 0, or a rail that it sticks to."""
+    """At the lowest or highest value, well apart from the rest: 0, a code, or a rail."""
     values, found = signal.values, np.zeros(len(signal.values), bool)
     distinct = np.unique(values[signal.known])
     if len(distinct) < 20:
@@ -157,7 +157,10 @@ def _plateaus(signal: Signal) -> Array:
         others = signal.known & ~is_at
         is_stuck = (stops - starts).max() > 4 and np.mean(signal.steps[others] == 0) < 0.2
         is_apart = abs(nearest - value) > 0.15 * (distinct[-2] - distinct[1])
-        if is_apart and (value == 0 or is_stuck) and is_at.sum() < MOST_SHARE * signal.known.sum():
+        is_rare = is_at.sum() < MOST_SHARE * signal.known.sum()
+        if is_apart and (
+            (is_code(value) and is_at.sum() > 1) or (is_rare and (value == 0 or is_stuck))
+        ):
             entries = starts[~np.isin(starts, signal.firsts)]  # or it starts from rest
             edges = np.r_[entries, stops[stops < len(values)]]
             if len(entries) and signal.is_driven[edges].mean() <= 0.5:
