@@ -37,7 +37,7 @@ def collinear(actions: Array, names: Sequence[str]) -> Iterator[Finding]:
     spreads = np.where(np.ptp(actions, axis=0) > 0, actions.std(axis=0), np.inf)
     scaled = (actions - actions.mean(axis=0)) / spreads
     correlation = scaled.T @ scaled / len(scaled)
-    for index in np.flatnonzero(np.isfinite(spreads)):
+    for index in np.flatnonzero(np.isfinite(spreads)).tolist():
         weights = np.linalg.solve(correlation[np.ix_(own, own)], correlation[own, index])
         if 1 - weights @ correlation[own, index] > ALIKE:
             own.append(index)
@@ -107,7 +107,8 @@ def _is_switched_by(now: Array, before: Array, state: Array, steps: Array) -> bo
     is_effect = np.median(abs(steps[now != before])) > 2 * np.quantile(
         abs(steps[now == before]), 0.9
     )
-    return not is_effect and np.ptp(np.diff(np.flatnonzero(now > before))) > 1
+    is_on_a_clock = np.ptp(np.diff(np.flatnonzero(now > before))) <= 1
+    return not (is_effect or is_on_a_clock) and len(np.unique(state)) > 20
 
 
 def _is_periodic(values: Array) -> bool:

@@ -44,7 +44,8 @@ def remoteness(values: Array, gap: float) -> Array:
         reach = gap * (most - least)
         above = int(np.searchsorted(distinct, most + reach, "right"))
         grown = int(np.searchsorted(distinct, least - reach)), above - 1
-    return np.nan_to_num(np.maximum(least - values, values - most).clip(0) / (most - least))
+    beyond: Array = np.maximum(least - values, values - most).clip(0) / (most - least)
+    return np.nan_to_num(beyond)
 
 
 def is_code(value: float) -> bool:
@@ -134,12 +135,15 @@ def _remote_stretches(signal: Signal) -> Array:
         return found
     owners = np.searchsorted(signal.firsts, rows, "right")
     is_first, centre = np.diff(owners, prepend=0, append=0) != 0, np.median(values[~is_remote])
+    is_step_test = 0 < signal.input_changes.any(axis=1).sum() < 3
     for start, stop in zip(*stretches(is_remote), strict=True):
         own = values[start:stop]
         edges = rows[[edge for edge in (start, stop) if not is_first[edge]]]
         is_abrupt = (abs(signal.steps[edges]) > np.median(abs(own - centre)) / 4).all()
         is_brief = len(own) <= LONGEST_BURST or own.min() == own.max()
-        is_from_rest = is_first[start] and stop == start + 1 and own[0] == 0
+        # A plant that starts from rest stays there for its dead time, or until a step test begins.
+        is_waiting = len(own) > ORDER and (np.ptp(own) > 0 or is_step_test)
+        is_from_rest = is_first[start] and (is_waiting or own.tolist() == [0])
         if is_abrupt and is_brief and not (is_from_rest or signal.is_driven[edges].any()):
             found[rows[start:stop]] = True
     return found
@@ -200,7 +204,7 @@ def _excursions(signal: Signal) -> Array:
     # `errors` are the residuals that remain when each excursion is replaced by its forecast.
     errors, past = residuals.copy(), weights[:ORDER] + np.eye(ORDER)[0]
     found, heights, stop = np.zeros(len(values), bool), np.zeros(len(values)), -1
-    for start in starts:
+    for start in starts.tolist():
         if start <= stop or abs(height := errors[start]) <= least:
             continue
         departures = _departures(signal, errors, past, start, noise)
@@ -256,7 +260,7 @@ def _beyond_the_tail(heights: Array, rest: Array, noise: float) -> float:
     That is as far beyond all lower residuals as these are beyond the bulk, or more than
     Student's t with three degrees of freedom reaches in so many rows.
     """
-    if len(heights) > max(4, np.count_nonzero(rest > 2 * noise)):  # a tail thins out instead
+    if len(heights) > max(4, int((rest > 2 * noise).sum())):  # a tail thins out instead
         return 0.0
     lower = np.maximum(np.r_[0, heights[:-1]], rest[-2:][0] if len(rest) else 0)
     limits = np.minimum(1.3 * lower**2 / noise, noise * (20 * len(rest)) ** (1 / 3))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft
 
 from boltzdyn.data.gaps import held
@@ -30,9 +31,9 @@ def shifted(values: Array, lag: int) -> Array:
     return np.concatenate([np.repeat(values[:1], lag, axis=0), values])[: len(values)]
 
 
-def lasting(mask: Array, rows: int) -> Array:
+def lasting(mask: ArrayLike, rows: int) -> Array:
     """True in those rows, and in so many after each."""
-    return np.convolve(mask, np.ones(rows + 1))[: len(mask)] > 0
+    return np.convolve(np.asarray(mask), np.ones(rows + 1))[: np.size(mask)] > 0
 
 
 def solve(regressors: Array, target: Array, rows: Array) -> Array:
@@ -128,7 +129,7 @@ class Signal:
         leverage = (gains * changes).sum(axis=1)
         expected = (gains @ (changes.T @ steps) - leverage * steps) / (1 - leverage).clip(0.01)
         is_step_test = np.count_nonzero(self.input_changes, axis=0) < 3
-        is_answer = lasting(self.input_changes[:, is_step_test].any(axis=1), ORDER - 1)
+        is_answer = lasting(np.any(self.input_changes[:, is_step_test], axis=1), ORDER - 1)
         return np.asarray((expected * steps > EXPLAINED * steps**2) | is_answer)
 
     @cached_property
