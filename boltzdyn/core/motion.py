@@ -37,6 +37,8 @@ from boltzdyn.options import SimulationOptions, StepLikelihoodOptions, checked
 from boltzdyn_kernels.backend import Backend
 from boltzdyn_kernels.portable import Array
 
+FEW_WEIGHTS, FEW_STATES = 2**18, 32
+
 
 class MotionModel(CalibratedModel):
     """A distribution over each state, given the states before it and any actions."""
@@ -45,6 +47,13 @@ class MotionModel(CalibratedModel):
     def _is_small(self) -> bool:
         """Whether it forecasts in float64, in which an optimiser's finite differences work."""
         return False
+
+    @property
+    def _has_few_weights(self) -> bool:
+        """And a few real states, so that float64 costs little."""
+        weights = sum(array.size for array in self._arrays.values())
+        is_real = not (self.schema.is_image or self.schema.is_binary)
+        return is_real and weights <= FEW_WEIGHTS and self.schema.size <= FEW_STATES
 
     def _exported_step(self) -> export.Step | None:
         """Its step as a graph, if it has one."""

@@ -33,7 +33,6 @@ from boltzdyn_kernels.portable import Array
 
 CALIBRATION_VALUES = 200_000
 MOST_INDEPENDENT = 8  # columns
-FEW_WEIGHTS = 2**15
 Pass = Callable[[Forecaster, Segments], tuple[Array, ...]]  # each is (steps, trajectories, …)
 
 
@@ -206,8 +205,7 @@ class SequenceModel(MotionModel):
 
     @property
     def _is_small(self) -> bool:
-        weights = sum(array.size for array in self._arrays.values())
-        return weights <= FEW_WEIGHTS and not (self.schema.is_image or self.schema.is_binary)
+        return self._has_few_weights
 
     @property
     def _temperatures(self) -> Sequence[float]:

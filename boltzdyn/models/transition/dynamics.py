@@ -24,7 +24,7 @@ class TransitionDynamics(Ensemble):
         steps: int,
         bounded: bool,
     ) -> None:
-        super().__init__(sampling)
+        super().__init__(sampling, network.backend.dtype)
         self.network, self.leverage, self.history = network, leverage, history
         self.steps, self.bounded, self.batch = steps, bounded, max(CHUNK // sampling.samples, 1)
 

@@ -170,6 +170,10 @@ class TransitionModel(MotionModel):
         self._leverages = {own: Leverage(**groups[f"{own}_features"]) for own in targets}
 
     @property
+    def _is_small(self) -> bool:
+        return self._has_few_weights
+
+    @property
     def _steps(self) -> int:
         """Mean field takes as many steps as the chains did in training; more do worse."""
         return int(self.training.get("k", 1))
@@ -199,7 +203,7 @@ class TransitionModel(MotionModel):
     def _predictions(self, transitions: Transitions, target: Target) -> list[Prediction]:
         total, width = transitions.ends[-1], len(transitions.scalers[target].kept)
         mean, variance, leverage = (
-            np.full((total, n), np.nan, np.float32) for n in (width, width, 1)
+            np.full((total, n), np.nan, transitions.backend.dtype) for n in (width, width, 1)
         )
         for rows, predictor, means in self._inferences(transitions, target):
             own = self._leverages[target].prediction(predictor, target, means)
