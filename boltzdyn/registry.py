@@ -160,6 +160,8 @@ class DatasetEntry(Entry):
         independent: whether its rows are cases without an order.
         binary: whether its values are bits, or grey values between them.
         actions, labels, images: whether it has those.
+        classes: whether each trajectory has a label.
+        faults: whether the labels of its test rows mark faults, of which the other splits are free.
     """
 
     noun = "data set"
@@ -172,6 +174,8 @@ class DatasetEntry(Entry):
     labels: bool = False
     binary: bool = False
     images: bool = False
+    classes: bool = False
+    faults: bool = False
 
 
 @dataclass(frozen=True)

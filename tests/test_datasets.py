@@ -127,8 +127,9 @@ def test_a_data_set_is_as_its_entry_says_and_survives_the_store(name, tmp_path):
     assert sum(back.data.widths) == entry.columns
     assert (back.data.actions is not None, back.labels is not None) == (
         entry.actions,
-        entry.labels,
+        entry.labels or entry.faults,
     )
+    assert (back.data.labels is not None) == entry.classes
     np.testing.assert_array_equal(back.data.states[0], splits[2].data.states[0][::2][:30])
 
 

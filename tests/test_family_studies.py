@@ -93,7 +93,8 @@ def test_on_the_pendulum_the_window_of_actions_follows_the_history(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["static", "dynamics", "diffusion", "plants", "cartpole", "heater"]
+    "name",
+    ["static", "dynamics", "diffusion", "plants", "cartpole", "heater", "anomalies", "recognition"],
 )
 def test_a_shipped_study_plans_and_asks_for_resources(name):
     jobs = plan(name).stored

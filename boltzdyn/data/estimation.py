@@ -19,10 +19,13 @@ def rejoined(train: Split, validation: Split) -> Split:
         pairs = zip(starts, ends, strict=True)
         return [np.concatenate([start, end[overlap:]]) for start, end in pairs]
 
+    labels = first.labels
+    if overlap is None:
+        labels = labels and second.labels and [*labels, *second.labels]
     data = first.replace(
         states=join(first.states, second.states),
         actions=join(first.actions, second.actions),
         times=None if first.dt else join(first.times, second.times),
-        labels=None,
+        labels=labels,
     )
     return Split(data, true_states=join(train.true_states, validation.true_states))

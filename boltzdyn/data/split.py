@@ -1,7 +1,8 @@
 """One split of a data set, and its file in the store."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from boltzdyn import storage
 from boltzdyn.data.trajectories import Trajectories
+from boltzdyn.errors import InputError
 
 SPLITS = "train", "validation", "test"
 MANY_TRAJECTORIES = 10
@@ -55,10 +57,17 @@ class Split:
             actions=data.actions and cut(data.actions),
             dt=data.dt and data.dt * every,
             times=None if data.dt or not data.times else cut(data.times),
-            labels=None,
+            labels=data.labels and [own for own, n in zip(data.labels, kept, strict=True) if n],
         )
         labels = None if self.labels is None else self.labels[::every][:limit]
         return Split(shorter, labels, self.true_states and cut(self.true_states))
+
+    def few(self, per_class: int) -> "Split":
+        """The first so many trajectories of each label."""
+        if not self.data.labels:
+            raise InputError("per_class needs labelled trajectories, and this data set has none.")
+        members = (own[:per_class] for own in _by_label(self.data.labels))
+        return Split(_chosen(self.data, members))
 
     def write(self, path: Path) -> None:
         data = self.data
@@ -69,7 +78,7 @@ class Split:
         arrays |= {"times": np.concatenate(data.times)} if data.times and not data.dt else {}
         arrays |= {} if self.labels is None else {"labels": self.labels}
         arrays |= {"true_states": np.concatenate(self.true_states)} if self.true_states else {}
-        facts = "dt", "names", "units", "time_unit", "frame_shape"
+        facts = "dt", "names", "units", "time_unit", "frame_shape", "labels"
         metadata = {name: getattr(data, name) for name in facts}
         storage.write_arrays(path, "split", metadata, arrays, compress=True)
 
@@ -88,8 +97,20 @@ class Split:
 
 
 def in_turn(data: Trajectories, validation: float = 0.2, test: float = 0.2) -> list[Split]:
-    """The three splits in their order: of many trajectories, or else of each one's rows."""
+    """The three splits in their order: of many trajectories, or else of each one's rows.
+
+    Labelled trajectories are shared out label by label, so that training sees every label. If
+    no label has enough of them, the labels are only names, and are dropped.
+    """
     edges = 0, 1 - validation - test, 1 - test, 1
+    if data.labels and len(data) >= MANY_TRAJECTORIES:
+        shares = [
+            [own[round(a * len(own)) : round(b * len(own))] for own in _by_label(data.labels)]
+            for a, b in pairwise(edges)
+        ]
+        if all(shares[0]) and all(map(any, shares)):
+            return [Split(_chosen(data, members)) for members in shares]
+        data = data.replace(labels=None)
 
     def cut(pieces: Any, start: float, stop: float) -> Any:
         if not pieces:
@@ -105,9 +126,20 @@ def in_turn(data: Trajectories, validation: float = 0.2, test: float = 0.2) -> l
                 states=cut(data.states, *own),
                 actions=cut(data.actions, *own),
                 times=cut(times, *own),
-                labels=None,
             ),
             overlap=0 if own[0] and len(data) < MANY_TRAJECTORIES else None,
         )
         for own in pairwise(edges)
     ]
+
+
+def _by_label(labels: Sequence[Any]) -> list[list[int]]:
+    """The numbers of each label's trajectories."""
+    members: dict[str, list[int]] = {}
+    for index, label in enumerate(labels):
+        members.setdefault(repr(label), []).append(index)
+    return [*members.values()]
+
+
+def _chosen(data: Trajectories, members: Iterable[list[int]]) -> Trajectories:
+    return data.excerpt((index, 0, len(data.states[index])) for index in sorted(chain(*members)))

@@ -5,7 +5,7 @@ from typing import Any
 
 from boltzdyn.models.static.entries import BITS
 from boltzdyn.models.transition.entries import GIBBS
-from boltzdyn.registry import EvaluatorEntry, RunTraits
+from boltzdyn.registry import DatasetEntry, EvaluatorEntry, RunTraits, named
 
 
 def _evaluator(
@@ -35,6 +35,15 @@ def _is_probed(run: RunTraits) -> bool:
     """Whether the study asks for it, a state is learned, and a true one lies behind the images."""
     is_simulated = run.rendered or run.settings.get("observe") == "pixels"
     return run.settings.get("probe", False) and is_simulated and run.rule.name != "closed-form"
+
+
+def _declares(run: RunTraits, fact: str) -> bool:
+    """Whether its data set is a registered one, whose entry says so."""
+    return getattr(named(DatasetEntry).get(run.settings["source"]), fact, False)
+
+
+def _reads_labels(run: RunTraits) -> bool:
+    return bool(run.settings.get("reading", {}).get("labels"))
 
 
 def _has_pseudo_likelihood(run: RunTraits) -> bool:
@@ -113,7 +122,7 @@ ENTRIES = [
         "long-run",
         "long_run",
         "sample",
-        metrics="late_motion late_rhythm",
+        metrics="late_motion late_rhythm difference_kurtosis",
         settings=("warmup",),
         when=lambda run: not run.actions and "drift" not in run.model.can,
     ),
@@ -122,8 +131,27 @@ ENTRIES = [
         "equation",
         "sample",
         "drift",
+        metrics="difference_kurtosis",
         reads_training=True,
         when=lambda run: not run.actions,
+    ),
+    _recordings(
+        "detection",
+        "detection",
+        "predict",
+        "log_likelihood",
+        metrics="f1 false_alarm_rate missed_alarm_rate faulty_share",
+        settings=("annealing_steps",),
+        reads_training=True,
+        when=lambda run: _declares(run, "faults"),
+    ),
+    _recordings(
+        "recognition",
+        "recognition",
+        "classify",
+        metrics="accuracy baseline_accuracy training_trajectories",
+        reads_training=True,
+        when=lambda run: _declares(run, "classes") or _reads_labels(run),
     ),
     _static("classification", "classification", "classify", metrics="label_error_percent"),
     _static(

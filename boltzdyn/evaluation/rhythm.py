@@ -1,5 +1,7 @@
 """How a series repeats itself, as a walk does. Noise or drift of the same size does not."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 FAINTEST = 0.2  # the mean correlation below which nothing repeats
@@ -28,3 +30,16 @@ def period(series: np.ndarray, longest: int) -> int | None:
         return None
     lag = int(rises[0] + means[rises[0] :].argmax())
     return lag if means[lag] >= FAINTEST else None
+
+
+def difference_kurtosis(paths: Sequence[np.ndarray]) -> float | None:
+    """The excess kurtosis of the steps along (rows, columns) paths, as a mean over the columns.
+
+    Beats raise it far above the 0 of Gaussian noise. It is None if nothing moves.
+    """
+    steps = np.concatenate([np.diff(path, axis=0) for path in paths], dtype=float)
+    steps = steps[np.isfinite(steps).all(axis=1)]
+    if not len(steps) or not (moves := steps.std(axis=0) > 0).any():
+        return None
+    scores = (steps - steps.mean(axis=0))[:, moves] / steps.std(axis=0)[moves]
+    return float(np.mean(scores**4) - 3)

@@ -223,6 +223,23 @@ ENTRIES = [
         needs.EQUATION,
         f"edges portrait recorded_portrait drift path recorded {TIME}",
     ),
+    _exhibit(
+        "detection", "detection:table", TABLE, "Faults found, and alarms that err.", needs.DETECTION
+    ),
+    _exhibit(
+        "recognition",
+        "recognition:table",
+        TABLE,
+        "The accuracy of each classifier of trajectories.",
+        needs.RECOGNITION,
+    ),
+    _exhibit(
+        "recognition-curves",
+        "recognition:curves",
+        PICTURE,
+        "That accuracy by the training data, and by the rows that are missing.",
+        needs.RECOGNITION,
+    ),
     _exhibit("slopes", "diffusion:slopes", PICTURE, "The review's Fig. 11: a slope and noise."),
     _exhibit("recall", "diffusion:recall", PICTURE, "Hopfield recall against load.", needs.MEMORY),
 ]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from boltzdyn.figures import costs, units
+from boltzdyn.figures import costs, ranks, units
 from boltzdyn.figures.densities import (
     estimator,
     likelihoods,
@@ -19,6 +19,8 @@ from boltzdyn.figures.tables import Table, TableEntry, measured, plain
 
 ERRORS = "free_run_rmse", "one_step_rmse", "state_sse", "action_sse"
 REMARKS = {
+    "rule": "A model that is trained by prediction-error draws no sample, and is no density.",
+    "rank": f"Errors are ± the deviation of their seeds. {ranks.NOTE}",
     "action accuracy": "The accuracy is the share of discrete actions that are named rightly.",
     "log-likelihood": "A likelihood is for a step, ± its standard error or else the deviation of "
     "its seeds.",
@@ -26,6 +28,8 @@ REMARKS = {
     "adapted": "Adapted, its spreads follow the recent errors.",
     "late motion": "Of the last 200 of 500 generated frames, late motion is the spread and late "
     "rhythm the periodicity, each over the data's own.",
+    "kurtosis": "The kurtosis is the excess one of a generated run's differences; sharp "
+    "events such as beats raise it.",
 }
 FINEST_MILLISECONDS = 0.03  # shorter steps are lost in the noise of a call
 
@@ -45,17 +49,27 @@ def _measure(cell: Cell) -> str:
     return "state_sse" if cell.select("free_run_rmse").empty else "free_run_rmse"
 
 
-def ranked(numbers: Numbers, every_setting: bool = False) -> dict[str, list[Cell]]:
+def _merits(cell: Cell) -> np.ndarray:
+    """The same for each seed, on the reported split."""
+    if (metric := _measure(cell)) != "log_likelihood":
+        return -np.array(cell.values(metric), float)
+    return likelihoods(cell) if cell.has(metric) else np.empty(0)
+
+
+def ranked(
+    numbers: Numbers, every_setting: bool = False, every_rule: bool = False
+) -> dict[str, list[Cell]]:
     """For each data set, each model's best setting on validation data, the best first."""
-    best: dict[str, dict[str, Cell]] = {name: {} for name in numbers.study["datasets"]}
+    best: dict[str, dict[object, Cell]] = {name: {} for name in numbers.study["datasets"]}
     cells = numbers.cells_of("recordings")
     for cell in sorted(cells, key=lambda cell: (merit(cell), cell.is_chosen), reverse=True):
-        best[cell["dataset"]].setdefault(cell.title if every_setting else cell["model"], cell)
+        row = cell.title if every_setting else (cell["model"], every_rule and cell["rule"])
+        best[cell["dataset"]].setdefault(row, cell)
     return {name: list(cells.values()) for name, cells in best.items() if cells}
 
 
 def table(numbers: Numbers) -> Table:
-    return _table("Leaderboard", ranked(numbers))
+    return _table("Leaderboard", ranked(numbers, every_rule=True))
 
 
 def settings(numbers: Numbers) -> Table:
@@ -63,8 +77,11 @@ def settings(numbers: Numbers) -> Table:
 
 
 def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
-    columns = ["dataset", "model", "setting", "free-run RMSE", "one-step RMSE", "state SSE"]
+    columns = ["dataset", "model", "setting", "rule", "seeds", "rank"]
     columns += [
+        "free-run RMSE",
+        "one-step RMSE",
+        "state SSE",
         "action SSE",
         "action accuracy",
         "action log loss",
@@ -77,24 +94,30 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
         "action's 90 % coverage",
         "late motion",
         "late rhythm",
+        "kurtosis",
+        "recorded kurtosis",
         "weights",
         "training seconds",
         "ms a step",
     ]
     note = (
-        "Each model's setting, and the order of the rows, are chosen on validation data. "
+        "Each model's setting under each rule, and the order of the rows, are chosen on validation "
+        "data. "
         if any(cell.rows["split"].eq("validation").any() for own in groups.values() for cell in own)
         else "These runs have no validation scores, so the rows are not ranked, and a model's "
         "setting is the one that the study chose, or else its first. "
     )
     result = Table(title, columns, 3, note=note)
     for dataset, cells in groups.items():
-        for cell in cells:
+        for cell, place in zip(cells, ranks.ranks(cells, [*map(_merits, cells)]), strict=True):
             result.rows.append(
                 [
                     plain(dataset),
                     plain(cell["model"]),
                     plain(cell.setting, cell),
+                    plain(cell["rule"], cell),
+                    plain(len(cell.runs), cell),
+                    plain(place, cell),
                     *(_figures(cell, metric) for metric in ERRORS),
                     _optional(cell, "action_accuracy"),
                     _optional(cell, "action_log_loss"),
@@ -107,6 +130,8 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
                     _optional(cell, "coverage_90", "action"),
                     measured(cell, "late_motion", 2),
                     measured(cell, "late_rhythm", 2),
+                    _optional(cell, "difference_kurtosis", "generated", 1),
+                    _optional(cell, "difference_kurtosis", "recorded", 1),
                     plain(measured(cell, "parameters", 0).value, cell),
                     plain(measured(cell, "train_seconds", 1).value, cell),
                     _latency(cell),
@@ -120,9 +145,9 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
     return result
 
 
-def _optional(cell: Cell, metric: str, method: str | None = None) -> TableEntry:
+def _optional(cell: Cell, metric: str, method: str | None = None, digits: int = 3) -> TableEntry:
     """A run that diverged does not keep a column that is otherwise empty."""
-    return measured(cell, metric, 3, method) if cell.finished else plain("", cell)
+    return measured(cell, metric, digits, method) if cell.finished else plain("", cell)
 
 
 def _latency(cell: Cell) -> TableEntry:
@@ -136,8 +161,9 @@ def _figures(cell: Cell, metric: str) -> TableEntry:
     value = cell.mean(metric)
     if not math.isfinite(value):
         return plain("" if cell.finished else "diverged", cell)
-    text = f"{value:.3g}"
-    return replace(plain(text, cell), text=f"{float(text):g}")  # 1310, and not 1.31e+03
+    text, seeds = f"{value:.3g}", cell.values(metric)
+    spread = f" ± {float(f'{seeds.std():.2g}'):g}" if len(seeds) > 1 else ""
+    return replace(plain(text, cell), text=f"{float(text):g}{spread}")  # 1310, and not 1.31e+03
 
 
 def cost(numbers: Numbers) -> Picture:

@@ -105,3 +105,5 @@ EQUATION = Need(
     lambda run: "equation" in run.evaluators,
 )
 MEMORY = _writes("a run of a Hopfield network", "overlap")
+DETECTION = _writes("a run of a model of motion on data with marked faults", "f1")
+RECOGNITION = _writes("a run of a model that classifies, on labelled trajectories", "accuracy")

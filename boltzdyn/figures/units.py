@@ -19,6 +19,8 @@ FIXED = {
     "action_log_loss": "nats",
     "action_accuracy": "share",
     "free_run_coverage": "share",
+    **dict.fromkeys(("f1", "false_alarm_rate", "missed_alarm_rate", "faulty_share"), "share"),
+    **dict.fromkeys(("accuracy", "baseline_accuracy"), "share"),
     "action_calibration_error": "probability",
     "fill_error": f"{DATA}²",
     "load": "patterns per unit",

@@ -163,6 +163,11 @@ class Prepared(Section):
 
     every: Count = Field(1, description="Keep one row in so many.")
     limit: Count | None = Field(None, description="Keep so many rows of each split.")
+    per_class: Count | None = Field(
+        None,
+        description="Keep so many training trajectories of each label, and a quarter as many for "
+        "validation.",
+    )
     learn_from: Literal["train", "estimation"] = Field(
         "train",
         description="What the runs learn from. The estimation record is the training and "

@@ -154,6 +154,7 @@ class Plan:
 
     def _prepared(self, dataset: Mapping[str, Any], rejoined: bool) -> Paths:
         thinning = {name: dataset[name] for name in ("source", "every", "limit")}
+        thinning |= {"per_class": dataset["per_class"]} if dataset.get("per_class") else {}
         job = self._store("prepare", thinning | _loading(dataset) | {"rejoined": rejoined})
         return {name.removesuffix(".npz"): [job.path(i)] for i, name in enumerate(job.outputs)}
 

@@ -18,19 +18,25 @@ datasets:
 runs:
   - model: &both [diffusion-network, linear-gaussian]
     dataset: [double-well, swing]
+    seed: &seeds [0, 1, 2]
     options: { hidden: 0, substeps: [1, 4] }
-  - { model: *both, dataset: oscillator, options: { hidden: [0, 1] } }
-  - { model: *both, dataset: ecg, options: { hidden: 2 } }
-  - { model: *both, dataset: ice-core, options: { hidden: 0, observation_noise: true } }
+  - { model: *both, dataset: oscillator, seed: *seeds, options: { hidden: [0, 1] } }
+  - { model: *both, dataset: ice-core, seed: *seeds, options: { hidden: 0, observation_noise: true } }
+
+  # Five seeds show whether MCEM ends in one place. The kurtosis shows which models generate beats.
+  - { model: *both, dataset: ecg, seed: [0, 1, 2, 3, 4], options: { hidden: 2 } }
+  - { model: hmm, dataset: ecg, seed: *seeds, options: { hidden: 16 } }
+  - { model: var, dataset: ecg, history: 8 }
+  - { model: [crbm, rnn-rbm, gated-rbm], rule: [cd, prediction-error], dataset: ecg, history: 8, seed: *seeds }
 
   - model: [hopfield, continuous-hopfield]
     dataset: [load-05, load-10, load-12, load-14, load-16, load-18, load-22]
 
-  - { model: dn-rbm, dataset: ecg, epochs: 20, options: { window: 32, hidden: 32, noise: [0.05, 0.2] } }
-  - { model: gbrbm, rule: [cd, pcd], dataset: ecg, epochs: 20, options: { window: 32, hidden: 32 } }
+  - { model: dn-rbm, dataset: ecg, epochs: 20, seed: *seeds, options: { window: 32, hidden: 32, noise: [0.05, 0.2] } }
+  - { model: gbrbm, rule: [cd, pcd], dataset: ecg, epochs: 20, seed: *seeds, options: { window: 32, hidden: 32 } }
   - { model: gaussian, dataset: ecg, options: { window: 32 } }
-  - { model: dn-rbm, dataset: poses, epochs: 100, options: { hidden: 64, noise: [0.05, 0.2] } }
-  - { model: gbrbm, rule: [cd, pcd], dataset: poses, epochs: 100, options: { hidden: 64 } }
+  - { model: dn-rbm, dataset: poses, epochs: 100, seed: *seeds, options: { hidden: 64, noise: [0.05, 0.2] } }
+  - { model: gbrbm, rule: [cd, pcd], dataset: poses, epochs: 100, seed: *seeds, options: { hidden: 64 } }
   - { model: gaussian, dataset: poses }
 
 evaluation: { splits: [validation, test] }

@@ -1,23 +1,24 @@
 title: The review's sequence models on dynamic systems
 
 datasets:
-  tanks: { source: tanks, warmup: 50 }
-  silverbox: { source: silverbox, warmup: 50 }
-  actuator: { source: actuator, warmup: 50 }
-  ball-and-beam: { source: ball-and-beam, warmup: 50 }
-  drive: { source: drive, warmup: 50 }
-  gas-furnace: { source: gas-furnace, warmup: 50 }
+  tanks: &plant { source: tanks, warmup: 50, annealing_steps: 300, scored_rows: 1000 }
+  silverbox: { <<: *plant, source: silverbox }
+  actuator: { <<: *plant, source: actuator }
+  ball-and-beam: { <<: *plant, source: ball-and-beam }
+  drive: { <<: *plant, source: drive }
+  gas-furnace: { <<: *plant, source: gas-furnace }
   motion: { source: motion, warmup: 10, horizon: 10, annealing_steps: 300 }
   chorales: &chorales
     { source: chorales, warmup: 4, horizon: 1, annealing_steps: 1000, scored_rows: 700, rank_by: log_likelihood }
   chorales-all: { <<: *chorales, scored_rows: null }
-  nottingham: &nottingham
-    { source: nottingham, warmup: 4, horizon: 1, annealing_steps: 1000, scored_rows: 500, rank_by: log_likelihood }
-  # The same frames and the same training, annealed for longer: these chains mix slowly.
-  nottingham-long: { <<: *nottingham, annealing_steps: 12000 }
+  # These chains mix slowly, so they are annealed for longer.
+  nottingham: { <<: *chorales, source: nottingham, annealing_steps: 12000, scored_rows: 500 }
   balls: { source: balls, warmup: 5, horizon: 5, annealing_steps: 300, scored_rows: 300, rank_by: log_likelihood }
   pendulum: { source: pendulum, train: 100, validation: 20, test: 30 }
+  groups: { source: groups, warmup: 4, horizon: 1, annealing_steps: 1000, rank_by: log_likelihood }
+  dead-time: { source: dead-time, warmup: 30 }
 
+# On each data set, rivals get the same updates, settings and seeds. Each keeps its best epoch on validation data.
 runs:
   - model: arx
     dataset: &plants [tanks, silverbox, actuator, ball-and-beam, drive, gas-furnace]
@@ -25,97 +26,126 @@ runs:
     options: { input_delay: 0 }
   - { model: persistence, dataset: *plants }
 
-  # All five short records get the same settings.
-  - model: crbm
+  - model: [narx, crbm, trbm, rtrbm, ss-srtrbm, rnn-rbm, lstm-rbm, gated-rbm, factored-gated-rbm]
     rule: prediction-error
     dataset: &short [tanks, actuator, ball-and-beam, drive, gas-furnace]
-    history: [2, 4]
-    options:
-      { hidden: [8, 32], <<: &careful { input_delay: 0, horizon: 32, updates: 300, pretraining_updates: 400, weight_cost: 1 } }
-  - { model: narx, dataset: *short, history: [2, 4], options: *careful }
-  # Without hidden units it is ARX, trained on free runs as the others are.
-  - { model: narx, dataset: *short, history: 4, options: { hidden: [[]], <<: *careful } }
-  - model: &others [trbm, io-trbm, rtrbm, srtrbm, ss-srtrbm, rnn-rbm, lstm-rbm, gated-rbm,
-                    factored-gated-rbm, fcrbm, ffw-crbm]
-    rule: prediction-error
+    history: 3
+    seed: &seeds [0, 1, 2]
+    options: &careful { input_delay: 0, horizon: 32, updates: 300, pretraining_updates: 400, weight_cost: 1 }
+  - model: [crbm, trbm, rtrbm, ss-srtrbm, rnn-rbm, lstm-rbm, gated-rbm, factored-gated-rbm]
+    rule: cd
     dataset: *short
     history: 3
-    options: { input_delay: 0, horizon: 16, updates: 150, pretraining_updates: 100, weight_cost: 0.5 }
-
+    seed: *seeds
+    options: { input_delay: 0, updates: 700, weight_cost: 1 }
+  # Without hidden units it is ARX, trained on free runs as the others are.
+  - { model: narx, dataset: *short, history: 3, seed: *seeds, options: { hidden: [[]], <<: *careful } }
   # The upper tank is not measured, so these carry more of the past.
   - model: io-trbm
     rule: prediction-error
     dataset: tanks
     history: 1
-    options:
-      { input_delay: 0, input_history: 40, hidden: 16, horizon: 32, updates: 500, learning_rate: 0.02, weight_cost: 0.3 }
+    seed: *seeds
+    options: { input_history: 40, <<: *careful }
   - model: [diffusion-network, linear-gaussian]
     dataset: tanks
-    options: { input_delay: 0, hidden: [1, 2] }
+    seed: *seeds
+    options: { input_delay: 0 }
 
   # Silverbox is long and clean, so single steps teach most.
-  - model: [crbm, narx, io-trbm, gated-rbm, factored-gated-rbm, fcrbm, ffw-crbm]
+  - model: [narx, crbm, rtrbm, rnn-rbm, factored-gated-rbm]
     rule: prediction-error
     dataset: silverbox
     history: 3
+    seed: *seeds
     options: { input_delay: 0, horizon: 32, updates: 200, pretraining_updates: 4000, learning_rate: 0.001 }
-  - model: [trbm, rtrbm, srtrbm, ss-srtrbm, rnn-rbm, lstm-rbm]
-    rule: prediction-error
+  - model: [crbm, rtrbm, rnn-rbm, factored-gated-rbm]
+    rule: cd
     dataset: silverbox
     history: 3
-    options: { input_delay: 0, horizon: 16, updates: 50, pretraining_updates: 500, learning_rate: 0.001 }
+    seed: *seeds
+    options: { input_delay: 0, updates: 4200 }
 
   - { model: var, dataset: motion, history: [1, 2, 3, 5] }
   - { model: persistence, dataset: [motion, balls] }
-  - model: [crbm, rnn-rbm, narx]
+  - model: [narx, crbm, trbm, rtrbm, srtrbm, ss-srtrbm, rnn-rbm, lstm-rbm, factored-gated-rbm]
     rule: prediction-error
     dataset: motion
-    history: [1, 2]
-    options: { horizon: 10, updates: 300, learning_rate: 0.01, weight_cost: [1, 5] }
-  - model: [crbm, trbm, rtrbm, srtrbm, ss-srtrbm, rnn-rbm, lstm-rbm, gated-rbm, factored-gated-rbm, fcrbm, ffw-crbm]
+    history: 2
+    seed: *seeds
+    options: { horizon: 10, updates: 500, learning_rate: 0.01, weight_cost: 1 }
+  - model: [crbm, trbm, rtrbm, srtrbm, ss-srtrbm, rnn-rbm, lstm-rbm, factored-gated-rbm]
+    rule: cd
     dataset: motion
-    history: 3
+    history: 2
+    seed: *seeds
     options: { updates: 500 }
 
-  - model: crbm
-    dataset: chorales
-    history: [2, 3]
-    options: { hidden: [100, 200], k: 15, updates: 6000, learning_rate: 0.01, weight_cost: 0.05 }
-  - model: crbm # the best of those on validation data, scored on every frame
-    dataset: chorales-all
-    history: 2
-    options: { hidden: 200, k: 15, updates: 6000, learning_rate: 0.01, weight_cost: 0.05 }
-  - model: rnn-rbm
-    dataset: [nottingham, nottingham-long]
-    history: 2
-    options: { hidden: 150, memory: 100, k: 25, updates: 6000, learning_rate: 0.01, weight_cost: 0.05 }
-  # Binary frames, at about the same number of them for each model.
-  - model: [trbm, rtrbm, srtrbm, rnn-rbm, lstm-rbm]
-    dataset: &binary [chorales, nottingham, balls]
-    history: 2
-    options: { hidden: 100, k: 10, updates: 600, learning_rate: 0.01, weight_cost: 0.05 }
-  - model: [crbm, factored-gated-rbm, fcrbm, ffw-crbm]
-    dataset: *binary
-    history: 2
-    options: { hidden: 100, k: 10, updates: 3000, learning_rate: 0.01, weight_cost: 0.05 }
-  - model: gated-rbm # its tensor is 15,000 weights for each hidden unit
+  # An update reads 128 frames: singly, or as 8 segments of 16 for a model with a memory.
+  - model: [crbm, factored-gated-rbm]
     dataset: [chorales, nottingham]
-    options: { hidden: 16, k: 5, updates: 1000, learning_rate: 0.01, weight_cost: 0.05 }
-  - { model: narx, dataset: *binary, options: { updates: 3000, learning_rate: 0.01, weight_cost: 0.05 } }
+    history: 2
+    seed: *seeds
+    options: &frames { hidden: 200, k: 15, updates: 6000, learning_rate: 0.01, weight_cost: 0.05, batch_size: 128 }
+  - model: [trbm, rtrbm, srtrbm, rnn-rbm, lstm-rbm]
+    dataset: chorales
+    history: 2
+    seed: *seeds
+    options: &segments { <<: *frames, batch_size: 8, truncation: 16, burn_in: 4 }
+  - { model: rnn-rbm, dataset: [chorales-all, nottingham], history: 2, seed: *seeds, options: *segments }
+  - { model: crbm, dataset: chorales-all, history: 2, seed: *seeds, options: *frames }
+  - model: [narx, crbm]
+    rule: prediction-error
+    dataset: [chorales, nottingham]
+    history: 2
+    seed: *seeds
+    options: { hidden: 200, updates: 6000, learning_rate: 0.01, weight_cost: 0.05, batch_size: 128 }
+  - model: [crbm, factored-gated-rbm]
+    dataset: balls
+    history: 2
+    seed: *seeds
+    options: { <<: *frames, hidden: 100, k: 10, updates: 3000 }
+  - model: [rtrbm, rnn-rbm]
+    dataset: balls
+    history: 2
+    seed: *seeds
+    options: { <<: *segments, hidden: 100, k: 10, updates: 3000 }
   - { model: var, dataset: balls, history: [1, 2] }
 
   - { model: [ridge, last-frame], dataset: pendulum, history: 1 }
-  - { model: [mlp, frbm], rule: prediction-error, dataset: pendulum, history: 1, epochs: 30 }
-  - model: [crbm, io-trbm, factored-gated-rbm, fcrbm, ffw-crbm]
-    rule: prediction-error
+  - { model: [mlp, frbm], rule: prediction-error, dataset: pendulum, history: 1, epochs: 30, seed: *seeds }
+  - model: [crbm, factored-gated-rbm]
+    rule: [cd, prediction-error]
     dataset: pendulum
     history: 1
-    options: { hidden: 200, updates: 1000, learning_rate: 0.02 }
-  - model: [trbm, rtrbm, srtrbm, ss-srtrbm, rnn-rbm, lstm-rbm]
-    rule: prediction-error
+    seed: *seeds
+    options: &pixels { hidden: 200, updates: 1000, learning_rate: 0.02, batch_size: 128 }
+  - model: rnn-rbm
+    rule: [cd, prediction-error]
     dataset: pendulum
     history: 1
-    options: { hidden: 200, updates: 500, learning_rate: 0.02, batch_size: 8, truncation: 16, burn_in: 2 }
+    seed: *seeds
+    options: { <<: *pixels, batch_size: 8, truncation: 16, burn_in: 2 }
+
+  # Four groups of bits that never meet: srtrbm can cut the weights between them, and rtrbm cannot.
+  - model: rtrbm
+    dataset: groups
+    seed: *seeds
+    options: &groups { hidden: 16, updates: 800, learning_rate: 0.03, batch_size: 32, truncation: 8, burn_in: 2 }
+  - { model: srtrbm, dataset: groups, seed: *seeds, options: { graph_cost: 0.05, <<: *groups } }
+  # Inputs act 10 to 20 rows later: io-trbm reaches them without reading as many noisy states.
+  - model: crbm
+    rule: prediction-error
+    dataset: dead-time
+    history: [1, 24]
+    seed: *seeds
+    options: &delay { hidden: 8, horizon: 16, updates: 800, learning_rate: 0.02 }
+  - model: io-trbm
+    rule: prediction-error
+    dataset: dead-time
+    history: 1
+    seed: *seeds
+    options: { input_history: 24, <<: *delay }
 
 evaluation: { splits: [validation, test] }
 exhibits: [leaderboard, settings, error-cost, forecasts]

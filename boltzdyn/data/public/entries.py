@@ -8,9 +8,10 @@ from boltzdyn.registry import DatasetEntry
 _MNIST = "LeCun, Cortes and Burges"
 _MUSIC = "Boulanger-Lewandowski, Bengio and Vincent 2012"
 _DRIVES = "Wigren and Schoukens 2017"
+_VOWELS = "Kudo, Toyama and Shimbo 1999"
 _BINARY = (
     "mnist", "mnist-grey", "silhouettes", "mushrooms", "chorales", "nottingham", "balls",
-    "patterns",
+    "patterns", "groups",
 )  # fmt: skip
 
 
@@ -97,6 +98,20 @@ ENTRIES = [
     replace(_dataset("balls", "balls:balls", None, 21_600, 256, "Generated"), images=True),
     _dataset("swing", "recordings:swing", "pendulum/", 66_000, 2, "Kaheman and others 2022"),
     _dataset("ice-core", "recordings:ice_core", "ngrip/", 4_985, 1, "Erhardt and others 2019"),
+    replace(
+        _dataset("skab", "labelled:skab", "skab/", 16_000, 8, "Katser and Kozitsin 2020"),
+        faults=True,
+    ),
+    replace(
+        _dataset(
+            "japanese_vowels", "labelled:japanese_vowels", "japanese_vowels/", 10_000, 12, _VOWELS
+        ),
+        classes=True,
+    ),
+    _dataset("groups", "mechanisms:independent_groups", None, 1_000, 32, "Generated"),
+    replace(
+        _dataset("dead-time", "mechanisms:dead_time", None, 2_000, 2, "Generated"), actions=True
+    ),
     _dataset("double-well", "diffusions:double_well", None, 16_000, 1, "Generated"),
     _dataset("oscillator", "diffusions:oscillator", None, 16_000, 1, "Generated"),
     _cases("patterns", "patterns", None, 1_200, 400, "Generated"),

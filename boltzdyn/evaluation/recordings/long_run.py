@@ -19,11 +19,16 @@ def evaluate(trained: TrainedRun, scores: Scores) -> None:
         if split.data.actions or len(recorded) <= warmup:
             continue
         blank = np.pad(recorded[:warmup], ((0, ROWS), (0, 0)), constant_values=np.nan)
-        start = Trajectories([blank], dt=split.data.dt)
+        labels = split.data.labels and [split.data.labels[longest(split.data)]]
+        start = Trajectories([blank], dt=split.data.dt, labels=labels)
         paths = trained.model.sample(start, warmup, SAMPLES)[0][:, -LATE_ROWS:]
         motion = paths.std(axis=1).mean() / np.nanstd(recorded, axis=0).mean()
         scores.add(name, "late_motion", motion, horizon=ROWS)
-        if are_bits([recorded]) or not (period := rhythm.period(recorded, LATE_ROWS // 2)):
+        if are_bits([recorded]):
+            continue
+        for method, own in {"generated": paths, "recorded": split.data.states}.items():
+            scores.add(name, "difference_kurtosis", rhythm.difference_kurtosis(own), method=method)
+        if not (period := rhythm.period(recorded, LATE_ROWS // 2)):
             continue
         usual = rhythm.strengths(recorded, period)
         kept = np.mean([rhythm.strengths(path, period) for path in paths]) / usual.mean()

@@ -6,7 +6,12 @@ from boltzdyn.models.transition.entries import GIBBS
 from boltzdyn.registry import DatasetEntry, RunOutline
 
 ANNEALED = [name + bound for name in ("reverse-ais", "ais") for bound in ("", "-bound")]
+DETECTORS = ["residuals", "likelihood", "alarms"]
+GAPS = [f"{percent} % missing" for percent in (0, 25, 50, 75)]
 METHODS = {
+    **dict.fromkeys(("f1", "false_alarm_rate", "missed_alarm_rate"), DETECTORS),
+    **dict.fromkeys(("accuracy", "baseline_accuracy"), GAPS),
+    "difference_kurtosis": ["generated", "recorded"],
     "novelty_auroc": ["spread", "nearest-neighbour"],
     "annealed_likelihood": ANNEALED,
     "probe_r2": ["learned", "principal-components"],

@@ -28,7 +28,13 @@ class DiffusionOptions(StateSpaceOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class MarkovOptions(Options):
-    hidden: int = within(5, 1, 1000)  # states
+    """Of the hidden Markov model.
+
+    Attributes:
+        hidden: the number of states.
+    """
+
+    hidden: int = within(5, 1, 1000)
 
 
 @dataclass(frozen=True, kw_only=True)

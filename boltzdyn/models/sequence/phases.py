@@ -6,6 +6,7 @@ from typing import Any
 
 from boltzdyn.errors import InputError
 from boltzdyn.models.sequence.network import TemporalRbm
+from boltzdyn.models.sequence.rules import label_loss
 from boltzdyn.models.sequence.segments import SegmentSampler, Timeline
 from boltzdyn.training.gradient import GradientPhase
 from boltzdyn.training.loop import Numbers
@@ -72,7 +73,8 @@ def _phase(
     def measure() -> Numbers:
         if held_out is None:
             return monitor()
-        score = rule.score(network, held_out, Draws.seeded(data.backend, 0))
+        draws = Draws.seeded(data.backend, 0)
+        score = rule.score(network, held_out, draws) + label_loss(network, held_out, draws)
         return monitor() | {"validation_score": score}
 
     parameters = network.store.parameters

@@ -79,6 +79,16 @@ def add_label_gradient(model: TemporalRbm, known: unroll.ForcedSteps) -> None:
         _finish(known, step)
 
 
+def label_loss(model: TemporalRbm, segments: Segments, draws: Draws) -> float:
+    """For early stopping: the mean of −log p(label | state, past), where the label is a layer."""
+    if not (model.label_bias and segments.labels.shape[1] > 1):
+        return 0.0
+    known = _teacher_forced(model, segments, draws)
+    known = known.part(slice(None, None, -(-len(known.rows) // SCORED_CASES)))
+    scores = label_scores(model, known)[1]
+    return float((known.labels * (arrays.log_sum_exp(scores, 1) - scores)).sum(axis=1).mean())
+
+
 class ConditionalCd(SequenceRule):
     """CD-k at each step, with the past clamped."""
 

@@ -23,6 +23,8 @@ def run(task: Task) -> None:
     splits = [Split(own) if isinstance(own, Trajectories) else own for own in found]
     if [type(own) for own in splits] != [Split] * len(SPLITS):
         raise InputError(f"{code} must give three Trajectories or Splits: {', '.join(SPLITS)}.")
+    if count := given.get("per_class"):
+        splits[:2] = splits[0].few(count), splits[1].few(-(-count // 4))
     if given.get("rejoined"):  # older records lack it
         splits[0] = rejoined(*splits[:2])
     for name, split in zip(SPLITS, splits, strict=True):
