@@ -119,6 +119,10 @@ class Model(ABC):
         """What its file holds besides options, schema and parameters."""
         return {}, {}
 
+    def _resumed_rule(self, checkpoint: Path) -> str | None:
+        """The rule of a stopped run, if that was the default when the run began."""
+        return None
+
     def _accept(self, data: Any, name: str, labels: Any = None) -> Trajectories:
         """What a user gave, as trajectories."""
         data = _without_pandas(data, self._schema)
@@ -210,8 +214,10 @@ class Model(ABC):
             'cd'
         """
         warm = checked("warm_start", bool, {}, warm_start) and bool(self._arrays)
+        path = None if checkpoint is None else Path(checkpoint).expanduser()
+        rule = self._resumed_rule(path) if rule is None and path else rule
         training = self._request(rule, options, warm, validation is not None)
-        training.checkpoint = None if checkpoint is None else Path(checkpoint).expanduser()
+        training.checkpoint = path
         limits = {"least": 0, "most": np.inf}
         seconds = checked("checkpoint_seconds", float, limits, checkpoint_seconds)
         training.checkpoint_seconds, training.progress = seconds, progress

@@ -6,7 +6,7 @@ large a one. An estimate has settled when the two agree.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -19,6 +19,9 @@ from boltzdyn_kernels.portable import Array
 
 MOST_SUMMED = 8  # hidden columns whose states are listed for each case; more give a bound
 BOUND_SAMPLES = 8
+MOVE_EVERY = 8  # steps
+
+Move = Callable[[Array, Draws, float], Array]  # a further one that keeps the distribution at a β
 
 
 @dataclass(frozen=True)
@@ -27,16 +30,25 @@ class Estimate:
     stderr: float = 0.0
 
 
-def annealed(model: Machine, draws: Draws, chains: int, steps: int) -> Estimate:
-    logs = log_weights(model, model.start(chains, draws), draws, schedule(steps))
+def annealed(
+    model: Machine, draws: Draws, chains: int, steps: int, move: Move | None = None
+) -> Estimate:
+    logs, _ = annealing(model, model.start(chains, draws), draws, schedule(steps), move)
+    return importance_estimate(model, logs)
+
+
+def importance_estimate(model: Machine, logs: Array) -> Estimate:
+    """From the log weights of chains that began at the base."""
     weights = np.exp(logs - logs.max())
-    stderr = weights.std(ddof=1) / weights.mean() / math.sqrt(chains)
+    stderr = weights.std(ddof=1) / weights.mean() / math.sqrt(len(logs))
     return Estimate(model.base_log_partition() + logs.max() + math.log(weights.mean()), stderr)
 
 
-def reverse_annealed(model: Machine, states: Array, draws: Draws, steps: int) -> Estimate:
+def reverse_annealed(
+    model: Machine, states: Array, draws: Draws, steps: int, move: Move | None = None
+) -> Estimate:
     """A chain from each state. Their logs are averaged, which keeps the estimate on its side."""
-    logs = log_weights(model, states, draws, schedule(steps)[::-1])
+    logs, _ = annealing(model, states, draws, schedule(steps)[::-1], move)
     stderr = logs.std(ddof=1) / math.sqrt(len(logs))
     return Estimate(model.base_log_partition() - logs.mean(), stderr)
 
@@ -47,12 +59,20 @@ def schedule(steps: int) -> list[float]:
 
 
 def log_weights(model: Machine, states: Array, draws: Draws, betas: Iterable[float]) -> Array:
-    """On the host."""
+    return annealing(model, states, draws, betas)[0]
+
+
+def annealing(
+    model: Machine, states: Array, draws: Draws, betas: Iterable[float], move: Move | None = None
+) -> tuple[Array, Array]:
+    """The chains' log weights, on the host, and their last states."""
     total = model.backend.zeros(len(states), 1, dtype=np.float64)
-    for old, new in pairwise(betas):
+    for step, (old, new) in enumerate(pairwise(betas)):
         gain, states = model.anneal(states, draws, old, new)
         total += gain
-    return model.backend.download(total)[:, 0]
+        if move and step % MOVE_EVERY == 0:
+            states = move(states, draws, new)
+    return model.backend.download(total)[:, 0], states
 
 
 def is_bounded(model: Machine) -> bool:

@@ -74,6 +74,21 @@ class Stack(Machine):
         drawn = self._sweep(self._across(self.split(states), ODD), draws, beta)
         return drawn if free is None else np.where(free, drawn, states)
 
+    def sweep_with_means(self, states: Array, draws: Draws, beta: Beta) -> tuple[Array, Array]:
+        """New states, and the means from which their first layer was drawn."""
+        odd = self._drawn(self._across(self.split(states), ODD), draws, beta)
+        inputs = self._across(odd, EVEN)
+        return self._joined(self._drawn(inputs, draws, beta)), self.layers[0].mean(inputs[0], beta)
+
+    def gradient(self, states: Array) -> Array:
+        """∂F/∂v, of Gaussian units under at most one layer."""
+        visible = self.layers[0]
+        return visible.to_above(states - visible.mean(self.inputs(0, self.mean_field(states))))
+
+    def curvature(self) -> Array:
+        """The precision matrix of Gaussian units, given the layer above."""
+        return self.layers[0].to_above(self.backend.upload(np.eye(self.layers[0].size)))
+
     def sweeps(self, states: Array, draws: Draws, count: int) -> Array:
         """A small binary RBM runs each case's whole chain in one block, with the same draws."""
         is_small = math.prod(layer.size for layer in self.layers) <= chains.MOST_WEIGHTS

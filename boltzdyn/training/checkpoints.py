@@ -92,6 +92,14 @@ class Checkpoints:
         return not differences
 
 
+def stored_settings(path: Path) -> dict[str, Any]:
+    """Those of the run that a checkpoint holds. They are empty if none can be read."""
+    for own in filter(Path.is_file, checkpoint_files(path)):
+        with suppress(InputError):
+            return dict(storage.read_arrays(own, "checkpoint", [_from_version_1])[0]["settings"])
+    return {}
+
+
 def _refuse_another_kind(path: Path) -> None:
     if not path.exists():
         return

@@ -66,7 +66,7 @@ def patterns(files: Files) -> list[Split]:
 
 
 def patches(files: Files) -> list[Split]:
-    """Grey 8 × 8 patches, whitened by ZCA on the training split.
+    """Grey 8 × 8 patches, in levels from 0 to 256.
 
     The photographs are cut into tiles, which are dealt to the splits, so no two splits overlap.
     """
@@ -90,6 +90,4 @@ def patches(files: Files) -> list[Split]:
         views = np.lib.stride_tricks.sliding_window_view(own, (PATCH, PATCH), axis=(1, 2))
         places = random.integers(views.shape[:3], size=(count, 3))
         parts.append(views[tuple(places.T)].reshape(count, -1))
-    variances, axes = np.linalg.eigh(np.cov(parts[0].T))
-    centre, whitening = parts[0].mean(axis=0), axes / np.sqrt(variances) @ axes.T
-    return [_cases(((part - centre) @ whitening).reshape(-1, PATCH, PATCH)) for part in parts]
+    return [_cases(part.reshape(-1, PATCH, PATCH)) for part in parts]

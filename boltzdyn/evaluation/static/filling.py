@@ -7,7 +7,7 @@ from boltzdyn.evaluation.scores import Scores
 from boltzdyn.evaluation.static.cases import evenly_spaced
 from boltzdyn.evaluation.trained_run import TrainedRun
 
-CASES, HIDDEN_SHARE, SWEEPS = 200, 0.25, 100
+CASES, HIDDEN_SHARE, SWEEPS = 200, 0.25, 128  # at most
 
 
 def evaluate(trained: TrainedRun, scores: Scores) -> None:

@@ -18,7 +18,10 @@ def evaluate(trained: TrainedRun, scores: Scores) -> None:
     cases = evenly_spaced(trained.splits[trained.scored[-1]], model.options.window, EXAMPLES)
     examples = {"cases": cases.reshape(samples.shape), "samples": samples}
     if name := next((name for name in FIRST_WEIGHTS if name in model.parameters), None):
-        examples["filters"] = _strongest(model.parameters[name], samples.shape[1:])
+        weights, whitening = model.parameters[name], model.parameters.get("visible_whitening")
+        if whitening is not None and len(whitening) == len(weights):
+            weights = whitening @ weights
+        examples["filters"] = _strongest(weights, samples.shape[1:])
     scores.add_examples({name: a.astype(np.float16) for name, a in examples.items() if len(a)})
 
 

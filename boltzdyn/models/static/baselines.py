@@ -11,7 +11,7 @@ from boltzdyn.energy.stack import Stack
 from boltzdyn.energy.store import ParameterStore
 from boltzdyn.energy.units import LOG_TWO_PI
 from boltzdyn.errors import InputError
-from boltzdyn.models.static import scoring
+from boltzdyn.models.static import gaussian, scoring
 from boltzdyn.models.static.cases import Cases
 from boltzdyn.models.static.classifiers import DiscriminativeRbm
 from boltzdyn.models.static.model import StaticModel
@@ -26,7 +26,7 @@ RIDGE = 1e-6  # added to the variances of standardised columns
 def _all_cases(phases: Phases) -> Array:
     if phases.data.has_gaps:
         raise InputError("A baseline cannot learn from data with missing values.")
-    return np.concatenate([phases.data.backend.download(c) for c in phases.data.chunks()])
+    return phases.data.downloaded()
 
 
 class Independent(StaticModel):
@@ -61,13 +61,15 @@ class Normal(StaticModel):
         whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
         phases.arrays = {"mean": cases.mean(axis=0, keepdims=True), "whitening": whitening}
 
-    def _fill(self, machine: Any, cases: Array, draws: Draws, sweeps: int) -> Array:
-        mean, whitening, rows = (draws.backend.download(a).astype(float) for a in (*machine, cases))
-        precision, rows = whitening @ whitening.T, rows - mean
-        for row, gaps in zip(rows, np.isnan(rows), strict=True):
-            pull = precision[gaps] @ np.nan_to_num(row)
-            row[gaps] = -np.linalg.solve(precision[np.ix_(gaps, gaps)], pull)
-        return draws.backend.upload(rows + mean)
+    def _precision(self) -> Array:
+        whitening = self._arrays["whitening"].astype(float)
+        return whitening @ whitening.T
+
+    def _means(
+        self, machine: Any, cases: Array, draws: Draws, sweeps: int, noise: Array | float = 0.0
+    ) -> Array:
+        mean = self._arrays["mean"]
+        return mean + gaussian.posterior(cases - mean, self._precision(), noise)[0]
 
     def _scores(self, machine: Any, cases: Cases, options: LikelihoodOptions) -> scoring.LogWeights:
         mean, whitening = machine
@@ -102,7 +104,7 @@ class Logistic(DiscriminativeRbm):
     def _build(self, store: ParameterStore) -> Any:
         return SoftmaxRegression(store, self._size, len(self.classes))
 
-    def _fill(self, machine: Any, cases: Array, *rest: Any) -> Array:
+    def _means(self, *arguments: Any, **options: Any) -> Array:
         raise InputError("A baseline cannot classify data with missing values.")
 
     def _fit(self, phases: Phases) -> None:

@@ -2,6 +2,8 @@
 
 from abc import abstractmethod
 
+import numpy as np
+
 from boltzdyn.energy.machine import Machine
 from boltzdyn.energy.stack import Stack
 from boltzdyn.energy.store import ParameterStore
@@ -14,6 +16,7 @@ from boltzdyn.models.static.machines.noisy import NoisySigmoid
 from boltzdyn.models.static.model import StaticModel
 from boltzdyn.models.static.options import LikelihoodOptions
 from boltzdyn.models.static.phases import Phases
+from boltzdyn.models.static.posterior import Posterior
 from boltzdyn.models.static.rbm import restricted
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
@@ -55,10 +58,15 @@ class GreedyStack(StaticModel):
         return scoring.progress(machine, cases, has_energy=False)
 
     def _draw(self, machine: BeliefNetwork, cases: Array, draws: Draws, sweeps: int) -> Array:
-        return machine.sample(len(cases), draws, sweeps)
+        top = machine.machines[-1]
+        unknown = top.backend.zeros(len(cases), top.width) + np.nan
+        return machine.generate(super()._draw(top, unknown, draws, sweeps), draws)
 
-    def _fill(self, machine: BeliefNetwork, cases: Array, draws: Draws, sweeps: int) -> Array:
-        return machine.fill(cases, draws, sweeps)
+    def _posterior(self, machine: BeliefNetwork, draws: Draws, noise: Array | float) -> Posterior:
+        first, *upper = machine.machines
+        if upper and first.layers[1].is_binary:
+            return super()._posterior(machine, draws, noise)
+        return super()._posterior(first, draws, noise)
 
 
 class Dbn(GreedyStack):
@@ -91,12 +99,12 @@ class Dbn(GreedyStack):
     ) -> scoring.LogWeights:
         *lower, top = machine.machines
         if not lower:
-            return scoring.score(top, cases, options)
+            return scoring.score(top, cases, options, self._modes)
         if options.method == "pseudo":
             raise InputError("A pseudo-likelihood needs hidden units that sum out; a DBN's do not.")
         draws = Draws.seeded(top.backend, options.seed)
         starts, _ = next(machine.ascents(cases.subsample(options.chains), draws))
-        partitions = scoring.log_partitions(top, starts, draws, options)
+        partitions = scoring.log_partitions(top, starts, draws, options, self._modes)
         values = scoring.over(cases, lambda chunk: machine.log_weight(chunk, draws))
         return scoring.LogWeights(values, partitions, is_bound=True)
 

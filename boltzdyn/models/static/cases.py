@@ -17,6 +17,7 @@ class Cases:
 
     Attributes:
         probabilities: how many columns, from the first, are drawn as binary states before use.
+        whitening: on the host. It is applied to each batch, unless there are gaps to fill first.
         labels: a row for each row of the data, appended to the case that ends there.
     """
 
@@ -27,6 +28,7 @@ class Cases:
         window: int = 1,
         labels: Array | None = None,
         grey: bool = False,
+        whitening: Array | None = None,
     ) -> None:
         self.backend, self.lengths = backend, [len(piece) for piece in pieces]
         self.positions = np.flatnonzero(
@@ -38,7 +40,8 @@ class Cases:
         self.labels = None if labels is None else backend.upload(labels)
         self.has_gaps = any(np.isnan(piece).any() for piece in pieces)
         self.probabilities = window * self.rows.shape[1] if grey else 0
-        self.window = window
+        self.window, self.whitening = window, whitening
+        self._whitening = None if whitening is None else backend.upload(whitening)
 
     def training_positions(self, steps_ahead: int) -> Array:
         return self.positions
@@ -46,9 +49,13 @@ class Cases:
     def batch(self, positions: Array) -> Array:
         cases = self.backend.empty(len(positions), self.window * self.rows.shape[1])
         self.backend.run(gather, len(cases), cases, self.rows, positions, 1 - self.window)
+        cases = cases if self.has_gaps else self.whitened(cases)
         if self.labels is None:
             return cases
         return np.concatenate([cases, self.labels.take(positions, axis=0)], axis=1)
+
+    def whitened(self, cases: Array) -> Array:
+        return cases if self._whitening is None else self.backend.product(cases, self._whitening)
 
     def chunks(self) -> Iterator[Array]:
         positions = self.backend.upload(self.positions, np.int64)
@@ -67,17 +74,25 @@ class Cases:
         chosen = np.resize(order, count)
         return self.batch(self.backend.upload(chosen, np.int64))
 
+    def spread(self, most: int) -> Array:
+        """Up to so many cases from all over the data, in their order."""
+        order = np.random.Generator(np.random.Philox(0)).permutation(self.positions)
+        return self.batch(self.backend.upload(np.sort(order[:most]), np.int64))
+
     def aligned(self, values: Array) -> list[Array]:
         """From a value for each case to one for each row, NaN where no case ends."""
         out = np.full((sum(self.lengths), *values.shape[1:]), np.nan)
         out[self.positions] = values
         return np.split(out, np.cumsum(self.lengths)[:-1])
 
-    def overlaid(self, windows: Array) -> list[Array]:
-        """From (cases, window, columns) to rows, each the mean of the windows that hold it."""
-        totals = np.zeros((sum(self.lengths), windows.shape[2]))
-        counts = np.zeros((len(totals), 1))
+    def overlaid(self, windows: Array, weights: Array) -> list[Array]:
+        """From (cases, window, columns) to rows, each a weighted mean over its windows."""
+        totals, masses = np.zeros((2, sum(self.lengths), windows.shape[2]))
         for back in range(windows.shape[1]):
-            totals[self.positions - back] += windows[:, -1 - back]
-            counts[self.positions - back] += 1
-        return np.split(totals / np.where(counts, counts, np.nan), np.cumsum(self.lengths)[:-1])
+            totals[self.positions - back] += (weights[:, -1 - back]) * windows[:, -1 - back]
+            masses[self.positions - back] += weights[:, -1 - back]
+        return np.split(totals / np.where(masses, masses, np.nan), np.cumsum(self.lengths)[:-1])
+
+    def downloaded(self) -> Array:
+        """All cases, on the host."""
+        return np.concatenate([self.backend.download(chunk) for chunk in self.chunks()])

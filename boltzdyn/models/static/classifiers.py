@@ -84,9 +84,14 @@ class DiscriminativeRbm(StaticModel):
         sizes = self.options.hidden, len(self.classes)
         return Labelled(store, self._visible_units(store), *sizes, share)
 
-    def _fill(self, machine: Labelled, cases: Array, draws: Draws, sweeps: int) -> Array:
-        unknown = machine.backend.zeros(len(cases), len(self.classes)) + np.nan
-        return super()._fill(machine, np.concatenate([cases, unknown], axis=1), draws, sweeps)
+    def _means(
+        self, machine: Labelled, cases: Array, draws: Draws, sweeps: int, noise: Array | float = 0.0
+    ) -> Array:
+        if (stand_ins := machine.stand_ins()) is None:
+            return super()._means(machine, cases, draws, sweeps, noise)
+        return np.where(
+            np.isnan(cases), machine.backend.download(stand_ins)[:, : self._size], cases
+        )
 
     def _scores(
         self, machine: Labelled, cases: Cases, options: LikelihoodOptions

@@ -19,6 +19,8 @@ RESTING_BIAS = -3.0  # a map has many units to each pixel, so few should be on
 class Convolutional(StaticModel):
     """Cases are images; or, along one axis, windows of a series or plain rows."""
 
+    _turns_axes = False
+
     def _grid(self, shape: tuple[int, ...]) -> Grid:
         window, given = self.options.window, self.options.frame_shape
         if given and (len(given) > 3 or math.prod(given) != window * math.prod(shape)):

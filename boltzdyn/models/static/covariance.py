@@ -15,7 +15,7 @@ WIDE = 4.0  # the first variance of a Gaussian part that gates can only narrow
 
 
 class CovarianceModel(StaticModel):
-    _units = "gaussian"
+    _units, _turns_axes = "gaussian", False
 
     @property
     def _factors(self) -> int:

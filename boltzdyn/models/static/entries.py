@@ -9,6 +9,7 @@ from boltzdyn.registry import CLOSED_FORM, ModelEntry, Profile, RuleEntry
 CHAIN = "a Markov chain over independent cases"
 ENERGY = "an energy"
 FREE_ENERGY = "a free energy of the visible units"
+JUMPS = "a free energy of visible units without a label"
 BITS = "a free energy of binary visible units"
 BINARY = "an energy of binary units"
 LABELS = "labels alone to predict"
@@ -22,6 +23,7 @@ def _rule(name: str, code: str, settings: Any, needs: str) -> RuleEntry:
 _RULES = [
     _rule("cd", "chains:ContrastiveDivergence", options.ChainOptions, CHAIN),
     _rule("pcd", "chains:PersistentCd", options.PersistentOptions, CHAIN),
+    _rule("jump-pcd", "chains:JumpingPcd", options.JumpOptions, JUMPS),
     _rule("fast-pcd", "chains:FastPcd", options.FastOptions, CHAIN),
     _rule("tempering", "tempering:Tempering", options.TemperingOptions, ENERGY),
     _rule("weighted-cd", "chains:WeightedCd", options.ChainOptions, FREE_ENERGY),
@@ -33,7 +35,8 @@ _RULES = [
     _rule("discriminative", "rule:Discriminative", options.MachineTrainingOptions, LABELS),
 ]
 
-_MARGINAL = CHAIN, ENERGY, FREE_ENERGY
+_LABELLED = CHAIN, ENERGY, FREE_ENERGY
+_MARGINAL = *_LABELLED, JUMPS
 _ALL, _LATENT = (*_MARGINAL, BITS, BINARY), (CHAIN, ENERGY, BINARY)
 _SAMPLES = "sample", "transform", "fill"
 _SCORES = *_SAMPLES, "log_likelihood"
@@ -52,6 +55,7 @@ def _model(
     **rule_defaults: Any,
 ) -> ModelEntry:
     home, family = f"boltzdyn.models.static.{code}", "static" if profile else "baseline"
+    can = (*can, "denoise") if issubclass(settings, options.WhiteningOptions) else can
     entry = ModelEntry(name, home, settings, family, "static", offers, rule, can, profile)
     return replace(entry, rule_defaults=rule_defaults, labels="classify" in can)
 
@@ -80,14 +84,15 @@ ENTRIES = [
         options.RbmOptions,
         _ALL,
         _generative("Restricted Boltzmann machine", 1986, "binary", "binary", "bm"),
+        rule="jump-pcd",
     ),
     _model(
         "gbrbm",
         "rbm:GaussianRbm",
-        options.RbmOptions,
+        options.GaussianRbmOptions,
         _MARGINAL,
         _generative("Gaussian-Bernoulli RBM", 2006, "real", "binary", "rbm"),
-        rule="cd",
+        rule="jump-pcd",
     ),
     _model(
         "relu-rbm",
@@ -119,7 +124,7 @@ ENTRIES = [
         "hdrbm",
         "classifiers:HybridRbm",
         options.HybridOptions,
-        _MARGINAL,
+        _LABELLED,
         Profile("Hybrid discriminative RBM", 2008, _EITHER, "binary", "hybrid", ("drbm",)),
         rule="cd",
         can=_CLASSIFIES,
@@ -217,6 +222,6 @@ ENTRIES = [
         can=_SAMPLES,
     ),
     _baseline("independent", "Independent", options.EitherOptions),
-    _baseline("gaussian", "Normal", options.StaticOptions, "fill"),
+    _baseline("gaussian", "Normal", options.StaticOptions, "fill", "denoise"),
     _baseline("logistic", "Logistic", options.EitherOptions, "classify"),
 ]

@@ -36,7 +36,7 @@ class FuzzyRbm(StaticModel):
         if options.method == "pseudo":
             return scoring.score(machine, cases, options)
         left, right = (
-            scoring.score(side, cases, replace(options, seed=options.seed ^ index))
+            scoring.score(side, cases, replace(options, seed=options.seed ^ index), self._modes)
             for index, side in enumerate(machine.sides)
         )
         pairs = zip(left.partitions.items(), right.partitions.values(), strict=True)

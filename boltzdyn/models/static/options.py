@@ -12,6 +12,11 @@ class StaticOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
+class WhiteningOptions(StaticOptions):
+    whiten: bool = True  # the cases of Gaussian visible units
+
+
+@dataclass(frozen=True, kw_only=True)
 class BmOptions(StaticOptions):
     hidden: int = within(16, 0)
 
@@ -27,6 +32,11 @@ class RbmOptions(LayerOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class GaussianRbmOptions(WhiteningOptions, RbmOptions):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
 class EitherOptions(StaticOptions):
     """For binary or real data. `auto` is binary if all values are 0 or 1."""
 
@@ -34,12 +44,12 @@ class EitherOptions(StaticOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReluOptions(EitherOptions, LayerOptions):
+class ReluOptions(WhiteningOptions, EitherOptions, LayerOptions):
     pass
 
 
 @dataclass(frozen=True, kw_only=True)
-class FuzzyOptions(EitherOptions, LayerOptions):
+class FuzzyOptions(WhiteningOptions, EitherOptions, LayerOptions):
     width: float = within(0.02, 0)  # between the left and the right parameters, at the start
 
 
@@ -64,7 +74,7 @@ class LayersOptions(StaticOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeepOptions(EitherOptions, LayersOptions):
+class DeepOptions(WhiteningOptions, EitherOptions, LayersOptions):
     centring: bool = True
 
 
@@ -80,7 +90,7 @@ class DnRbmOptions(LayersOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConvolutionOptions(StaticOptions):
+class ConvolutionOptions(WhiteningOptions):
     frame_shape: tuple[int, ...] = counts()  # of a flat case: rows, columns, channels
     filter_size: tuple[int, ...] = counts()  # by layer; the rest get one that suits their pools
     pool: int = within(2, 1)
@@ -104,7 +114,7 @@ class CsscdbmOptions(ConvolutionOptions, LayersOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PotOptions(StaticOptions):
+class PotOptions(WhiteningOptions):
     factors: int = within(0, 0)  # 0 is as many as there are visible units
 
 
@@ -124,7 +134,7 @@ class MeanCovarianceOptions(CovarianceOptions, LayerOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SpikeSlabOptions(LayerOptions):
+class SpikeSlabOptions(WhiteningOptions, LayerOptions):
     hidden: int = within(32, 1)
     slabs: int = within(1, 1)
 
@@ -145,6 +155,11 @@ class ChainOptions(MachineTrainingOptions):
 @dataclass(frozen=True, kw_only=True)
 class PersistentOptions(ChainOptions):
     chains: int = within(100, 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JumpOptions(PersistentOptions):
+    epochs: int = within(0, 0)  # 0 is 50, or more if there are few cases
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,6 +215,6 @@ class SamplingOptions(SeedOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class LikelihoodOptions(SeedOptions):
-    method: str = one_of("auto", "exact", "ais", "reverse-ais", "pseudo")
+    method: str = one_of("auto", "exact", "ais", "reverse-ais", "pseudo", "unnormalised")
     steps: int = within(1, 1)
     chains: int = within(2, 2)

@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from boltzdyn.energy import chains
 from boltzdyn.energy.machine import Machine
 from boltzdyn.energy.store import ParameterStore
 from boltzdyn.errors import TrainingWarning
+from boltzdyn.models.static import gaussian
 from boltzdyn.models.static.cases import Cases
+from boltzdyn.models.static.modes import Modes, can_jump, find_modes
+from boltzdyn.models.static.posterior import Posterior
 from boltzdyn.models.static.rules import health
 from boltzdyn.models.static.rules.chains import ContrastiveDivergence
 from boltzdyn.training.gradient import GradientPhase
 from boltzdyn.training.phases import Training
-from boltzdyn.training.rule import Rule
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
@@ -38,6 +39,7 @@ class Phases:
     measure: Measure
     arrays: dict[str, Array]
     begun: int = 0  # phases so far; each draws its first weights from a stream of its own
+    modes: Modes | None = None  # of the last phase's states
 
     @property
     def is_warm(self) -> bool:
@@ -54,11 +56,12 @@ class Phases:
         options = replace(options, learning_rate=rate_scale * options.learning_rate)
         return self.training.rule.implementation()(options, machine, self.centred)
 
-    def train(self, machine: Machine, rule: Rule | None = None, phase: str = "") -> None:
+    def train(self, machine: Machine, rule: Any = None, phase: str = "") -> None:
         """Train on `data`. A named phase has checkpoints of its own."""
         probe, rule = _probe(self.data), rule or self.rule(machine)
         if not self.is_warm:
             machine.prepare(probe)
+        rule.prepare(machine, probe, not self.is_warm, self.data.whitening is not None)
         probes = [own and _probe(own) for own in (self.validation, self.monitor)]
         measure = partial(self._measure, machine, bool(rule.options.patience), *probes)
         self.training.arrays = self.arrays
@@ -67,9 +70,12 @@ class Phases:
             machine.backend.write(machine.weights[name].values, values)
         machine.observe(probe, 1.0)  # AIS starts from these centres
         self.arrays |= machine.store.download()
+        draws = Draws.seeded(machine.backend, 0)
+        if can_jump(machine):
+            self.modes = find_modes(machine, machine.complete(probe, draws))
         troubles = [*health.unit_troubles(machine, probe)]
         if issubclass(self.training.rule.implementation(), ContrastiveDivergence):
-            troubles += health.mixing_troubles(machine, probe, Draws.seeded(machine.backend, 0))
+            troubles += health.mixing_troubles(machine, probe, draws, getattr(rule, "jumps", None))
         for trouble in troubles:
             warnings.warn(f"{phase}: {trouble}" if phase else trouble, TrainingWarning, 4)
 
@@ -78,7 +84,10 @@ class Phases:
 
         def raised(cases: Cases) -> Cases:
             backend, draws = cases.backend, Draws.seeded(cases.backend, 0)
-            whole = (chains.fill(machine, chunk, draws, FILLING_SWEEPS) for chunk in cases.chunks())
+            posterior, whole = Posterior(machine, cases.whitening, draws), cases.chunks()
+            if cases.has_gaps:
+                filled = (posterior.means(backend.download(c), FILLING_SWEEPS, 1) for c in whole)
+                whole = (cases.whitened(backend.upload(own)) for own in filled)
             return Cases(backend, [backend.download(machine.features(c)) for c in whole], grey=grey)
 
         self.data = raised(self.data)
@@ -97,8 +106,11 @@ class Phases:
 
 
 def _probe(cases: Cases) -> Array:
-    """Some cases to measure on, with the columns' means in their gaps."""
+    """Some cases to measure on, with the columns' means or a Gaussian's in their gaps."""
     some = cases.subsample(min(PROBE_CASES, len(cases.positions)))
+    if cases.has_gaps and (whitening := cases.whitening) is not None:
+        filled, _ = gaussian.posterior(cases.backend.download(some), whitening @ whitening.T)
+        return cases.backend.upload(filled @ whitening)
     missing = np.isnan(some)
     means = np.where(missing, 0, some).sum(axis=0) / np.maximum((~missing).sum(axis=0), 1)
     return np.where(missing, means.astype(some.dtype), some)

@@ -1,5 +1,7 @@
 """Machines with one layer of hidden units (the review's sections 2 and 3.3.1)."""
 
+from pathlib import Path
+
 from boltzdyn.energy.links import Dense
 from boltzdyn.energy.stack import Stack
 from boltzdyn.energy.store import ParameterStore
@@ -7,6 +9,7 @@ from boltzdyn.energy.units import Binary, Units
 from boltzdyn.models.static.machines.lateral import Lateral
 from boltzdyn.models.static.machines.noisy import NoisyRelu
 from boltzdyn.models.static.model import StaticModel
+from boltzdyn.training.checkpoints import stored_settings
 
 
 def restricted(
@@ -29,7 +32,11 @@ class Bm(StaticModel):
 class Rbm(StaticModel):
     """Eq. 9: E = −vᵀWh − vᵀ visible_bias − hᵀ hidden_bias."""
 
-    _units = "binary"
+    _units, _former_rule = "binary", "pcd"
+
+    def _resumed_rule(self, checkpoint: Path) -> str | None:
+        is_former = stored_settings(checkpoint).get("rule") == self._former_rule
+        return self._former_rule if is_former else None
 
     def _build(self, store: ParameterStore) -> Stack:
         visible = self._visible_units(store)
@@ -39,7 +46,7 @@ class Rbm(StaticModel):
 class GaussianRbm(Rbm):
     """Eq. 25: E = Σ (v − visible_bias)² / 2σ² − (v / σ²)ᵀWh − hᵀ hidden_bias."""
 
-    _units = "gaussian"
+    _units, _former_rule = "gaussian", "cd"
 
 
 class ReluRbm(StaticModel):

@@ -14,6 +14,7 @@ from boltzdyn.energy.machine import Machine
 from boltzdyn.energy.partition import Estimate
 from boltzdyn.errors import InputError, TrainingWarning
 from boltzdyn.models.static.cases import Cases
+from boltzdyn.models.static.modes import Jumps, Modes, can_jump, find_modes
 from boltzdyn.models.static.options import LikelihoodOptions
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
@@ -34,8 +35,10 @@ class LogWeights:
     of_labels: bool = False  # rather than of the cases, whose units then do not matter
 
     def likelihood(self, arrange: Callable[[Array], Any]) -> Likelihood:
-        result = None
-        for method, log_partition in reversed(self.partitions.items()):
+        """AIS errs high, so its reverse is never reported above it."""
+        result, log_partition = None, Estimate(-math.inf)
+        for method, own in reversed(self.partitions.items()):
+            log_partition = own if own.value > log_partition.value else log_partition
             values = arrange(self.values - log_partition.value)
             name = f"{method}-bound" if self.is_bound else method
             result = Likelihood.of(values, name, log_partition.stderr, result)
@@ -49,19 +52,21 @@ class LogWeights:
         gap, noise = reverse.value - forward.value, math.hypot(reverse.stderr, forward.stderr)
         size = abs(float(np.median(self.values)) - reverse.value)
         if not -max(0.5, 3 * noise) <= gap <= max(1.0, SETTLED * size):
-            flattering = " Here it is the reverse that flatters." if gap < 0 else ""
+            flattering = " The reverse flatters, so both are the lower one." if gap < 0 else ""
             message = (
                 f"AIS and its reverse differ by {abs(gap):.1f} nats. Raise steps to settle them."
             )
             warnings.warn(message + flattering, TrainingWarning, stacklevel=4)
 
 
-def score(model: Machine, cases: Cases, options: LikelihoodOptions) -> LogWeights:
+def score(
+    model: Machine, cases: Cases, options: LikelihoodOptions, modes: Modes | None = None
+) -> LogWeights:
     draws = Draws.seeded(model.backend, options.seed)
     if options.method == "pseudo":
         values = over(cases, lambda chunk: log_pseudo_likelihood(model, chunk))
         return LogWeights(values, {"pseudo": Estimate(0.0)})
-    partitions = log_partitions(model, cases.subsample(options.chains), draws, options)
+    partitions = log_partitions(model, cases.subsample(options.chains), draws, options, modes)
     values = over(cases, lambda chunk: partition.log_weight(model, chunk, draws))
     return LogWeights(values, partitions, partition.is_bounded(model))
 
@@ -73,10 +78,16 @@ def over(cases: Cases, function: Callable[[Array], Array]) -> Array:
 
 
 def log_partitions(
-    model: Machine, data: Array, draws: Draws, options: LikelihoodOptions
+    model: Machine,
+    data: Array,
+    draws: Draws,
+    options: LikelihoodOptions,
+    modes: Modes | None = None,
 ) -> dict[str, Estimate]:
-    """Reverse AIS starts from `data`."""
-    method, cost = options.method, model.exact_cost()
+    """Reverse AIS looks for the model's mass near `data`, and in the training data's `modes`."""
+    method, cost, steps = options.method, model.exact_cost(), options.steps
+    if method == "unnormalised":
+        return {method: Estimate(0.0)}
     if method == "exact" and cost > BEARABLE:
         raise InputError(
             "No layer of this model can be enumerated, so it has no exact likelihood. Use "
@@ -84,13 +95,45 @@ def log_partitions(
         )
     if method == "exact" or (method == "auto" and cost <= QUICK):
         return {"exact": Estimate(model.log_partition())}
-    forward = {"ais": partition.annealed(model, draws, options.chains, options.steps)}
-    if method == "ais":
-        return forward
     states = _ordinary(model, model.complete(data, draws))
-    return {
-        "reverse-ais": partition.reverse_annealed(model, states, draws, options.steps)
-    } | forward
+    if modes:  # the training data may have modes that these cases lack
+        states = np.concatenate([states, Jumps(model, modes).start(len(data) // 2, draws)])
+    states = model.sweeps(states, draws, steps // 16 + 1)
+    move = Jumps(model, find_modes(model, states)).move if can_jump(model) else None
+    base = model.start(options.chains, draws)
+    logs, ends = partition.annealing(model, base, draws, partition.schedule(steps), move)
+    forward = partition.importance_estimate(model, logs)
+    if method == "ais":
+        return {"ais": forward}
+    states = np.concatenate([states, _resampled(model, ends, logs, len(data) // 2)])
+    betas = partition.schedule(steps // 4 + 1)[::-1]
+    trials = -partition.annealing(model, states, draws, betas, move)[0]
+    starts = _resampled(model, states, trials, options.chains)
+    reverse = partition.reverse_annealed(model, starts, draws, steps, move)
+    if modes:  # a nearer base, from which a model of a few plain modes needs no annealing at all
+        starts = _resampled(model, states, _log_ratios(model, modes, states), options.chains)
+        logs = _log_ratios(model, modes, model.sweeps(starts, draws, steps // 16 + 1))
+        if logs.mean() + logs.std() < reverse.value:
+            reverse = Estimate(logs.mean(), logs.std(ddof=1) / math.sqrt(len(logs)))
+    return {"reverse-ais": reverse, "ais": forward}
+
+
+def _log_ratios(model: Machine, modes: Modes, states: Array) -> Array:
+    """log exp(−F) / mixture. Over the model's own samples, its mean is at least log Z."""
+    download = model.backend.download
+    mixture = np.logaddexp.reduce(modes.log_densities(download(states).astype(float)), axis=1)
+    return -download(model.free_energy(states))[:, 0] - mixture
+
+
+def _resampled(model: Machine, states: Array, logs: Array, count: int) -> Array:
+    """So many of some states, in proportion to the Z that each has found.
+
+    Reverse AIS errs low only from the model's own samples. From a mode that the model neglects it
+    sees too small a Z, so the chains that count start again where trials saw the largest.
+    """
+    masses = np.exp(logs - logs.max()).cumsum()
+    chosen = np.searchsorted(masses, masses[-1] * (np.arange(count) + 0.5) / count)
+    return states[model.backend.upload(chosen, np.int64)]
 
 
 def _ordinary(model: Machine, states: Array) -> Array:

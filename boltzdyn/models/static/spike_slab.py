@@ -15,7 +15,7 @@ from boltzdyn.models.static.rules.chains import ContrastiveDivergence
 class SpikeSlabRbm(StaticModel):
     """Eq. 30, with its slab term's sign mended (Courville, Bergstra and Bengio 2011)."""
 
-    _units = "gaussian"
+    _units, _turns_axes = "gaussian", False
 
     def _build(self, store: ParameterStore) -> SpikeSlabStack:
         size, options = self._size, self.options

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boltzdyn.energy import chains
-from boltzdyn.energy.arrays import logit, row_sums
+from boltzdyn.energy.arrays import Beta, logit, packed, row_sums
 from boltzdyn.energy.partition import BOUND_SAMPLES, entropy
 from boltzdyn.energy.stack import Stack
 from boltzdyn.energy.units import Blocks
@@ -28,9 +27,9 @@ class BeliefNetwork:
             data = machine.features(data)
         return data
 
-    def sample(self, cases: int, draws: Draws, sweeps: int) -> Array:
-        *lower, top = self.machines
-        states = chains.draw(top, top.backend.zeros(cases, top.width) + np.nan, draws, sweeps)
+    def generate(self, states: Array, draws: Draws) -> Array:
+        """Downwards from the top RBM's visible units."""
+        lower, cases = self.machines[:-1], len(states)
         for machine in reversed(lower):
             if isinstance(machine.layers[1], Blocks):  # where in a pool is for its RBM to say
                 feedback, states = CERTAIN * (2 * states - 1), machine.start(cases, draws)
@@ -40,29 +39,35 @@ class BeliefNetwork:
                 states = _down(machine, states, draws)
         return states
 
-    def fill(self, data: Array, draws: Draws, sweeps: int) -> Array:
+    def start(self, cases: int, draws: Draws) -> Array:
+        """A chain's state is the visible units, and then the hidden ones of the upper RBMs."""
+        first, *upper = self.machines
+        hidden = first.backend.zeros(cases, sum(machine.resting_width for machine in upper))
+        return np.concatenate([first.start(cases, draws), hidden], axis=1)
+
+    def curvature(self) -> Array:
+        return self.machines[0].curvature()
+
+    def sweep_with_means(self, states: Array, draws: Draws, beta: Beta) -> tuple[Array, Array]:
         """Gibbs sampling in which each layer also hears from the one above (Lee and others 2009).
 
         That feedback is the upper RBM's logits less those of the units' means, which the lower RBM
-        has already counted. It is approximate, unless there is one RBM.
+        has already counted. It is approximate, and is left out while a chain anneals.
         """
-        first, missing = self.machines[0], np.isnan(data)
-        if len(self.machines) == 1 or not first.layers[1].is_binary:
-            return chains.fill(first, data, draws, sweeps)
-        visible = chains.draw(first, data, draws, sweeps // 2 + 1)
-        total, feedback = first.backend.zeros(*data.shape), dict[int, Array]()
-        for _ in range(sweeps - sweeps // 2):
-            states, hidden = visible, []
-            for index, machine in enumerate(self.machines):
-                hidden.append(_up(machine, states, draws, feedback.get(index)))
-                states = machine.layers[1].to_above(hidden[-1])
-                if index:
-                    units = machine.layers[0]
-                    inputs = machine.inputs(0, {1: hidden[-1]})
-                    feedback[index - 1] = inputs + units.bias - logit(units.centre.values)
-            visible = np.where(missing, _down(first, hidden[0], draws), data)
-            total += visible
-        return total / (sweeps - sweeps // 2)
+        first, *upper = self.machines
+        cuts = np.cumsum([first.width, *(machine.resting_width for machine in upper)])[:-1]
+        (below, *above), hidden = map(packed, np.split(states, cuts.tolist(), axis=1)), []
+        for index, machine in enumerate(self.machines):
+            feedback = None
+            if index < len(upper) and beta is None:
+                units = upper[index].layers[0]
+                inputs = upper[index].inputs(0, {1: above[index]})
+                feedback = inputs + units.bias - logit(units.centre.values)
+            hidden.append(_up(machine, below, draws, feedback, beta))
+            below = machine.layers[1].to_above(hidden[-1])
+        visible, inputs = first.layers[0], first.inputs(0, {1: hidden[0]})
+        states = np.concatenate([visible.draw(inputs, draws, beta), *hidden[1:]], axis=1)
+        return states, visible.mean(inputs, beta)
 
     def ascents(self, data: Array, draws: Draws) -> Iterator[tuple[Array, Array]]:
         """Draws of the top RBM's visible units, each with log p(all below | them) + H(q)."""
@@ -84,9 +89,11 @@ class BeliefNetwork:
         return sum(terms[1:], terms[0]) / len(terms)
 
 
-def _up(machine: Stack, visible: Array, draws: Draws, feedback: Array | None) -> Array:
+def _up(
+    machine: Stack, visible: Array, draws: Draws, feedback: Array | None, beta: Beta = None
+) -> Array:
     hidden = machine.layers[1]
-    return hidden.draw(hidden.gather(machine.inputs(1, {0: visible}), feedback), draws)
+    return hidden.draw(hidden.gather(machine.inputs(1, {0: visible}), feedback), draws, beta)
 
 
 def _down(machine: Stack, hidden: Array, draws: Draws) -> Array:

@@ -7,6 +7,7 @@ Given the gates, v has a full covariance, so chains move by Hamiltonian Monte Ca
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +28,26 @@ LEAPS = 8
 STEPS = math.log(0.1), math.log(1.2)  # each move draws its own, so none needs tuning
 LONGEST_FILTER = 100.0
 JITTER = 1e-4
+
+
+def hamiltonian_move(
+    states: Array,
+    energy: Callable[[Array], Array],
+    force: Callable[[Array], Array],
+    velocity: Callable[[Array], Array],
+    draws: Draws,
+) -> Array:
+    """With a root A of the inverse mass, `force` is ∂E · Aᵀ, and `velocity` is p · A."""
+    choices = draws.uniform(len(states), 2)
+    step = np.exp(STEPS[0] + (STEPS[1] - STEPS[0]) * choices[:, :1])
+    moved, momentum = states, draws.normal(*states.shape)
+    before = energy(states) + row_sums(momentum**2) / 2
+    for leap in range(LEAPS + 1):
+        momentum -= (step if 0 < leap < LEAPS else step / 2) * force(moved)
+        if leap < LEAPS:
+            moved = moved + step * velocity(momentum)
+    after = energy(moved) + row_sums(momentum**2) / 2
+    return np.where(np.log(choices[:, 1:]) < before - after, moved, states)
 
 
 class Gates(ABC):
@@ -132,29 +153,28 @@ class Experts(Machine):
         pulls = responses * self.gates.precisions(responses**2 / 2)
         total = self.backend.product(pulls, self.filters.values.T)
         if self.means:
-            visible, inputs = (
-                self.means.layers[0],
-                self.means.inputs(0, self.means.mean_field(states)),
-            )
-            total += visible.to_above(states - visible.mean(inputs))
+            total += self.means.gradient(states)
         return total if beta is None else beta * total + (1 - beta) * states
 
     def sweep(
         self, states: Array, draws: Draws, beta: Beta = None, free: Array | None = None
     ) -> Array:
-        product, cases, root = self.backend.product, len(states), self._root(beta, free is not None)
+        product, root = self.backend.product, self._root(beta, free is not None)
         mask = 1.0 if free is None else free
-        choices = draws.uniform(cases, 2)
-        step = np.exp(STEPS[0] + (STEPS[1] - STEPS[0]) * choices[:, :1])
-        moved, momentum = states, draws.normal(cases, self.width)
-        before = self.free_energy(states, beta) + row_sums(momentum**2) / 2
-        for leap in range(LEAPS + 1):
-            force = product(weighted(self.gradient(moved, beta), mask), root.T)
-            momentum -= (step if 0 < leap < LEAPS else step / 2) * force
-            if leap < LEAPS:
-                moved = moved + step * weighted(product(momentum, root), mask)
-        after = self.free_energy(moved, beta) + row_sums(momentum**2) / 2
-        return np.where(np.log(choices[:, 1:]) < before - after, moved, states)
+        return hamiltonian_move(
+            states,
+            lambda own: self.free_energy(own, beta),
+            lambda own: product(weighted(self.gradient(own, beta), mask), root.T),
+            lambda momentum: weighted(product(momentum, root), mask),
+            draws,
+        )
+
+    def curvature(self) -> Array:
+        """Of F at v = 0, where the gates are stiffest."""
+        filters = self.filters.values
+        stiffest = self.gates.precisions(self.backend.zeros(1, filters.shape[1]))
+        curvature = self.backend.product(filters * stiffest, filters.T)
+        return curvature + self.means.curvature() if self.means else curvature
 
     def add_gradient(self, states: Array, weight: Weight) -> None:
         responses = self._responses(states)
@@ -232,12 +252,8 @@ class Experts(Machine):
         return self.means.hidden_probabilities(data) if self.means else None
 
     def _root(self, beta: Beta, diagonal: bool) -> Array:
-        """A with AᵀA the inverse of the curvature at v = 0, where the gates are stiffest."""
-        filters, identity = self.filters.values, self.backend.upload(np.eye(self.width))
-        stiffest = self.gates.precisions(self.backend.zeros(1, filters.shape[1]))
-        curvature = self.backend.product(filters * stiffest, filters.T)
-        if self.means:
-            curvature += self.means.layers[0].to_above(identity)
+        """A with AᵀA the inverse of the curvature."""
+        curvature, identity = self.curvature(), self.backend.upload(np.eye(self.width))
         if beta is not None:  # a ladder's chains share one A, which must suit them all
             highest, lowest = (beta, beta) if isinstance(beta, float) else (1.0, 0.0)
             curvature = heated(curvature, highest) + (1 - lowest) * identity

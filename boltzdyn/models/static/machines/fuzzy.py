@@ -36,6 +36,14 @@ class Fuzzy(Machine):
         )
         return np.where(np.log(draws.uniform(len(states), 1)) < (old - new) / 2, proposed, states)
 
+    def gradient(self, states: Array) -> Array:
+        left, right = self.sides
+        return (left.gradient(states) + right.gradient(states)) / 2
+
+    def curvature(self) -> Array:
+        left, right = self.sides
+        return (left.curvature() + right.curvature()) / 2
+
     def add_gradient(self, states: Array, weight: Weight) -> None:
         for side in self.sides:
             side.add_gradient(states, weight / 2)

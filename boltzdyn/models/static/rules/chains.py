@@ -4,8 +4,10 @@ import numpy as np
 
 from boltzdyn.energy import arrays
 from boltzdyn.energy.machine import Machine
+from boltzdyn.models.static.modes import JUMP_EVERY, Jumps, find_modes
 from boltzdyn.models.static.options import ChainOptions, FastOptions, PersistentOptions
 from boltzdyn.models.static.rules.rule import MachineRule
+from boltzdyn.training.rule import TrainingState
 from boltzdyn_kernels import elementwise
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
@@ -50,14 +52,40 @@ class PersistentCd(ContrastiveDivergence, replayable=True):
 
     def contrast(self, model: Machine, data: Array, draws: Draws, step: int) -> None:
         resting = self.arrays["resting"]
-        if step == 1:
-            states = model.sweep(model.start(len(resting), draws), draws)
-        else:
-            states = model.wake(resting, draws)
-        states = model.sweeps(states, draws, self.options.k - 1)
+        states = model.sweeps(self.resume(model, data, draws, step), draws, self.options.k - 1)
         model.add_data_gradient(data, 1.0, draws)
         rested = model.add_gradient_and_rest(states, -len(data) / len(states), draws)
         elementwise.copy(self.backend, resting, arrays.packed(rested))
+
+    def resume(self, model: Machine, data: Array, draws: Draws, step: int) -> Array:
+        """The chains after the first sweep of a step."""
+        if step == 1:
+            return model.sweep(model.start(self.options.chains, draws), draws)
+        return model.wake(self.arrays["resting"], draws)
+
+
+class JumpingPcd(PersistentCd, replayable=True):
+    """PCD whose chains start at the data and jump between its clusters, and so weigh them."""
+
+    jumps: Jumps
+
+    def prepare(self, model: Machine, data: Array, is_fresh: bool, is_whitened: bool) -> None:
+        self.jumps = Jumps(model, modes := find_modes(model, data))
+        order = self.separate(model, data, modes, is_fresh).argsort(kind="stable")
+        evenly = (np.arange(self.options.chains) + 0.5) * len(order) / self.options.chains
+        self._starts = data[self.backend.upload(order[evenly.astype(int)], np.int64)]
+
+    def route(self, model: Machine, state: TrainingState) -> list[bool] | None:
+        return None if self._jumps_at(state.step) else super().route(model, state)
+
+    def resume(self, model: Machine, data: Array, draws: Draws, step: int) -> Array:
+        if step == 1:
+            return model.sweep(self._starts, draws)
+        states = super().resume(model, data, draws, step)
+        return self.jumps.move(states, draws) if self._jumps_at(step) else states
+
+    def _jumps_at(self, step: int) -> bool:
+        return bool(self.separation) or (self.jumps.count > 1 and step % JUMP_EVERY == 0)
 
 
 class PersistentChains(ContrastiveDivergence):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from boltzdyn.energy.machine import Machine
+from boltzdyn.models.static.modes import JUMP_EVERY, Jumps
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
@@ -28,10 +29,14 @@ def unit_troubles(model: Machine, data: Array) -> Iterator[str]:
             )
 
 
-def mixing_troubles(model: Machine, data: Array, draws: Draws) -> Iterator[str]:
+def mixing_troubles(
+    model: Machine, data: Array, draws: Draws, jumps: Jumps | None
+) -> Iterator[str]:
     early = late = model.complete(data[:: -(-len(data) // CHAINS)].copy(), draws)
     for sweep in range(BURN_IN + LAG):
         late = model.sweep(late, draws)
+        if jumps and sweep % JUMP_EVERY == 0:
+            late = jumps.move(late, draws)
         early = late if sweep < BURN_IN else early
     one, other = (s[:, : model.visible] - s[:, : model.visible].mean(axis=0) for s in (early, late))
     std = float(np.sqrt((one**2).sum() * (other**2).sum()))
