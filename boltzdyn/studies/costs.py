@@ -111,7 +111,8 @@ def work(stage: str, given: Given, data: Shape) -> Work:
         updates, steps, cases = _segments(given, data.rows)
         sampled = cases * given.get("k", 0) * gibbs
         return updates * sweeps + steps, cases * sweeps * units, cases * weights, sampled
-    cases = data.rows * (_count(given, "epochs") + _count(given, "pretraining_epochs"))
+    epochs = _count(given, "epochs") or 50 * (kind(given) == "static")  # the least that 0 can mean
+    cases = data.rows * (epochs + _count(given, "pretraining_epochs"))
     cases *= _count(given, "horizon") or 1
     if kind(given) == "diffusion":
         return 0, cases * units * given["substeps"], 0, 0

@@ -113,6 +113,8 @@ def every_model():
                     model.sample(2, steps=2),
                     model.transform(data),
                 ]
+                if "denoise" in entry.can:
+                    results.append(model.denoise(gaps, noise=0.5))
             for method in ("auto", "reverse-ais") if "log_likelihood" in entry.can else ():
                 if method == "auto" or (name != "drbm" and rule != "prediction-error"):
                     results.append(
@@ -121,4 +123,12 @@ def every_model():
             assert all(np.isfinite(result).all() for result in results), (name, rule)
             if "classify" in entry.can:
                 assert set(model.classify(data)) <= {0, 1}
+    two = np.arange(20)[:, None] % 2
+    for name, data in (
+        ("rbm", two.repeat(12, axis=1)),
+        ("gbrbm", 30 * two + np.resize(REAL, (20, 2))),
+    ):
+        model = bd.create(name, hidden=11).fit(data, epochs=3)  # with modes to jump between
+        model.fill(np.where(np.arange(data.shape[1]) > 0, np.nan, data), steps=4)
+        model.sample(2, steps=4), model.log_likelihood(data, method="reverse-ais", steps=2)
     return fits

@@ -140,8 +140,8 @@ def _fitted(rbm: SmallRbm, cases: Array, masses: Array) -> tuple[float, SmallRbm
     decay = np.zeros(len(rbm.vector))
     decay[size : size + rbm.weights.size] = 0 if is_real else 0.1 / len(cases)
     decay[:size] = decay[size]
-    bounds = [(None, None)] * len(decay)
-    bounds[size : size + is_real] = [(np.log(LEAST_VARIANCE), 5)] * is_real
+    bounds = [(-np.inf, np.inf)] * len(decay)
+    bounds[size : size + is_real] = [(np.log(LEAST_VARIANCE), 5.0)] * is_real
 
     def objective(vector: Array) -> tuple[float, Array]:
         loss, gradient = rbm.at(vector).loss(cases, masses, states)

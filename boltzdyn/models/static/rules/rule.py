@@ -77,8 +77,8 @@ class MachineRule(Rule):
     def step(self, model: Machine, batch: Array, state: TrainingState) -> None:
         self.add_gradient(model, batch, state)
         update: Callable[[], None] = state.optimiser.update
-        for wrapper in filter(None, (self.separation, self.centring)):
-            update = partial(wrapper.update, update)
+        for wrapper in (self.separation, self.centring):
+            update = partial(wrapper.update, update) if wrapper else update
         update()
         model.constrain()
 
