@@ -1,3 +1,6 @@
+from .control.agent import Agent
+from .control.controller import Controller
+from .control.noise import CorrelatedNoise
 from .core.adaptation import adapt
 from .core.alarms import Alarms
 from .core.forecast import ChoiceForecast, Forecast, StepForecast
@@ -17,9 +20,12 @@ from .registry import DatasetEntry, EvaluatorEntry, ExhibitEntry, ModelEntry, Ru
 from .studies.results import StudyResults, open_study
 
 __all__ = [
+    "Agent",
     "Alarms",
     "BoltzdynError",
     "ChoiceForecast",
+    "Controller",
+    "CorrelatedNoise",
     "DatasetEntry",
     "DivergenceError",
     "EvaluatorEntry",

@@ -120,6 +120,14 @@ class Dynamics(ABC):
         belief, prediction = self.step(belief, inputs, np.ones(len(inputs)))
         return self.observe(belief, prediction.mean * np.nan), prediction.mean
 
+    def free_means(self, belief: Belief, inputs: Array) -> Array:
+        """For a planner: the means of free runs in usual steps, all from a belief of one case."""
+        return self.free_run(repeated(belief, len(inputs)), inputs, np.ones(inputs.shape[:2])).mean
+
+    def advance(self, belief: Belief, inputs: Array, states: Array) -> Belief:
+        """A usual step and then its observation, which has no gaps."""
+        return self.observe(self.step(belief, inputs, np.ones(len(inputs)))[0], states)
+
     def window_model(self) -> WindowModel | None:
         """Its step as a kernel can take it, if its beliefs are an `Ensemble`'s, without memory."""
         return None

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from boltzdyn.core.calibration import Calibration
-from boltzdyn.core.dynamics import Belief, Dynamics, Prediction, step_random
+from boltzdyn.core.dynamics import Belief, Dynamics, Prediction, repeated, step_random
 from boltzdyn_kernels.portable import Array
 
 NOISE_AT_ONCE = 2**12  # values for each case
@@ -92,6 +92,18 @@ class Ensemble(Dynamics):
     def _given(self, belief: Belief, inputs: Array) -> Belief:
         window = _slid(belief["inputs"], inputs, self.dtype)
         return belief | {"inputs": window, "row": belief["row"] + 1}
+
+    def free_means(self, belief: Belief, inputs: Array) -> Array:
+        first = belief | {name: part[:, :1] for name, part in _copied(belief)}
+        belief, means = repeated(first, len(inputs)), []
+        for row in range(inputs.shape[1]):
+            belief = self._given(belief, inputs[:, row])
+            means.append(self.noiseless(belief).clip(*self.sampling.bounds))
+            belief = self.observe(belief, means[-1])
+        return np.stack(means, axis=1)
+
+    def advance(self, belief: Belief, inputs: Array, states: Array) -> Belief:
+        return self.observe(self._given(belief, inputs), states)
 
     def _noise(self, belief: Belief, row: int) -> Array:
         """A row's standard normals, (cases, copies, columns). Several rows are drawn at once."""

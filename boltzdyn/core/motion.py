@@ -15,12 +15,12 @@ from boltzdyn.core import alarms, denoising, export, softmax
 from boltzdyn.core.adaptation import Adaptation
 from boltzdyn.core.alarms import FALSE_ALARM_RATE, Alarms
 from boltzdyn.core.bands import Bands, RunState, warn_if_held
-from boltzdyn.core.calibrated import CalibratedModel
 from boltzdyn.core.dynamics import Prediction
 from boltzdyn.core.forecast import ChoiceForecast, Forecast
 from boltzdyn.core.likelihood import Likelihood, departures, independent_terms
 from boltzdyn.core.linearisation import Linearisation, Lineariser, obstacle
 from boltzdyn.core.model import capability
+from boltzdyn.core.plannable import PlannableModel
 from boltzdyn.core.position import Position
 from boltzdyn.core.signals import Signals
 from boltzdyn.core.tracker import MOST_VALUES, Tracker
@@ -40,13 +40,8 @@ from boltzdyn_kernels.portable import Array
 FEW_WEIGHTS, FEW_STATES = 2**18, 32
 
 
-class MotionModel(CalibratedModel):
+class MotionModel(PlannableModel):
     """A distribution over each state, given the states before it and any actions."""
-
-    @property
-    def _is_small(self) -> bool:
-        """Whether it forecasts in float64, in which an optimiser's finite differences work."""
-        return False
 
     @property
     def _has_few_weights(self) -> bool:

@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -63,7 +63,7 @@ def collect(
         <2 trajectories: 22 steps, 3 states, 1 actions>
     """
     given = CollectOptions(episodes=episodes, steps=steps, observe=observe, size=size, seed=seed)
-    with Recorder.open(environment, given) as recorder:
+    with closing(Recorder(environment, given)) as recorder:
         seeds = episode_seeds(given.seed, 0, given.episodes)
         return recorder.trajectories([recorder.run(policy, *own) for own in seeds])
 
@@ -79,7 +79,7 @@ def episodes(
 ) -> list[Split]:
     """A study's splits. Frames have the flat observations as their true states."""
     given, splits = CollectOptions(steps=steps, observe=observe, size=size), []
-    with Recorder.open(environment, given) as recorder:
+    with closing(Recorder(environment, given)) as recorder:
         for stream, name in enumerate(SPLITS):
             found = [recorder.run(None, *own) for own in episode_seeds(seed, stream, counts[name])]
             true = [np.array(own.observations) for own in found] if observe == "pixels" else None
@@ -106,11 +106,22 @@ class Episode:
 
 
 class Recorder:
-    """Steps an environment, and writes down what happens."""
+    """Steps an `Env`, or a new one of an id, and writes down what happens."""
 
-    def __init__(self, world: Any, options: CollectOptions) -> None:
-        from gymnasium import spaces, wrappers
+    def __init__(self, environment: Any, options: CollectOptions) -> None:
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+        os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+        from gymnasium import Env, spaces, wrappers
 
+        if not isinstance(environment, str | Env):
+            raise InputError(
+                "environment must be an id, such as 'Pendulum-v1', or a gymnasium.Env, not "
+                f"{type(environment).__name__}."
+            )
+        world: Any = environment
+        self._is_own = isinstance(environment, str)
+        if self._is_own:
+            world = _make(world, options.observe == "pixels", options.steps)
         self.world, self.options, self.space = world, options, world.action_space
         self.name = world.spec.id if world.spec else type(world.unwrapped).__name__
         self.is_discrete = isinstance(self.space, spaces.Discrete)
@@ -126,24 +137,10 @@ class Recorder:
                 self._time_limit = min(self._time_limit, layer._max_episode_steps)
             layer = layer.env
 
-    @classmethod
-    @contextmanager
-    def open(cls, environment: Any, options: CollectOptions) -> Iterator["Recorder"]:
-        """On an `Env`, or on a new one of that id, which is closed afterwards."""
-        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-        os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-        import gymnasium
-
-        if isinstance(environment, gymnasium.Env):
-            yield cls(environment, options)
-        elif isinstance(environment, str):
-            with _make(environment, options.observe == "pixels", options.steps) as world:
-                yield cls(world, options)
-        else:
-            raise InputError(
-                "environment must be an id, such as 'Pendulum-v1', or a gymnasium.Env, not "
-                f"{type(environment).__name__}."
-            )
+    def close(self) -> None:
+        """An environment that it made itself."""
+        if self._is_own:
+            self.world.close()
 
     def run(self, policy: Any, start_seed: int, action_seed: int) -> Episode:
         """A whole episode, under a policy as `collect` takes it."""

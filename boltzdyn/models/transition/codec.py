@@ -8,6 +8,10 @@ its own copy of those weights (Hinton and Salakhutdinov 2006).
 """
 
 import math
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import special
 
 from boltzdyn.energy.parameters import Parameter
 from boltzdyn_kernels import elementwise, errors
@@ -53,6 +57,12 @@ class Codes:
         elementwise.multiply(self.backend, self.derivatives, gradient)
         self.bias.add_sums(self.derivatives)
         self.frames.add_gradient(encoder, self.derivatives)
+
+
+def mean_codes(arrays: Mapping[str, Array], frames: Array) -> Array:
+    """Of (rows, pixels) on the host. A frame with a gap gives NaN."""
+    inputs = frames.astype(np.float32) @ arrays["encoder_weights"] + arrays["code_bias"]
+    return np.asarray(OFF + SPAN * special.expit(inputs))
 
 
 def decode(codes: Array, decoder: Array, bias: Weights, out: Array) -> Array:

@@ -45,6 +45,9 @@ class TransitionDynamics(Ensemble):
         means = means.clip(*self.sampling.bounds) if self.bounded else means
         return means, replace(prediction, scatter=scatter(means))
 
+    def noiseless(self, belief: Belief) -> Array:
+        return self._infer(belief["states"][:, 0], belief["inputs"])[1]
+
     def _infer(self, past: Array, inputs: Array) -> tuple[Predictor, Array]:
         predictor = self.network.clamp(dense_batch(self.network.backend, past, inputs))
         return predictor, predictor.infer("state", self.steps)

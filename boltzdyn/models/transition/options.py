@@ -21,6 +21,8 @@ class LatentFrbmOptions(FrbmOptions):
     action_factors: int = within(64, 1, MOST_UNITS)
     state_factors: int = within(200, 1, MOST_UNITS)
     pretraining_epochs: int = within(1, 0)
+    latent_states: int = within(10, 0, 64)  # of its closed dynamics; 0 learns none
+    latent_horizon: int = within(8, 1)  # the steps of the free runs on which those are trained
 
 
 @dataclass(frozen=True, kw_only=True)

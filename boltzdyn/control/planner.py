@@ -1,0 +1,135 @@
+"""Receding-horizon planning along one episode, in the model's units."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from boltzdyn.control.actions import Actions
+from boltzdyn.control.costs import Cost, Rollouts
+from boltzdyn.control.offsets import Offsets
+from boltzdyn.control.response import PROBED_ROWS, StepResponse
+from boltzdyn.control.search import Search, correlated_noise
+from boltzdyn.core.dynamics import Belief
+from boltzdyn.core.plannable import Plant
+from boltzdyn.core.signals import Signals
+from boltzdyn.data.gaps import held
+from boltzdyn.errors import InputError
+from boltzdyn_kernels.portable import Array
+
+ROUNDS, FIRST_ROUNDS = 2, 12  # of search in a decision; the first has no earlier plan to go on from
+DISCOUNT = 1.5  # e-foldings over a horizon. Its far end is known least, and hides better plans
+IMAGINED_RUNS, IMAGINED_ROWS = 48, 60
+Uncertainty = Callable[["Planner", Rollouts], Array]  # a variance, (plans, horizon)
+
+
+class Planner:
+    """It starts after the last row of one trajectory. Then `decide` and `observe` alternate.
+
+    Attributes:
+        latest: the features of the last row.
+        forecast: of the chosen plan, without the correction for offsets.
+    """
+
+    def __init__(
+        self,
+        plant: Plant,
+        actions: Actions,
+        signals: Signals,
+        horizon: int | None,
+        plans: int,
+        seed: int,
+    ) -> None:
+        assert plant.schema.actions
+        self.plant, self.actions, self.simulator = plant, actions, plant.simulator
+        self.scaler, self.random = plant.schema.actions.scaler, np.random.default_rng(seed)
+        history = signals.history([0], signals.lengths[0], seed)
+        features = self.simulator.encode(held(history.states[0]))
+        self._history = replace(history, states=features[None])
+        self.belief, self.latest = self.simulator.start(self._history), features[-1]
+        self._waiting = held(signals.queue(0))[1:]  # actions that have not taken effect yet
+        self.response = StepResponse.measure(
+            self.run, actions, self.simulator.std, horizon or PROBED_ROWS, self.random
+        )
+        self.horizon = horizon or self.response.horizon(plant.schema.is_image)
+        self.search = Search(actions, self.horizon, plans, self.random)
+        self.offsets = Offsets(self.horizon, self.simulator.std)
+        self._discounts = np.exp(-DISCOUNT * np.arange(self.horizon) / self.horizon)
+        self.forecast: Array | None = None
+        self._previous: Array | None = None
+        self._unsettled = plant.lead - 1  # steps whose window may hold made-up rows
+        self._is_new = True
+
+    def inputs(self, actions: Array) -> Array:
+        """What takes effect in each row under some (plans, rows, actions)."""
+        if not len(self._waiting):
+            return actions
+        waiting = np.broadcast_to(self._waiting, (len(actions), *self._waiting.shape))
+        return np.concatenate([waiting, actions], axis=1)[:, : actions.shape[1]]
+
+    def run(self, plans: Array, belief: Belief | None = None) -> Array:
+        inputs = self.inputs(self.scaler.forward(self.actions.columns(plans)))
+        return self.simulator.run(belief or self.belief, inputs)
+
+    def imagine(self, goal: Array) -> list[Array]:
+        """Runs under random actions, from where it is and from rest at some features."""
+        resting = replace(self._history, states=np.broadcast_to(goal, self._history.states.shape))
+        times, found = np.geomspace(0.5, self.horizon, IMAGINED_RUNS), []
+        for belief in (self.belief, self.simulator.start(resting)):
+            noise = correlated_noise(self.random, times, IMAGINED_ROWS, len(self.actions.rest))
+            found += list(self.run(self.actions.nearest(noise), belief))
+        return found
+
+    def decide(self, cost: Cost, uncertainty: Uncertainty | None, caution: float) -> Array:
+        """The first row of the best plan that it finds."""
+        search, scale, found = self.search, None, np.empty(0)
+        earlier = None if self._unsettled or not self._is_new else self.forecast
+
+        def costs_of(plans: Array) -> Array:
+            nonlocal earlier, scale, found
+            columns = self.actions.columns(plans)
+            actions = self.scaler.forward(columns)
+            found = self.simulator.run(self.belief, self.inputs(actions))
+            if earlier is not None:
+                self.offsets.revise(earlier, self.latest, found[0])
+                earlier, self._is_new = None, False
+            previous = plans[:, 0] if self._previous is None else self._previous
+            features = found + self.offsets.correction
+            rollouts = Rollouts(self.latest, previous, plans, columns, actions, features)
+            totals, forbidden = _totals(cost(rollouts) * self._discounts)
+            if uncertainty:
+                scale = scale or float(totals.std()) or 1.0
+                doubt = np.log(uncertainty(self, rollouts) + 1e-12).mean(axis=1)
+                totals = totals + caution * scale * np.nan_to_num(doubt, nan=50, posinf=50)
+            return totals + forbidden * 2 * (np.ptp(totals) or 1) if forbidden.any() else totals
+
+        for _ in range(FIRST_ROUNDS if self.forecast is None else ROUNDS):
+            best = search.improve(costs_of)
+        self.forecast, self._previous = found[best], search.plan[0]
+        return self._previous
+
+    def observe(self, states: Array) -> None:
+        """What followed the decision. A missing value is taken to be as forecast."""
+        assert self.forecast is not None
+        action = self.scaler.forward(self.actions.columns(self.search.plan[:1]))
+        line = np.concatenate([self._waiting, action])
+        (features,) = self.simulator.encode(states[None])
+        if (missing := np.isnan(features)).any():
+            features = np.where(missing, self.forecast[0] + self.offsets.correction[0], features)
+        self.belief = self.simulator.advance(self.belief, line[0], features)
+        self.latest, self._waiting, self._is_new = features, line[1:], True
+        self._unsettled = max(self._unsettled - 1, 0)
+        self.search.shift()
+
+
+def _totals(costs: Array) -> tuple[Array, Array]:
+    """Each plan's sum of finite costs, and how soon and often it has others, which forbid it."""
+    totals = costs.sum(axis=1, dtype=float)
+    if np.isfinite(totals).all():
+        return totals, np.zeros(1)
+    if np.isnan(costs).all():
+        raise InputError("The cost is NaN at every step of every plan, so no action is best.")
+    if (costs == -np.inf).any():
+        raise InputError("The cost is −inf at some step. Give a finite value there.")
+    wrong = ~np.isfinite(costs)
+    return np.where(wrong, 0, costs).sum(axis=1), wrong @ np.arange(costs.shape[1], 0, -1)

@@ -1,0 +1,1 @@
+"""Scores of acting with a model in the environment that its data came from."""
