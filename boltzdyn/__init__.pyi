@@ -1,6 +1,5 @@
 from .control.agent import Agent
 from .control.controller import Controller
-from .control.noise import CorrelatedNoise
 from .core.adaptation import adapt
 from .core.alarms import Alarms
 from .core.forecast import ChoiceForecast, Forecast, StepForecast
@@ -10,6 +9,7 @@ from .core.loading import create, load
 from .core.model import Model
 from .core.tracker import Tracker
 from .data.environments import collect
+from .data.noise import CorrelatedNoise
 from .data.readers.read import read
 from .data.resampling import resample
 from .data.schema import Schema

@@ -124,7 +124,8 @@ def stamp(kind: str, content: Mapping[str, Any]) -> dict[str, Any]:
 
     Formats:
         model: the `.npz` that `save` writes. Its metadata holds the model's name, options,
-            training, schema and curves, and its arrays are the parameters, scalers and calibration.
+            training, schema and curves, and its arrays are the parameters, scalers and calibration,
+            with any learned reward and closed latent dynamics.
         checkpoint: an `.npz` with one phase of training: the weights, the optimiser's moments, the
             rule's arrays, and the best weights so far.
         study: `study.json`, the study with every default filled in, and its runs' messages.

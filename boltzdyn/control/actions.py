@@ -54,7 +54,7 @@ class Box(Actions):
         self.low, self.high = _bound("low", low, scaler.low), _bound("high", high, scaler.high)
         for index in np.flatnonzero(self.low > self.high):
             raise InputError(
-                f"For the action {known.label(index)}, low is {self.low[index]:g} and high is "
+                f"For the action {known.label(int(index))}, low is {self.low[index]:g} and high is "
                 f"{self.high[index]:g}. A bound that is not given is that of the training data."
             )
         # Nothing is known of an action that never changed, so it stays where it was.
@@ -64,7 +64,8 @@ class Box(Actions):
         rest = (scaler.mean - self.middle) / np.where(self.half, self.half, 1)
         self.rest = rest.clip(-1, 1).astype(np.float32)
         # Gymnasium's spaces mostly hold float32, whose nearest value may lie beyond a bound.
-        self._ends, (least, most) = (self.low, self.high), np.float32([self.low, self.high])
+        self._ends: tuple[Array, Array] = self.low, self.high
+        least, most = np.array(self._ends, np.float32)
         least = np.where(least < self.low, np.nextafter(least, most), least)
         most = np.where(most > self.high, np.nextafter(most, least), most)
         steps = (most - least) / np.spacing(np.maximum(np.abs(least), np.abs(most)))
@@ -82,7 +83,7 @@ class Box(Actions):
 
     def extremes(self) -> Array:
         own = np.eye(len(self.rest), dtype=bool)[:, None]
-        return np.where(own, np.float32([-1, 0, 1])[:, None], self.rest)
+        return np.where(own, np.array([[-1], [0], [1]], np.float32), self.rest)
 
 
 class Choices(Actions):
@@ -153,6 +154,6 @@ def _bound(name: str, given: ArrayLike | None, default: Array) -> Array:
     values = default if given is None else numbers(name, given).ravel()
     if len(values) not in (1, len(default)) or np.isnan(values).any():
         raise InputError(
-            f"{name} must be a number, or one for each of the {len(default)} actions, not {given}."
+            f"{name} must be a number, or one for each of the {len(default)} actions: {given!r}."
         )
     return np.broadcast_to(values, default.shape).astype(float)

@@ -8,11 +8,11 @@ import numpy as np
 
 from boltzdyn.control.controller import Controller
 from boltzdyn.control.costs import Cost
-from boltzdyn.control.noise import CorrelatedNoise
 from boltzdyn.control.novelty import Novelty
 from boltzdyn.core.model import Model
-from boltzdyn.core.plannable import PlannableModel
+from boltzdyn.core.plannable import PlannableModel, Plant
 from boltzdyn.data.environments import CollectOptions, Episode, Recorder, episode_seeds
+from boltzdyn.data.noise import CorrelatedNoise
 from boltzdyn.data.schema import moved_constants
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import BoltzdynError, InputError
@@ -39,9 +39,10 @@ class Agent:
         model: a model of motion, trained or not. The agent fits it in place.
         environment: an id or an `Env`, as for `collect`.
         seek: `reward`, or `novelty`: the states that its data says least about, whatever they earn.
+            While all rewards have been the same, it seeks novelty anyway.
         curiosity: how strongly it also seeks novelty while it seeks reward. It is the opposite of a
             `Controller`'s caution, on the same scale.
-        random_steps: before the first fit. A trained model needs none.
+        random_steps: before the first fit. A trained model that knows the reward needs none.
         refit_every: the steps between fits.
         steps, observe, size, seed: as for `collect`.
         horizon, plans: as for `Controller`.
@@ -106,17 +107,16 @@ class Agent:
 
         Args:
             steps: in the environment. An unfinished episode is continued by the next call.
-            rule, options: of each `fit`.
+            rule: of each `fit`.
             until: a function of the episode so far, with its `states`, `actions`, `rewards` and
                 whether it is `terminated`. Once it is true, the agent stops early.
+            **options: of each `fit`, such as `epochs`.
 
         Returns:
             The agent.
         """
-        stop, settings = (
-            self._steps + checked("steps", int, {"least": 1, "most": np.inf}, steps),
-            self._options,
-        )
+        stop = self._steps + checked("steps", int, {"least": 1, "most": np.inf}, steps)
+        settings = self._options
         while self._steps < stop:
             due = self._fitted_at + settings.refit_every
             if self._steps >= (due if self.model.calibrations else max(settings.random_steps, 1)):
@@ -127,6 +127,10 @@ class Agent:
         if self.model.calibrations or self._steps >= settings.random_steps:
             self._fit(rule, options)
         return self
+
+    @property
+    def _next_seed(self) -> int:
+        return (self._seed + self._steps) % 2**64
 
     def _step(self) -> Episode:
         if not self._episodes or (episode := self._episodes[-1]).is_over:
@@ -147,22 +151,23 @@ class Agent:
             known = model.schema.states, model.schema.actions
             pairs = [*zip(known, (data.states, data.actions), strict=True)][model.schema.is_image :]
             is_warm = not any(len(moved_constants(c.scaler, p)) for c, p in pairs if c and p)
-        given = {"seed": (self._seed + self._steps) % 2**64, "progress": False} | options
+        given: dict[str, Any] = {"seed": self._next_seed, "progress": False, **options}
         model.fit(data, rule, warm_start=is_warm, **given)
         self._fitted_at, self._policy = self._steps, None
 
     def _new_policy(self, episode: Episode) -> Controller | CorrelatedNoise:
-        settings = self._options
-        seeks_novelty = settings.seek == "novelty" or settings.curiosity
-        if not self.model.calibrations or (seeks_novelty and not self._fitted_at):
+        if not self.model.calibrations:
             return self._noise
-        bounds = {} if self._recorder.is_discrete else self._noise.bounds
-        given = self._planning | bounds | {"seed": (self._seed + self._steps) % 2**64}
-        if seeks_novelty:
-            weight = settings.curiosity if settings.seek == "reward" else None
-            controller: Controller = Explorer(self.model, self.data, weight, **given)
+        plant, settings = self.model.plant(), self._options
+        given: dict[str, Any] = {**self._planning, **self._noise.bounds, "seed": self._next_seed}
+        # Where all rewards have been the same so far, only novelty can lead to others.
+        weight = settings.curiosity if settings.seek == "reward" and plant.reward else None
+        if weight == 0:
+            controller = Controller(plant, **given)
+        elif self._fitted_at:
+            controller = Explorer(plant, self.data, weight, **given)
         else:
-            controller = Controller(self.model, **given)
+            return self._noise
         if rows := len(episode.actions):
             controller.reset(self._recorder.trajectories([episode]).excerpt([(0, 0, rows)]))
         return controller
@@ -172,9 +177,9 @@ class Explorer(Controller):
     """It seeks what is novel beside some data: alone, or else with a weight beside the reward."""
 
     def __init__(
-        self, model: PlannableModel, data: Trajectories, weight: float | None, **given: Any
+        self, plant: Plant, data: Trajectories, weight: float | None, **given: Any
     ) -> None:
-        self._seeks_reward, plant = weight is not None, model.plant()
+        self._seeks_reward = weight is not None
         super().__init__(plant, **given)
         with plant.computing():
             novelty = Novelty([*map(plant.simulator.encode, plant.schema.scaled_states(data))])

@@ -166,7 +166,7 @@ class Controller:
         if self._plant.reward is None:
             raise InputError(
                 "This model has learned no reward. Give cost= or target=, or fit it to "
-                "Trajectories with rewards."
+                "Trajectories with rewards that vary."
             )
         return LostReward(self._plant)
 
@@ -189,15 +189,15 @@ class Controller:
         actions = np.concatenate([*((past and past.actions) or [rest[:0]]), rest * np.nan])
         for index in np.flatnonzero(np.isnan(states).all(axis=0) & schema.states.scaler.varies):
             raise InputError(
-                f"The first observation lacks the state {schema.states.label(index)}, so no plan "
-                "can start. Only later ones may hold NaN."
+                f"The first observation lacks the state {schema.states.label(int(index))}, so no "
+                "plan can start. Only later ones may hold NaN."
             )
         self._warn_if_far("observation", state)
         firsts = states[np.isnan(states).argmin(axis=0), range(len(state))]
         count = max(plant.lead + (not plant.delay) - len(states), 0)
         states = np.concatenate([np.tile(firsts, (count, 1)), states])
         actions = np.concatenate([rest.repeat(count, axis=0), actions])
-        data = Trajectories(states, actions, labels=past and past.labels)
+        data = Trajectories(states, actions, labels=past.labels if past else None)
         signals = Signals(schema, data, plant.delay)
         return Planner(plant, self._actions, signals, self._horizon, options.plans, options.seed)
 
@@ -220,7 +220,7 @@ class Controller:
         margin = FAMILIAR * (high - low) + 1e-6 * np.abs(low)
         for index in np.flatnonzero((state < low - margin) | (state > high + margin))[:1]:
             warnings.warn(
-                f"In the {name}, the state {known.label(index)} lies far outside its training "
+                f"In the {name}, the state {known.label(int(index))} lies far outside its training "
                 f"range, {low[index]:.4g} to {high[index]:.4g}. Is it in the same units?",
                 ExtrapolationWarning,
                 stacklevel=4,

@@ -106,7 +106,7 @@ class Planner:
         for _ in range(FIRST_ROUNDS if self.forecast is None else ROUNDS):
             best = search.improve(costs_of)
         self.forecast, self._previous = found[best], search.plan[0]
-        return self._previous
+        return np.asarray(self._previous)
 
     def observe(self, states: Array) -> None:
         """What followed the decision. A missing value is taken to be as forecast."""

@@ -57,7 +57,7 @@ class Search:
     ) -> None:
         self.actions, self.count, self.random = actions, count, random
         self._rest = np.tile(actions.rest, (horizon, 1))
-        self._stock = _variations(random, STOCK * count, *self._rest.shape, actions.amplitudes)
+        self._stock = _variations(random, STOCK * count, horizon, actions)
         self._best, self._rival, self._rounds = Lineage.of(self._rest), Lineage.of(self._rest), 0
         self._later = np.minimum(np.arange(1, horizon + 1), horizon - 1)
 
@@ -71,7 +71,7 @@ class Search:
         cut, stock = round(self.count * (1 - RIVAL_SHARE)), len(self._stock)
         rows = self.random.integers(stock, size=self.count)
         if self._rounds % RIVAL_ROUNDS == 0:
-            self._rival, rows[cut:] = Lineage.of(self._rest), rows[cut:] // 6
+            self._rival, rows[cut:] = Lineage.of(self._rest), rows[cut:] // 6  # the largest
         else:
             rows[cut:] //= 2
         plans, self._rounds = self._stock.take(rows, axis=0), self._rounds + 1
@@ -100,19 +100,17 @@ def correlated_noise(random: np.random.Generator, times: Array, rows: int, width
     return noise.swapaxes(0, 1)
 
 
-def _variations(
-    random: np.random.Generator, count: int, rows: int, width: int, amplitudes: tuple[float, float]
-) -> Array:
+def _variations(random: np.random.Generator, count: int, rows: int, actions: Actions) -> Array:
     """Changes of a plan, the largest first."""
 
     def log_uniform(low: float, high: float) -> Array:
         return np.exp(random.uniform(np.log(low), np.log(high), count))
 
-    noise = correlated_noise(random, log_uniform(rows / 15, 4 * rows), rows, width)
+    noise = correlated_noise(random, log_uniform(rows / 15, 4 * rows), rows, len(actions.rest))
     # Stretches lie more often at the front, where the plan is about to be carried out.
     centres, lengths = rows * random.random(count) ** 3, log_uniform(0.7, rows / 2 + 1)
     stretches = np.exp(-(((np.arange(rows) - centres[:, None]) / lengths[:, None]) ** 2))
     stretches[(random.random(count) > LOCAL)] = 1
     stretches[stretches < 1e-6] = 0  # denormal numbers are slow
-    sizes = np.geomspace(*amplitudes[::-1], count)[:, None] * stretches
+    sizes = np.geomspace(*actions.amplitudes[::-1], count)[:, None] * stretches
     return np.ascontiguousarray(sizes[..., None] * noise, np.float32)

@@ -91,7 +91,7 @@ class RewardCases:
 
     @classmethod
     def of(cls, signals: Signals, latent: Simulator | None, lead: int) -> Self | None:
-        """None if no step has all its values. `lead` rows start a run of the latent simulator."""
+        """None if no steps differ in their rewards. `lead` rows start a latent run."""
         data, reduction, parts = signals.data, None, []
         encode = latent.encode if latent else np.asarray
         features = [encode(np.asarray(piece, np.float32)) for piece in signals.states]
@@ -110,6 +110,8 @@ class RewardCases:
             parts.append(np.column_stack(step))
         table = np.concatenate(parts)
         if not len(table := table[~np.isnan(table).any(axis=1)]):
+            return None
+        if not (np.ptp(table[:, -2]) or table[:, -1].any()):
             return None
         best = np.argsort(table[:, -2], kind="stable")[-BEST_CASES:]
         usual, ended = np.arange(len(table)), np.flatnonzero(table[:, -1])

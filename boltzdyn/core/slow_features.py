@@ -53,7 +53,7 @@ def steps_of(pieces: Sequence[Array], most: int) -> tuple[Array, Array]:
     """The rows before and after about so many steps without a gap, from all over some pieces."""
     stride, pairs = max(sum(map(len, pieces)) // most, 1), []
     for piece in pieces:
-        known = ~np.isnan(piece).any(axis=1)
+        known = np.asarray(~np.isnan(piece).any(axis=1))
         rows = np.flatnonzero(known[:-1] & known[1:])[::stride]
         pairs.append(np.stack([piece[rows], piece[rows + 1]], dtype=np.float32))
     before, after = np.concatenate(pairs, axis=1)

@@ -12,6 +12,7 @@ import numpy as np
 from boltzdyn.data import pendulum
 from boltzdyn.data.arrays import numbers
 from boltzdyn.data.images import downscale
+from boltzdyn.data.noise import CorrelatedNoise
 from boltzdyn.data.split import SPLITS, Split
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError, TrainingWarning
@@ -76,12 +77,16 @@ def episodes(
     steps: int,
     seed: int,
     counts: Mapping[str, int],
+    correlation: float = 0,
 ) -> list[Split]:
     """A study's splits. Frames have the flat observations as their true states."""
     given, splits = CollectOptions(steps=steps, observe=observe, size=size), []
     with closing(Recorder(environment, given)) as recorder:
         for stream, name in enumerate(SPLITS):
-            found = [recorder.run(None, *own) for own in episode_seeds(seed, stream, counts[name])]
+            found = [
+                recorder.run(recorder.noise(correlation, own[1]), *own)
+                for own in episode_seeds(seed, stream, counts[name])
+            ]
             true = [np.array(own.observations) for own in found] if observe == "pixels" else None
             splits.append(Split(recorder.trajectories(found), true_states=true))
     return splits
@@ -141,6 +146,10 @@ class Recorder:
         """An environment that it made itself."""
         if self._is_own:
             self.world.close()
+
+    def noise(self, correlation: float, seed: int) -> CorrelatedNoise | None:
+        """The policy of random actions with a correlation time, which may be 0."""
+        return CorrelatedNoise(self.space, correlation, seed) if correlation else None
 
     def run(self, policy: Any, start_seed: int, action_seed: int) -> Episode:
         """A whole episode, under a policy as `collect` takes it."""
@@ -207,9 +216,10 @@ class Recorder:
 
         flat = np.array(flatten(self.world.observation_space, observation), np.float32)
         episode.observations.append(flat)
-        episode.states.append(self._frame() if self.options.observe == "pixels" else flat)
+        episode.states.append(self.frame() if self.options.observe == "pixels" else flat)
 
-    def _frame(self) -> Array:
+    def frame(self) -> Array:
+        """Of the environment as it is now, in a row."""
         import gymnasium
 
         try:
@@ -228,6 +238,10 @@ def _make(environment: str, pixels: bool, steps: int) -> Any:
     """An environment whose own limit on an episode's length is replaced."""
     import gymnasium
 
+    from boltzdyn.data import heaters
+
+    if heaters.ID not in gymnasium.registry:
+        gymnasium.register(heaters.ID, heaters.TwoHeaters)
     try:
         world = gymnasium.make(environment, max_episode_steps=steps)
         if pixels:

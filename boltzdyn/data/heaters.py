@@ -1,7 +1,7 @@
 """A simulated board with two heaters and two temperature sensors, as a Gymnasium environment.
 
 Each heater loses heat to the air and to the other one, by convection and by radiation, and its
-sensor follows it with a lag. Its id is `boltzdyn.data.heaters:TwoHeaters-v0`.
+sensor follows it with a lag. `collect` and studies know it as `boltzdyn/TwoHeaters-v0`.
 """
 
 from typing import Any
@@ -15,6 +15,7 @@ KELVIN, STEFAN_BOLTZMANN, EMISSIVITY = 273.15, 5.67e-8, 0.9
 HEAT_CAPACITY, TRANSFER = 2.0, 10.0  # J/K, and W/(m² K)
 OUTER_AREA, INNER_AREA = 1e-3, 2e-4  # m²
 WATTS = np.array([0.01, 0.0075])  # for each per cent
+ID = "boltzdyn/TwoHeaters-v0"
 SENSOR_LAG, SUBSTEPS = 20.0, 5  # s, and in a step
 
 
@@ -54,6 +55,3 @@ class TwoHeaters(gymnasium.Env):  # type: ignore[misc]
 def _flux(celsius: Any) -> Any:
     """In W/m², up to a constant."""
     return TRANSFER * celsius + EMISSIVITY * STEFAN_BOLTZMANN * (celsius + KELVIN) ** 4
-
-
-gymnasium.register("TwoHeaters-v0", f"{__name__}:TwoHeaters")

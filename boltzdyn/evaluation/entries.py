@@ -46,6 +46,15 @@ def _reads_labels(run: RunTraits) -> bool:
     return bool(run.settings.get("reading", {}).get("labels"))
 
 
+def _control(task: str, module: str, metrics: str) -> EvaluatorEntry:
+    def is_asked_for(run: RunTraits) -> bool:
+        return run.model.actions and task in (run.settings.get("control") or {}).get("tasks", ())
+
+    read = "id", "observe", "size", "control"
+    declared = {"form": "recordings", "when": is_asked_for, "settings": read}
+    return _evaluator("control", f"control-{task}", module, "track", metrics=metrics, **declared)
+
+
 def _has_pseudo_likelihood(run: RunTraits) -> bool:
     """A DBN offers that free energy to its rules a layer at a time, and has none as a whole."""
     return BITS in run.model.offers and run.model.name != "dbn"
@@ -153,6 +162,10 @@ ENTRIES = [
         reads_training=True,
         when=lambda run: _declares(run, "classes") or _reads_labels(run),
     ),
+    _control("reward", "acting", "return upright"),
+    _control("target", "targets", "return upright target_offset"),
+    _control("learning", "learning", "return upright learning_return"),
+    _control("exploration", "exploration", "steps_to_end ended"),
     _static("classification", "classification", "classify", metrics="label_error_percent"),
     _static(
         "case-likelihood",

@@ -240,6 +240,22 @@ ENTRIES = [
         "That accuracy by the training data, and by the rows that are missing.",
         needs.RECOGNITION,
     ),
+    _exhibit("control", "control:table", TABLE, "How well each model acts.", needs.CONTROL),
+    _exhibit(
+        "control-curves",
+        "control:curves",
+        PICTURE,
+        "The return against the steps of experience.",
+        needs.LEARNING,
+    ),
+    _exhibit(
+        "control-film",
+        "control:film",
+        FILM,
+        "Each model's first episode from pixels.",
+        needs.ACTED_FRAMES,
+        "reward_frames target_frames",
+    ),
     _exhibit("slopes", "diffusion:slopes", PICTURE, "The review's Fig. 11: a slope and noise."),
     _exhibit("recall", "diffusion:recall", PICTURE, "Hopfield recall against load.", needs.MEMORY),
 ]

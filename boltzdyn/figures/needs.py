@@ -107,3 +107,9 @@ EQUATION = Need(
 MEMORY = _writes("a run of a Hopfield network", "overlap")
 DETECTION = _writes("a run of a model of motion on data with marked faults", "f1")
 RECOGNITION = _writes("a run of a model that classifies, on labelled trajectories", "accuracy")
+CONTROL = _writes("a run on an environment with control tasks", "return", "steps_to_end")
+LEARNING = _writes("a run on an environment with the control task learning", "learning_return")
+ACTED_FRAMES = Need(
+    "a run on an environment's pixels, with the control task reward or target",
+    lambda run: run.traits.images and run.evaluators & {"control-reward", "control-target"},
+)

@@ -10,7 +10,7 @@ from dataclasses import fields
 from datetime import date
 from pathlib import Path
 from reprlib import repr as brief
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import (
     BaseModel,
@@ -39,6 +39,7 @@ Several = Annotated[
 ]
 Count = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0)]
+Gatherer = Literal["agent", "curious-agent", "white-noise", "correlated-noise"]
 Angle = Annotated[float, Field(ge=-math.pi, le=math.pi)]
 
 MOST_MISTAKES = 20  # in one message
@@ -239,6 +240,43 @@ class Logs(Prepared):
         return self
 
 
+class Control(Section):
+    """How each run's model is scored by acting in its environment."""
+
+    tasks: Several[Literal["reward", "target", "learning", "exploration"]] = Field(
+        ["reward"],
+        description="To maximise the learned reward; to hold `target`; to learn from more and more "
+        "steps, which are gathered in each way of `gatherers`; or to explore until an episode "
+        "terminates.",
+    )
+    starts: Count = Field(50, description="Episodes for each score, the same for every run.")
+    steps: Count = Field(200, description="The most steps in such an episode.")
+    target: Several[float] | None = Field(
+        None,
+        description="A state. With pixels it is the environment's own `state`, which is drawn.",
+    )
+    disturbance: dict[str, float] = Field(
+        {},
+        description="Attributes of the environment to set halfway through the task `target`.",
+    )
+    budgets: Several[Count] = Field(
+        [1000],
+        description="The steps of experience after which learning is scored. Exploration gives up "
+        "after the last.",
+    )
+    gatherers: Several[Gatherer] = Field(
+        list(get_args(Gatherer)), description="What chooses the actions of that experience."
+    )
+    refit_every: Count = Field(200, description="An agent's steps before each fit.")
+
+    @model_validator(mode="after")
+    def _check_target(self) -> Self:
+        if "target" in self.tasks and not self.target:
+            raise InputError("The task 'target' needs the key target.")
+        self.budgets = sorted(set(self.budgets))
+        return self
+
+
 class Environment(Prepared):
     """Episodes of a Gymnasium environment under random actions."""
 
@@ -253,6 +291,10 @@ class Environment(Prepared):
     test: Count = Field(50, description="Episodes for the test.")
     steps: Count = Field(100, description="The most steps in an episode.")
     seed: Seed = Field(0, description="The seed of the starts and the actions.")
+    correlation: float = Field(
+        0, ge=0, description="The correlation time of the random actions, in steps."
+    )
+    control: Control | None = Field(None, description="Tasks in which each run's model acts.")
     warmup: Count = Field(3, description="Rows before the first that is scored.")
 
 

@@ -34,6 +34,7 @@ START_SECONDS = 0.5  # Python's own, which no record holds
 FRAME_SECONDS = {"generate": 4e-3, "downscale": 1.2e-3, "standardise": 8e-5}
 FRAME_BYTES = {"generate": 7200, "downscale": 130, "standardise": 0}
 SEARCH_SECONDS, SEARCH_SECONDS_A_VALUE = (30, 180), 5e-3  # rough, on two cores
+DECISION_SECONDS = {"vector": 5e-3, "pixels": 8e-3}
 RECORD_BYTES = 12_000  # with its log
 WITH_MEMORY = "trbm", "rtrbm", "srtrbm", "ss-srtrbm", "rnn-rbm", "lstm-rbm"
 
@@ -78,9 +79,24 @@ def _run_cost(job: Job, given: Given, jobs: Jobs) -> Cost:
     start, *rates = RATES[job.stage, kind(given)]
     amounts = work(job.stage, given, data)
     seconds = start + sum(rate * amount for rate, amount in zip(rates, amounts, strict=True))
+    seconds += acting_seconds(given, data) if job.stage == "evaluate" else 0
     if job.stage == "train":
         return Cost(seconds, 4 * _weights(given, data.columns))
     return Cost(seconds, 10_000 + 200 * data.columns)  # mostly examples
+
+
+def acting_seconds(given: Given, data: Shape) -> float:
+    """Of a run's control tasks, roughly: their decisions, and as much again for an agent's fits."""
+    if not (control := given.get("control")):
+        return 0.0
+    scored, budgets = control["starts"] * control["steps"], control["budgets"]
+    decisions = {
+        "learning": 2 * len(control["gatherers"]) * (len(budgets) * scored + budgets[-1]),
+        "exploration": 2 * control["starts"] * min(budgets[-1], 1000),
+    }
+    decodes = given["observe"] == "pixels" and not given.get("latent_states")
+    each = DECISION_SECONDS[given["observe"]] + decodes * 8e-5 * data.columns
+    return float(each * sum(decisions.get(task, scored) for task in control["tasks"]))
 
 
 def data_of(job: Job, jobs: Jobs) -> Shape:

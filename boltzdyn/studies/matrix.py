@@ -16,7 +16,7 @@ AXES = ("history", "gain", "seed", "epochs")  # options that a block sets by key
 WRITE_NARX = "For the perceptron that takes this, write 'narx' in place of 'mlp'."
 COSTS = "parameters", "train_seconds"  # metrics of every run
 # The ends of metrics' names.
-HIGHER_IS_BETTER = "likelihood", "overlap", "auroc", "spearman", "accuracy", "r2", "f1"
+HIGHER_IS_BETTER = "likelihood", "overlap", "auroc", "spearman", "accuracy", "r2", "f1", "return"
 IMAGE_SUFFIXES = ".gif", ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".webp"
 
 

@@ -217,6 +217,7 @@ def _loading(dataset: Mapping[str, Any]) -> dict[str, Any]:
         code = "boltzdyn.data.environments:episodes"
         arguments = {name: dataset[name] for name in ("observe", "size", "steps", "seed")}
         arguments["counts"] = {name: dataset[name] for name in ("train", "validation", "test")}
+        arguments |= {"correlation": dataset["correlation"]} if dataset.get("correlation") else {}
         arguments["environment"] = dataset["id"]
     module, function = code.split(":")
     files = {name: dict(source) for name, source in entry.files.items()} if entry else {}

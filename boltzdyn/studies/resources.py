@@ -102,7 +102,7 @@ def _prepared_needs(stage: str, given: dict[str, Any], data: sizes.Shape) -> Nee
         sweeps = 3 * annealing * columns + 20 * values
     return Needs(
         400 + (values * 24 + columns * span * units * 48) / 1e6,
-        4 * sweeps * work / WEIGHTS_A_SECOND,
+        4 * (sweeps * work / WEIGHTS_A_SECOND + costs.acting_seconds(given, data)),
     )
 
 

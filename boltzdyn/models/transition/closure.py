@@ -237,7 +237,8 @@ class ClosedSimulator(KernelSimulator):
     def __init__(
         self, backend: Backend, closure: Closure, codes_of: Callable[[Array], Array], history: int
     ) -> None:
-        weights = free_runs.WindowWeights(*map(closure.values.get, free_runs.WindowWeights._fields))
+        names = free_runs.WindowWeights._fields
+        weights = free_runs.WindowWeights(*(closure.values[name] for name in names))
         (low, high), std = closure.bounds, closure.examples.std(axis=(0, 1)) + FINEST
         super().__init__(backend, weights, (low, high), std, history, history)
         self.codes_of, self.closure, self.examples = codes_of, closure, closure.examples
