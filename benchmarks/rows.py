@@ -159,6 +159,16 @@ def tracker_step(bench: Bench) -> Run:
     return Run.against_fastest(sides)
 
 
+def decision(bench: Bench, side: str) -> Run:
+    commands = {
+        "boltzdyn": worker(f"decision:{side}"),
+        "true-equations": worker("decision:from_equations"),
+    }
+    sides = in_turn(commands, bench.long_turns)
+    checks.require_no_worse(sides, 0.3)
+    return Run.against_fastest(sides)
+
+
 def read_csv(bench: Bench) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         short, long = f"{folder}/short.csv", f"{folder}/long.csv"
@@ -251,6 +261,8 @@ def paper_training(bench: Bench) -> Run:
 _SAME_DRAWS = "The same draws give the same weights within 1 %, and the errors agree within 5 %."
 _SAME_BATCHES = "The same batches give the same weights within 1 %, and errors within 5 %."
 
+_SWINGS_UP = "The mean cost of a step is at most 30 % above that with the true equations."
+
 BENCHMARKS = {
     "smccd-epoch": Benchmark(
         lambda bench: frbm_epoch(bench, Work(frames=bench.frames)),
@@ -309,6 +321,19 @@ BENCHMARKS = {
         "One step and observe of a crbm, history 3, on the Silverbox. The peer gives only a mean.",
         "Each side's forecasts are those of predict for its model, and the crbm's error is at "
         "most 10 % above ARX's.",
+    ),
+    "decision-from-states": Benchmark(
+        lambda bench: decision(bench, "from_states"),
+        "One decision of a Controller on one thread, in a crbm of the pendulum's state. The peer "
+        "is the same planner on the true equations, in NumPy.",
+        _SWINGS_UP,
+        by_default=(),
+    ),
+    "decision-from-pixels": Benchmark(
+        lambda bench: decision(bench, "from_pixels"),
+        "The same in a latent-frbm, history 3, of the pendulum's frames.",
+        _SWINGS_UP,
+        by_default=(),
     ),
     "read-csv": Benchmark(
         read_csv,

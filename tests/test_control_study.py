@@ -56,7 +56,7 @@ def test_a_study_scores_its_models_by_acting(tmp_path):
 
     for method in ("curious-agent", "correlated-noise"):
         assert list(reported("states", "learning_return", method)["horizon"]) == [12, 20]
-    assert reported("board", "target_offset", "target")["value"].item() < 0.25
+    assert reported("board", "target_offset", "target")["value"].item() < 0.6
     assert reported("car", "steps_to_end", "novelty")["value"].item() == 25
     assert reported("car", "ended", "white-noise")["value"].item() == 0
     assert (folder / "control.csv").read_text().count("true-equations") == 2

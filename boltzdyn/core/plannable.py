@@ -78,7 +78,9 @@ class PlannableModel(CalibratedModel):
             simulator, variance = (latent, None) if latent else self._state_simulator(backend)
             reward = None if states else self._reward_model()
         lead, delay = max(self.min_warmup, 1), getattr(self.options, "input_delay", 1)
-        computing: Any = nullcontext if is_small else partial(self._computing, backend)
+        computing: Any = partial(self._computing, backend)
+        if is_small and isinstance(simulator, KernelSimulator):
+            computing = nullcontext  # it has no threads to limit
         return Plant(self.schema, simulator, lead, delay, reward, variance, computing)
 
     def _state_simulator(self, backend: Backend) -> tuple[Simulator, Callable[..., Array]]:

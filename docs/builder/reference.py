@@ -32,6 +32,7 @@ SECTIONS: dict[str, type[BaseModel]] = {
     "source: pendulum": config.Pendulum,
     "source: files": config.Logs,
     "source: gymnasium": config.Environment,
+    "control": config.Control,
     "Any source but the pendulum": config.Prepared,
 }
 
