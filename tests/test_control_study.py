@@ -9,6 +9,8 @@ from PIL import Image
 import boltzdyn as bd
 from boltzdyn.data.environments import CollectOptions, Recorder, episode_seeds
 from boltzdyn.evaluation.control.trials import STREAMS
+from boltzdyn.studies.config import Settings, load_study
+from boltzdyn.studies.plan import Plan
 from small_studies import run_study
 
 STUDY = """
@@ -62,3 +64,13 @@ def test_a_study_scores_its_models_by_acting(tmp_path):
     assert (folder / "control.csv").read_text().count("true-equations") == 2
     with Image.open(folder / "control-film.gif") as film:
         assert film.n_frames == 5
+
+
+def test_the_shipped_study_gives_each_run_its_tasks():
+    study = load_study(Settings(study="control"), Path(__file__).parents[1] / "workflow/studies")
+    for run in Plan(study).runs:
+        tasks = study["datasets"][run.candidates[0].dataset]["control"]["tasks"]
+        assert {*run.evaluate.parameters["evaluators"]} == {
+            "axes",
+            *(f"control-{t}" for t in tasks),
+        }

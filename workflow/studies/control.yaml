@@ -41,6 +41,7 @@ datasets:
     test: 1
     steps: 300
     correlation: 20
+    warmup: 4
     control: { tasks: target, target: [50, 40], disturbance: { ambient: 15 }, steps: 300 }
 
 runs:
@@ -52,7 +53,7 @@ runs:
     seed: [0, 1, 2]
     options: { learning_rate: 0.05 }
   - { <<: *crbm, dataset: mountain-car, options: { learning_rate: 0.05, updates: 300 } }
-  - { dataset: [states, mountain-car], model: mlp, history: 1, seed: [0, 1, 2], variant: small, options: &small { hidden: 64, gain: 1 } }
+  - { dataset: [states, mountain-car], model: mlp, history: 1, seed: [0, 1, 2], gain: 1, options: { hidden: 64 } }
   - { dataset: [states, mountain-car], model: arx, history: 1 }
 
   - { dataset: [pixels, pixels-agent], model: latent-frbm, history: 3, seed: [0, 1, 2] }
@@ -60,7 +61,7 @@ runs:
   - { dataset: [pixels, pixels-agent-baselines], model: ridge, history: 3 }
 
   - { dataset: board, model: fit, seed: [0, 1, 2] }
-  - { dataset: board, model: mlp, history: 4, seed: [0, 1, 2], variant: small, options: *small }
+  - { dataset: board, model: mlp, history: 4, seed: [0, 1, 2], gain: 1, options: { hidden: 64 } }
   - { dataset: board, model: arx, history: 4 }
 
 evaluation:
