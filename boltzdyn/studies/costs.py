@@ -34,7 +34,7 @@ START_SECONDS = 0.5  # Python's own, which no record holds
 FRAME_SECONDS = {"generate": 4e-3, "downscale": 1.2e-3, "standardise": 8e-5}
 FRAME_BYTES = {"generate": 7200, "downscale": 130, "standardise": 0}
 SEARCH_SECONDS, SEARCH_SECONDS_A_VALUE = (30, 180), 5e-3  # rough, on two cores
-DECISION_SECONDS = {"vector": 5e-3, "pixels": 8e-3}
+DECISION_SECONDS = {"vector": 2e-3, "pixels": 8e-3}
 RECORD_BYTES = 12_000  # with its log
 WITH_MEMORY = "trbm", "rtrbm", "srtrbm", "ss-srtrbm", "rnn-rbm", "lstm-rbm"
 
