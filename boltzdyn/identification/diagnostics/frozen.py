@@ -29,7 +29,10 @@ def frozen(signal: Signal) -> Array:
         if margin < 1.5 * resolution or _is_at_rest(signal, start, stop, span):
             continue
         is_rare = is_fine and length > 3 * longest_short and value != 0
-        is_lasting = length > 4 * max(SHORTEST, longest_short)
+        is_alone = (
+            is_rare and is_long.sum() <= 3
+        )  # backlash and friction would show again and again
+        is_lasting = length > (2 * SHORTEST if is_alone else 4 * max(SHORTEST, longest_short))
         found[start:stop] = _catches_up(signal, start, stop, resolution) or (
             margin > 0.01 * span
             and (

@@ -101,15 +101,14 @@ def false_actions(index: int, actions: Array, states: Array, firsts: Array) -> A
     # Real pulses and false values may share a column, so each size and side is judged by itself,
     # and the more absurd it is, the less evidence is needed against it.
     sides, is_huge = (values > bulk.max(), values < bulk.min()), distance > 50
-    groups = [(is_code_row, -EVIDENCE), (is_remote & is_huge, 0)]
+    groups = [(is_code_row, -3 * EVIDENCE), (is_remote & is_huge, 0)]
     groups += [(is_remote & ~is_huge & side, EVIDENCE) for side in sides]
     for group, needed in groups:
         if group.any():
             without = misfit(group, np.nan)
             # A plant that saturates answers a pulse as if it were smaller.
-            is_answered = (
-                misfit(group, values.clip(bulk.min(), bulk.max())) < without - EVIDENCE / 2
-            )
+            limited = misfit(group, values.clip(bulk.min(), bulk.max()))
+            is_answered = group is not is_code_row and limited < without - EVIDENCE / 2
             found |= group & (misfit(group, values) - without > needed and not is_answered)
     return found
 
@@ -172,8 +171,13 @@ def _plateaus(signal: Signal) -> Array:
     return found
 
 
-def _is_prompted(signal: Signal, start: int, end: int) -> bool:
-    """Whether the inputs account for either edge, or change at both, as they seldom do."""
+def _is_prompted(signal: Signal, start: int, end: int, is_familiar: bool) -> bool:
+    """Whether the inputs account for both edges of an excursion.
+
+    Among familiar values one edge will do, as will a rare change of an input at both.
+    """
+    if not is_familiar:
+        return bool(signal.is_driven[[start, end]].all())
     for index, lag in signal.dead_times.items():
         changes = signal.input_changes[:, index]
         for back in {0, 1, lag}:
@@ -188,9 +192,13 @@ def _excursions(signal: Signal) -> Array:
     # A blip that is small beside the signal's own movement does a model no harm.
     smooth = ndimage.median_filter(values, 7, mode="nearest")
     movement = np.quantile(abs(smooth - shifted(smooth, 2 * LONGEST_BURST))[known], 0.75)
+    low, high = np.quantile(smooth, [0.05, 0.95])
+    is_familiar = abs(values - (low + high) / 2) <= 0.8 * (high - low)
     harmless = max(movement, np.ptp(smooth) / 100) / 4
     suspect = abs(values - smooth) > max(6 * np.quantile(abs(steps[known]), 0.75), harmless)
-    weights, residuals, rows = signal.arx(suspect & ~lasting(signal.is_driven, 2), harmless)
+    is_twice_driven = signal.is_driven & np.roll(signal.is_driven, -1)
+    suspect &= ~lasting(np.where(is_familiar, signal.is_driven, is_twice_driven), 2)
+    weights, residuals, rows = signal.arx(suspect, harmless)
     sizes = abs(residuals)
     noise = max(float(np.quantile(sizes[rows], 0.9)), _resolution(signal))
     least = max(3.5 * noise, harmless)
@@ -208,7 +216,8 @@ def _excursions(signal: Signal) -> Array:
         if start <= stop or abs(height := errors[start]) <= least:
             continue
         departures = _departures(signal, errors, past, start, noise)
-        if departures and not _is_prompted(signal, start, end := start + len(departures)):
+        end = start + len(departures)
+        if departures and not _is_prompted(signal, start, end, is_familiar[start]):
             found[start:end], heights[start:end], stop = True, abs(height), end
             carried = np.convolve(departures, past)
             after = errors[end : end + ORDER]
@@ -268,10 +277,12 @@ def _beyond_the_tail(heights: Array, rest: Array, noise: float) -> float:
 
 
 def _repeats(signal: Signal, found: Array, least: float) -> Array:
-    """The other jumps to a value that several spikes share, which is therefore a code."""
+    """The other brief jumps to a value that several spikes share, which is therefore a code."""
     values, counts = np.unique(signal.values[stretches(found)[0]], return_counts=True)
     repeats = np.zeros_like(found)
     starts, stops = stretches(np.isin(signal.values, values[counts > max(1, counts.sum() / 5)]))
     for start, stop in zip(starts, stops, strict=True):
-        repeats[start:stop] = abs(signal.steps[[start, min(stop, len(found) - 1)]]).min() > least
+        entry, way_out = signal.steps[[start, min(stop, len(found) - 1)]]
+        is_jump = entry * way_out < 0 and min(abs(entry), abs(way_out)) > least
+        repeats[start:stop] = is_jump and stop - start <= LONGEST_BURST
     return repeats
