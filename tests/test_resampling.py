@@ -54,6 +54,17 @@ def test_angles_switches_and_choices_get_no_values_in_between():
     assert {*even.states[0][:, 1]} == {*even.actions[0].flat} == {0, 1}
 
 
+def test_a_false_reading_is_not_smeared_and_keeps_its_line():
+    states = np.sin(TIMES / 20)
+    states[[100, 200]] = -9999, 6
+    table = load_table(
+        [save("log.csv", TIMES, states, TIMES // 30 % 2)], ["y"], ["u"], Reading(dt=0.25)
+    )
+    screening = bd.screen(table.data)
+    assert [table.locate(finding)[0][2] for finding in screening.findings] == [[102], [202]]
+    assert np.nanmax(abs(screening.data.states[0][:, 0] - np.sin(table.data.times[0] / 20))) < 0.06
+
+
 def test_resampling_needs_times_and_a_grid_that_fits():
     with pytest.raises(InputError, match="times or dt"):
         bd.resample(bd.Trajectories(TIMES), 1)

@@ -71,6 +71,7 @@ def test_sound_data_comes_back_as_it_is(states, actions):
     [
         ("spike", [0, 100, 310, 599], [85, 60, 85, -40]),
         ("spike", [50, 200, 201, 400], [22, 17, 23, 18.5]),
+        ("spike", [0, 599], [23, 17.5]),
         ("spike", range(300, 306), Y[300:306] + 2),
         ("dropout", [200], -9999),
         ("dropout", range(100, 400), 65535),

@@ -14,6 +14,7 @@ from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
 GAP = 8  # times the usual interval on either side, beyond which nothing is interpolated
+JUMP = 10  # times the usual change between rows, beyond which the nearest row is taken
 NEAR = 1e-6  # of a step, within which a row lies on it
 ROUND_STEPS = 1, 2, 5, 10
 
@@ -23,9 +24,9 @@ def resample(
 ) -> Trajectories:
     """Put recordings with uneven times, or with another step, on an even grid.
 
-    States are interpolated linearly. An action is held until the next row, and each step gets its
-    mean, so that its sum over time is kept. Missing values and long gaps stay NaN. Images, states
-    with two values and discrete actions are taken from the nearest row.
+    States are interpolated linearly, except across a sudden jump. An action is held until the next
+    row, and each step gets its mean, so that its sum over time is kept. Missing values and long
+    gaps stay NaN. Images, states with two values and discrete actions come from the nearest row.
 
     Args:
         data: recordings with `times` or `dt`.
@@ -176,10 +177,24 @@ def _interpolated(at: Array, values: Array, grid: Array, period: float | None) -
     elif known.sum() > 8 and len(np.unique(values[known])) == 2:
         return _nearest(at, values, grid)
     before, after, share, is_unknown = _neighbours(at, grid)
-    rise = values[after] - values[before]
+    rises = np.diff(values, append=values[-1])
     if period := period or angles.period_of(values):
-        rise = angles.wrapped(rise, period)  # the short way round
-    between = np.where(
+        rises = angles.wrapped(rises, period)  # the short way round
+    # Spread over the steps beside it, a false reading could no longer be told from the signal.
+    rise = np.where(_are_jumps(at, values, rises), 0, rises)[before]
+    from_nearest = np.where(
         share > 0.5, values[after] - (1 - share) * rise, values[before] + share * rise
     )
-    return np.where(is_unknown, np.nan, between)
+    return np.where(is_unknown, np.nan, np.where(after > before, from_nearest, values[before]))
+
+
+def _are_jumps(at: Array, values: Array, rises: Array) -> Array:
+    """The rises that are large beside the signal, and far larger and steeper than those around."""
+    sizes, known = np.nan_to_num(abs(rises)), values[~np.isnan(values)]
+    if len(known) < 10:
+        return np.zeros(len(rises), bool)
+    are_jumps = sizes > 0.1 * np.ptp(np.quantile(known, [0.25, 0.75]))
+    for own in (sizes, sizes / np.diff(at, append=np.inf)):
+        usual = np.median(sliding_window_view(np.pad(own, 4, "reflect"), 9), axis=1)
+        are_jumps &= own > JUMP * usual
+    return np.asarray(are_jumps)

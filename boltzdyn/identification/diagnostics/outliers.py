@@ -191,10 +191,10 @@ def _excursions(signal: Signal) -> Array:
     values, steps, known = signal.held, signal.steps, signal.known
     # A blip that is small beside the signal's own movement does a model no harm.
     smooth = ndimage.median_filter(values, 7, mode="nearest")
-    movement = np.quantile(abs(smooth - shifted(smooth, 2 * LONGEST_BURST))[known], 0.75)
+    movement = abs(smooth - shifted(smooth, 2 * LONGEST_BURST))[known]
     low, high = np.quantile(smooth, [0.05, 0.95])
     is_familiar = abs(values - (low + high) / 2) <= 0.8 * (high - low)
-    harmless = max(movement, np.ptp(smooth) / 100) / 4
+    harmless = max(np.quantile(movement, 0.75) / 4, np.quantile(movement, 0.99) / 12)
     suspect = abs(values - smooth) > max(6 * np.quantile(abs(steps[known]), 0.75), harmless)
     is_twice_driven = signal.is_driven & np.roll(signal.is_driven, -1)
     suspect &= ~lasting(np.where(is_familiar, signal.is_driven, is_twice_driven), 2)
@@ -203,8 +203,9 @@ def _excursions(signal: Signal) -> Array:
     noise = max(float(np.quantile(sizes[rows], 0.9)), _resolution(signal))
     least = max(3.5 * noise, harmless)
     is_start = (sizes > least) & (abs(steps) > 0.3 * sizes)
+    large_step = float(np.quantile(abs(steps[rows]), 0.98))
     # At a trajectory's start and after a gap, the model lacks its past and its errors mean little.
-    is_start &= ~lasting(~known, ORDER) | (abs(steps) > 3 * np.quantile(abs(steps[rows]), 0.98))
+    is_start &= ~lasting(~known, ORDER) | (abs(steps) > 3 * large_step)
     is_start[signal.firsts + 1 - (signal.firsts + 1 == len(values))] = False
     starts = np.flatnonzero(is_start)
     starts = np.sort(starts[np.argsort(-sizes[starts], kind="stable")[: ORDER * MOST_SPIKES]])
@@ -222,11 +223,25 @@ def _excursions(signal: Signal) -> Array:
             carried = np.convolve(departures, past)
             after = errors[end : end + ORDER]
             after += carried[end - start - 1 :][: len(after)]
+    at_ends = _false_ends(signal, ~is_familiar, max(least, 4 * large_step))
     if not found.any() or found.sum() > MOST_SHARE * known.sum():
-        return np.zeros_like(found)
+        return at_ends
     rest = np.sort(sizes[known & ~lasting(found, ORDER)])
     found &= heights >= _beyond_the_tail(np.sort(heights[stretches(found)[0]]), rest, noise)
-    return np.asarray((found | _repeats(signal, found, 2 * noise)) & known)
+    return np.asarray((found | at_ends | _repeats(signal, found, 2 * noise)) & known)
+
+
+def _false_ends(signal: Signal, is_strange: Array, least: float) -> Array:
+    """A trajectory's first and last rows have one neighbour, and so only one jump to show."""
+    found, sizes = np.zeros(len(is_strange), bool), abs(signal.steps) * ~signal.is_driven
+    lasts = np.r_[signal.firsts[1:] - ORDER, len(found)] - 1
+    firsts, lasts = (rows[lasts - signal.firsts > ORDER] for rows in (signal.firsts, lasts))
+    # A plant that starts from rest, or far from it, closes in over several steps.
+    is_sudden = sizes[firsts + 1] > np.maximum(least, 20 * abs(signal.steps[firsts + 2]))
+    found[firsts] = is_sudden & (signal.values[firsts] != 0)
+    found[lasts] = sizes[lasts] > least
+    # What ends many trajectories, such as a crash, is real.
+    return np.asarray(found & is_strange & (found.sum() <= 2 + len(firsts) / 10))
 
 
 def _resolution(signal: Signal) -> float:

@@ -130,7 +130,14 @@ class Signal:
         expected = (gains @ (changes.T @ steps) - leverage * steps) / (1 - leverage).clip(0.01)
         is_step_test = np.count_nonzero(self.input_changes, axis=0) < 3
         is_answer = lasting(np.any(self.input_changes[:, is_step_test], axis=1), ORDER - 1)
-        return np.asarray((expected * steps > EXPLAINED * steps**2) | is_answer)
+        # In a short log, many inputs can fit anything. An outsize step needs an outsize cause.
+        causes = abs(changes) / np.quantile(abs(changes), 0.9, axis=0).clip(1e-100)
+        usual = max(
+            np.quantile(abs(steps), 0.9), np.median(abs(steps[steps != 0])) if steps.any() else 0
+        )
+        reach = 5 * causes.max(axis=1, initial=1) * usual
+        is_explained = (expected * steps > EXPLAINED * steps**2) & (abs(steps) < reach)
+        return np.asarray(is_explained | is_answer)
 
     @cached_property
     def regressors(self) -> Array:
