@@ -193,7 +193,7 @@ def _are_jumps(at: Array, values: Array, rises: Array) -> Array:
     sizes, known = np.nan_to_num(abs(rises)), values[~np.isnan(values)]
     if len(known) < 10:
         return np.zeros(len(rises), bool)
-    are_jumps = sizes > 0.1 * np.ptp(np.quantile(known, [0.25, 0.75]))
+    are_jumps = sizes > np.ptp(np.quantile(known, [0.25, 0.75]))
     for own in (sizes, sizes / np.diff(at, append=np.inf)):
         usual = np.median(sliding_window_view(np.pad(own, 4, "reflect"), 9), axis=1)
         are_jumps &= own > JUMP * usual

@@ -44,10 +44,15 @@ def frozen(signal: Signal) -> Array:
 
 
 def _is_at_rest(signal: Signal, start: int, stop: int, span: float) -> bool:
-    """Whether the inputs are still, and the state hardly moves on either side."""
+    """Whether the inputs are still, and the state hardly moves before it, or before they do."""
     sides = signal.held[[max(start - 4, 0), min(stop + 1, len(signal.held) - 1)]]
-    is_still = np.ptp(signal.inputs[start:stop], axis=0) <= 0.1 * signal.inputs.std(axis=0)
-    return bool(is_still.all() and abs(sides - signal.values[start]).max() < 0.005 * span)
+    is_near, least = (
+        abs(sides - signal.values[start]) < 0.005 * span,
+        signal.inputs.std(axis=0) / 10,
+    )
+    is_still = (np.ptp(signal.inputs[start : stop - 2], axis=0) <= least).all()
+    is_woken = (np.ptp(signal.inputs[stop - 3 : stop + 1], axis=0) > least).any()
+    return bool(is_still and is_near[0] and (is_near[1] or is_woken))
 
 
 def _catches_up(signal: Signal, start: int, stop: int, resolution: float) -> bool:
