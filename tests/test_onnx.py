@@ -65,6 +65,15 @@ def test_so_it_does_with_any_delay(delay, history, tmp_path):
     assert_allclose(found, mean, 1e-9, 1e-9)
 
 
+def test_an_angle_that_wraps_is_followed_round(tmp_path):
+    rudder = np.random.default_rng(0).uniform(0, 4, 100)
+    heading = np.r_[0, 10 * rudder[:-1].cumsum()] % 360
+    recording = bd.Trajectories(heading, rudder, periods=[360])
+    found, mean, _ = both_ways(bd.create("arx").fit(recording), recording, tmp_path)
+    assert_allclose(found, mean, 1e-9, 1e-9)
+    assert_allclose(found[30:80, 0] % 360, heading[37:87], atol=0.1)
+
+
 def test_a_density_gives_the_mean_that_its_tracker_samples(tmp_path):
     recording = data("plant", "train").excerpt([(0, 0, 20)])
     found, mean, std = both_ways(stored("crbm.cd"), recording, tmp_path, samples=200)

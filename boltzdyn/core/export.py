@@ -49,7 +49,7 @@ def write_onnx(path: Path, name: str, schema: Schema, step: Step, delay: int, wa
     from onnx import TensorProto, helper, numpy_helper
 
     graph, delay = Graph(), delay if schema.action_size else 1
-    results = {"forecast": _in_users_units(graph, schema, step, delay)}
+    results = {"forecast": _in_users_units(graph, schema, step, delay, warmup)}
     results["next_state"] = graph.next_state()
     nodes = [helper.make_node(n.operator, n.inputs, n.outputs, **n.attributes) for n in graph.nodes]
     nodes += [helper.make_node("Identity", [own.name], [to]) for to, own in results.items()]
@@ -83,7 +83,7 @@ def write_onnx(path: Path, name: str, schema: Schema, step: Step, delay: int, wa
         partial.write_bytes(model.SerializeToString())
 
 
-def _in_users_units(graph: Graph, schema: Schema, step: Step, delay: int) -> Value:
+def _in_users_units(graph: Graph, schema: Schema, step: Step, delay: int, warmup: int) -> Value:
     states, inputs = schema.states.scaler, graph.value(np.zeros(0))
     if schema.actions and (width := schema.action_size):
         action = _scaled(
@@ -93,13 +93,26 @@ def _in_users_units(graph: Graph, schema: Schema, step: Step, delay: int) -> Val
         action = graph.where(graph.apply("IsNaN", action), queue[-1], action)
         graph.keep(queue, following := graph.join([queue[1:], action[None]], axis=0))
         inputs = following[0]
-    measurement = _scaled(Value(graph, "measurement", (states.width,)), states)
-    mean = step(graph, graph.calls - float(not delay), measurement, inputs)
+    measurement, row = Value(graph, "measurement", (states.width,)), graph.calls - float(not delay)
+    if schema.periods:
+        expected, kept = (graph.carried(np.full(states.width, own)) for own in (np.nan, 0.0))
+        near = graph.where(
+            graph.apply("IsNaN", expected), measurement.clip(states.low, states.high), expected
+        )
+        periods = np.array([period or 0.0 for period in schema.periods])
+        turns = graph.apply("Round", (near - measurement) / (periods + (periods == 0))) * periods
+        graph.keep(kept, offset := graph.where(graph.apply("IsNaN", measurement), kept, turns))
+        measurement += offset
+    mean = step(graph, row, _scaled(measurement, states), inputs)
     # Columns that were constant in training get their constant.
     places = np.searchsorted(states.kept, np.arange(states.width)).clip(max=schema.size - 1)
-    return mean[places] * (states.scale * states.varies) + np.where(
-        states.varies, states.centre, states.low
-    )
+    centre = np.where(states.varies, states.centre, states.low)
+    forecast = mean[places] * (states.scale * states.varies) + centre
+    if not schema.periods:
+        return forecast
+    # Angles are unwrapped towards the forecast, and come out on the turn of the last measurement.
+    graph.keep(expected, graph.where(row + 1.0 < warmup, measurement, forecast))
+    return forecast - offset
 
 
 def _scaled(values: Value, scaler: Scaler) -> Value:

@@ -86,7 +86,7 @@ class Lineariser:
         inputs = self.usual_inputs if given is None else given
         self.bands.warn_if_far(level[None], inputs[None])
         belief = self._settled(level, inputs)
-        recurrence = Recurrence(self.dynamics, belief, inputs, self.is_linear)
+        recurrence = Recurrence(self.dynamics, belief, inputs)
         if wanted is not None and given is None and len(inputs):
             inputs = recurrence.holding(recurrence.vector(belief), inputs, wanted)
             if not self.is_linear:

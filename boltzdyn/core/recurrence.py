@@ -38,11 +38,10 @@ class Recurrence:
         places: for each number of the vector, the name of its array and its index in one case.
     """
 
-    def __init__(self, dynamics: Dynamics, belief: Belief, inputs: Array, is_linear: bool) -> None:
+    def __init__(self, dynamics: Dynamics, belief: Belief, inputs: Array) -> None:
         self._dynamics, self._belief = dynamics, belief
         after, mean = dynamics.coast(belief, inputs[None])
         self.precision = DOUBLE if mean.dtype == np.float64 else SINGLE
-        self._step = 1.0 if is_linear else self.precision.step
         self._shapes = {
             name: array.shape[1:]
             for name, array in belief.items()
@@ -72,13 +71,13 @@ class Recurrence:
 
     def jacobian(self, vector: Array, inputs: Array) -> Array:
         # On a binary grid the steps are exact, so that a mere copy has the derivative 1.
-        grid = self.precision.step / 2**10
+        step, grid = self.precision.step, self.precision.step / 2**10
         point = np.round(np.concatenate([vector, inputs]) / grid) * grid
         rows = []
         for first in range(0, len(point), CASES_AT_ONCE):
-            steps = self._step * np.eye(min(CASES_AT_ONCE, len(point) - first), len(point), first)
+            steps = step * np.eye(min(CASES_AT_ONCE, len(point) - first), len(point), first)
             above, below = np.split(self.apply(np.vstack([point + steps, point - steps])), 2)
-            rows.append((above - below) / (2 * self._step))
+            rows.append((above - below) / (2 * step))
         return np.vstack(rows).T
 
     def rest(self, vector: Array, inputs: Array) -> tuple[Array, Array] | None:
