@@ -338,7 +338,8 @@ def test_planning_foresees_the_curves_and_methods_of_the_published_runs(name):
     labels = ["dataset", "model", "rule", "variant"]
     published = dict(iter(numbers.metrics.groupby(labels)))
     runs = {tuple(map(r.labels.get, labels)): r for r in outline_of(study, expand(study)).runs}
-    assert len(both := runs.keys() & published.keys()) > len(published) / 2
+    both = runs.keys() & published.keys()
+    assert len(both) > len(published) / 2
     for planned, rows in ((runs[key], published[key]) for key in both):
         curves, foreseen = set(kept.get(rows["run"].iloc[0], ())), expected.curves(planned)
         assert curves <= foreseen <= curves | {"log_likelihood", "likelihood_bound"}

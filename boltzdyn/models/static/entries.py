@@ -112,6 +112,13 @@ ENTRIES = [
         rule="cd",
     ),
     _model(
+        "joint-gated-rbm",
+        "joint:JointGatedRbm",
+        options.JointGatedOptions,
+        _ALL,
+        _generative("Joint gated RBM", 2007, "binary", "binary", "gated-rbm"),
+    ),
+    _model(
         "drbm",
         "classifiers:DiscriminativeRbm",
         options.LabelledOptions,

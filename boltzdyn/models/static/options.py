@@ -37,6 +37,20 @@ class GaussianRbmOptions(WhiteningOptions, RbmOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class JointGatedOptions(LayerOptions):
+    """Of the joint gated RBM.
+
+    Attributes:
+        factors: of the three-way weights; 0 keeps the full tensor.
+        split: how many of a case's values are the first layer; 0 takes half of them.
+    """
+
+    hidden: int = within(32, 1)
+    factors: int = within(64, 0)
+    split: int = within(0, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
 class EitherOptions(StaticOptions):
     """For binary or real data. `auto` is binary if all values are 0 or 1."""
 
