@@ -1,7 +1,8 @@
-"""The static models as scikit-learn estimators."""
+"""The static models and the models of motion as scikit-learn estimators."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from inspect import Parameter, signature
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import (
@@ -11,14 +12,49 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 
 from boltzdyn import registry
 from boltzdyn.core.loading import create
+from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError
+from boltzdyn_kernels.portable import Array
 
 __all__ = ["BoltzmannClassifier", "BoltzmannTransformer"]
+
+Kind = TypeVar("Kind", bound=type)
+REFERENCE_CASES = 100  # of the training data, from which log Z is estimated
+
+
+def _models(call: str) -> dict[str, registry.ModelEntry]:
+    able = registry.models().items()
+    return {name: entry for name, entry in able if call in entry.can and entry.form != "memories"}
+
+
+def _with_options(call: str) -> Callable[[Kind], Kind]:
+    """List the options of all models that answer a call in the signature, which sklearn reads."""
+
+    def decorate(kind: Kind) -> Kind:
+        constructor, models = kind.__init__, _models(call)  # type: ignore[misc]
+        *own, _ = signature(constructor).parameters.values()
+        rules = (
+            registry.find_rule(rule, name) for name in models for rule in registry.rules_for(name)
+        )
+        names = {name for entry in (*models.values(), *rules) for name in entry.options.names()}
+        options = sorted(names - {parameter.name for parameter in own})
+        more = [Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in options]
+        constructor.__signature__ = signature(constructor).replace(parameters=[*own, *more])
+        kind._option_names = options  # type: ignore[attr-defined]
+        return kind
+
+    return decorate
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -27,39 +63,76 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     rule: str | None
     training: Mapping[str, Any] | None
     random_state: Any
+    _option_names: list[str]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
         return tags
 
-    def _fit(self, call: str, cases: np.ndarray, **labels: np.ndarray) -> None:
-        able = [
-            name
-            for name in registry.models_that_can(call)
-            if registry.models()[name].form == "static"
-        ]
-        if self.model not in able:
+    def _keep(self, given: Mapping[str, Any]) -> None:
+        if unknown := sorted(given.keys() - {*self._option_names}):
+            raise TypeError(f"{type(self).__name__} has no parameter {unknown[0]!r}.")
+        for name in self._option_names:
+            setattr(self, name, given.get(name))
+
+    def _entry(self, call: str) -> registry.ModelEntry:
+        if self.model not in (able := _models(call)):
             raise InputError(
                 f"model cannot be {self.model!r} here. Choose from: {', '.join(able)}."
             )
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        training = {"seed": seed, "progress": False, **(self.training or {}), **labels}
-        self.model_ = create(self.model, **(self.options or {})).fit(cases, self.rule, **training)
+        return able[self.model]
 
-    def _checked(self, cases: Any) -> Any:
-        check_is_fitted(self)
-        return validate_data(self, cases, reset=False, ensure_all_finite="allow-nan")
+    def _fit(self, call: str, data: Array | Trajectories, **labels: Any) -> None:
+        entry, seed = self._entry(call), int(check_random_state(self.random_state).randint(2**31))
+        options, training = dict(self.options or {}), {"seed": seed, "progress": False}
+        training |= self.training or {}
+        for name in self._option_names:
+            if (value := getattr(self, name)) is not None:
+                (options if name in entry.options.names() else training)[name] = value
+        if entry.form == "recordings":
+            data = _as_trajectories(data)
+        self.model_ = create(self.model, **options).fit(data, self.rule, **training | labels)
+
+    def _data(self, X: Any, reset: bool = False) -> Array | Trajectories:
+        """An array of rows, or `Trajectories` if X holds sequences."""
+        if not reset:
+            check_is_fitted(self, "model_")
+        if not _holds_sequences(X):
+            return np.asarray(validate_data(self, X, reset=reset, ensure_all_finite="allow-nan"))
+        pieces = (own if np.ndim(own) > 1 else np.reshape(own, (-1, 1)) for own in X)
+        checked = (
+            validate_data(self, own, reset=reset and not index, ensure_all_finite="allow-nan")
+            for index, own in enumerate(pieces)
+        )
+        return Trajectories([*checked])
 
 
+@_with_options("transform")
 class BoltzmannTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):  # type: ignore[misc]
-    """Turns cases into the means of a static model's hidden units.
+    """Turns rows or sequences into a model's features, and scores how likely they are.
+
+    X is an array of rows, or a list of sequences of shape (steps, columns). A model with a window
+    or a history reads an array as one sequence, and rows before its first feature repeat that one.
 
     Args:
-        model: its name. `options` go to `boltzdyn.create`; `rule` and `training` go to its `fit`.
+        model: the name of a static model or of a model of motion.
+        options: go to `boltzdyn.create`.
+        rule, training: go to the model's `fit`.
+        random_state: decides its seed.
+        pooling: makes one row of each sequence's features: their `mean`, or the `last`. With None
+            the result is a list of sequences.
+        **parameters: any option of the model or of its rule, such as `hidden` or `epochs`. None
+            leaves it to `options`, `training` or the default.
 
     Attributes:
         model_: the trained boltzdyn model.
+
+    Example:
+        >>> from boltzdyn.sklearn import BoltzmannTransformer
+        >>> sequences = np.random.default_rng(0).normal(size=(5, 20, 2))
+        >>> BoltzmannTransformer(hidden=3, window=4, epochs=2).fit_transform(sequences).shape
+        (5, 3)
     """
 
     def __init__(
@@ -69,9 +142,13 @@ class BoltzmannTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _E
         rule: str | None = None,
         training: Mapping[str, Any] | None = None,
         random_state: Any = 0,
+        *,
+        pooling: str | None = "mean",
+        **parameters: Any,
     ) -> None:
         self.model, self.options, self.rule = model, options, rule
-        self.training, self.random_state = training, random_state
+        self.training, self.random_state, self.pooling = training, random_state, pooling
+        self._keep(parameters)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -79,23 +156,88 @@ class BoltzmannTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _E
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        cases = validate_data(self, X, ensure_all_finite="allow-nan")
-        self._fit("transform", cases)
-        self._n_features_out = self.model_.transform(cases[: self.model_.options.window]).shape[1]
+        """Train the model. Only a static classifier's features need y."""
+        if self.pooling not in ("mean", "last", None):
+            raise InputError(f"pooling must be 'mean', 'last' or None, not {self.pooling!r}.")
+        data, entry = self._data(X, reset=True), self._entry("transform")
+        is_static = entry.form == "static"
+        self._fit("transform", data, **{"labels": y} if is_static and entry.labels else {})
+        some, self._log_partition = _as_trajectories(data), None
+        if is_static:
+            some = self._reference = _windows(some, self.model_.options.window)
+        self._n_features_out = self.model_.transform(some)[0].shape[1]
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
-        cases = self._checked(X)
-        return np.asarray(self.model_.transform(cases), np.float32)
+    def transform(self, X: Any) -> Any:
+        """The features of each row or sequence."""
+        data = self._data(X)
+        pieces = [own.astype(np.float32) for own in self.model_.transform(_as_trajectories(data))]
+        if not isinstance(data, Trajectories):
+            return _padded(pieces[0])
+        if self.pooling is None:
+            return [*map(_padded, pieces)]
+        defined = (own[_defined(own)] for own in pieces)
+        return np.stack([own[-1] if self.pooling == "last" else own.mean(0) for own in defined])
+
+    @available_if(lambda self: self.model in _models("log_likelihood"))  # type: ignore[untyped-decorator]
+    def score_samples(self, X: Any) -> Array:
+        """The log-likelihood of each row, or its mean over the steps of each sequence.
+
+        A static model scores a case with gaps as it fills it, and rounds values to binary units.
+        """
+        data = self._data(X)
+        pieces = self._log_likelihoods(_as_trajectories(data))
+        if not isinstance(data, Trajectories):
+            return _padded(pieces[0]).astype(np.float32)
+        return np.array([own[_defined(own)].mean() for own in pieces], np.float32)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The mean log-likelihood, by the model's default estimator."""
-        cases = self._checked(X)
-        return float(self.model_.log_likelihood(cases).mean)
+        """The mean log-likelihood of a row."""
+        pieces = self._log_likelihoods(_as_trajectories(self._data(X)))
+        return float(np.concatenate([own[_defined(own)] for own in pieces]).mean())
+
+    def _log_likelihoods(self, data: Trajectories) -> list[Array]:
+        score = self.model_.log_likelihood
+        if self.model_.entry.form != "static":
+            return list(score(data).values)
+        if self._log_partition is None:  # once, so that a score does not depend on its company
+            reference = self._whole(self._reference)
+            self._log_partition = (
+                score(reference, method="unnormalised").mean - score(reference).mean
+            )
+        # As arrays, in which a column that was constant counts as any other.
+        whole, window = self._whole(data).states, self.model_.options.window
+        lengths = np.cumsum([len(own) for own in whole])[:-1]
+        values = score(np.concatenate(whole), method="unnormalised").values - self._log_partition
+        return [
+            np.where(np.arange(len(own)) < window - 1, np.nan, own)
+            for own in np.split(values, lengths)
+        ]
+
+    def _whole(self, data: Trajectories) -> Trajectories:
+        if min(map(len, data.states)) < (window := self.model_.options.window):
+            raise InputError(f"Every sequence needs the {window} rows of a window.")
+        has_gaps = any(np.isnan(own).any() for own in data.states)
+        pieces = self.model_.fill(data) if has_gaps else data.states
+        return Trajectories(
+            [own.round() if self.model_.schema.is_binary else own for own in pieces]
+        )
 
 
+@_with_options("classify")
 class BoltzmannClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    """A `drbm` or an `hdrbm`, with the arguments of `BoltzmannTransformer`."""
+    """Gives each row or each sequence a label.
+
+    Args:
+        model: any that can `classify`. A model of motion needs X to be a list of sequences.
+        options, rule, training, random_state, **parameters: as for `BoltzmannTransformer`.
+
+    Example:
+        >>> from boltzdyn.sklearn import BoltzmannClassifier
+        >>> rows = np.random.default_rng(0).normal(size=(40, 2))
+        >>> BoltzmannClassifier(hidden=3, epochs=2).fit(rows, rows[:, 0] > 0).predict(rows).shape
+        (40,)
+    """
 
     def __init__(
         self,
@@ -104,23 +246,78 @@ class BoltzmannClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         rule: str | None = None,
         training: Mapping[str, Any] | None = None,
         random_state: Any = 0,
+        **parameters: Any,
     ) -> None:
         self.model, self.options, self.rule = model, options, rule
         self.training, self.random_state = training, random_state
+        self._keep(parameters)
 
     def fit(self, X: Any, y: Any) -> Self:
-        cases, labels = validate_data(self, X, y, ensure_all_finite="allow-nan")
+        """Train the model on a label for each row or sequence."""
+        if _holds_sequences(X):
+            check_consistent_length(X, labels := column_or_1d(y))
+            data = self._data(X, reset=True)
+        else:
+            data, labels = validate_data(self, X, y, ensure_all_finite="allow-nan")
         check_classification_targets(labels)
         self.classes_, numbers = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y holds 1 class, and a classifier needs at least two.")
-        self._fit("classify", cases, labels=numbers)
+        self._fit("classify", self._suitable(data), labels=numbers.tolist())
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        cases = self._checked(X)
-        return np.asarray(self.model_.classify(cases, probabilities=True), np.float32)
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each of `classes_`."""
+        data = self._suitable(self._data(X))
+        found = self.model_.classify(data, probabilities=True)
+        return np.asarray(found[:, np.argsort(self.model_.classes)], np.float32)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any) -> Array:
+        """The likeliest label of each row or sequence."""
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
+
+    def _suitable(self, data: Array | Trajectories) -> Array | Trajectories:
+        if self._entry("classify").form != "static" and not isinstance(data, Trajectories):
+            raise InputError(
+                f"{self.model} classifies sequences. Give X as a list of (steps, columns) arrays."
+            )
+        return data
+
+
+def _holds_sequences(X: Any) -> bool:
+    """Tables in a list or along a first axis, or else flat series of unequal lengths."""
+    if isinstance(X, np.ndarray) and not (X.ndim == 1 and X.dtype == object):
+        return X.ndim == 3
+    if not isinstance(X, list | tuple | np.ndarray) or not len(X):
+        return False
+    shapes = {np.shape(own) for own in X}
+    return all(shapes) and (len(shapes) > 1 or len(next(iter(shapes))) == 2)
+
+
+def _as_trajectories(data: Array | Trajectories) -> Trajectories:
+    return data if isinstance(data, Trajectories) else Trajectories([data])
+
+
+def _windows(data: Trajectories, window: int) -> Trajectories:
+    """Some from all over the data, each as a trajectory."""
+    counts = np.array([max(len(own) - window + 1, 0) for own in data.states])
+    chosen = np.random.Generator(np.random.Philox(0)).permutation(counts.sum())[:REFERENCE_CASES]
+    owners = np.searchsorted(counts.cumsum(), chosen, side="right")
+    starts = zip(owners, chosen - (counts.cumsum() - counts)[owners], strict=True)
+    return Trajectories([data.states[own][start : start + window].copy() for own, start in starts])
+
+
+def _defined(values: Array) -> Array:
+    """The numbers of a sequence's rows that have a result."""
+    if not len(rows := np.flatnonzero(~np.isnan(values).reshape(len(values), -1).any(axis=1))):
+        raise InputError("A sequence is shorter than the model's window or history needs.")
+    return rows
+
+
+def _padded(values: Array) -> Array:
+    """A row without a result gets the last one before it, or else the first."""
+    rows = _defined(values)
+    return np.asarray(
+        values[rows[(np.searchsorted(rows, range(len(values)), "right") - 1).clip(0)]]
+    )

@@ -4,15 +4,20 @@ from itertools import pairwise
 
 import numpy as np
 
+from boltzdyn.energy.arrays import packed
 from boltzdyn.energy.parameters import Parameter
 from boltzdyn.energy.stack import Stack
 from boltzdyn.errors import InputError
+from boltzdyn.models.sequence.belief import pretrain
 from boltzdyn.models.sequence.builder import SILENT, Builder
 from boltzdyn.models.sequence.coordinates import MOST_REGRESSED
 from boltzdyn.models.sequence.drivers import Perceptron
 from boltzdyn.models.sequence.model import SequenceModel
 from boltzdyn.models.sequence.network import TemporalRbm
 from boltzdyn.models.sequence.segments import Timeline
+from boltzdyn.training.phases import Training
+
+PRETRAINING_CASES = 20_000
 
 
 class Arx(SequenceModel):
@@ -48,6 +53,14 @@ class Narx(SequenceModel):
     @property
     def _is_linear(self) -> bool:
         return not self.options.hidden
+
+    def _pretrain(self, network: TemporalRbm, timeline: Timeline, training: Training) -> None:
+        if epochs := self.options.pretraining_epochs:
+            segments = timeline.some(timeline.cuts(1, 1, 0), PRETRAINING_CASES)
+            contexts = network.coordinates.whiten(packed(segments.contexts(segments.states)[0]))
+            (perceptron,) = (own for own in network.drivers if isinstance(own, Perceptron))
+            are_bits = self.schema.is_binary and not self.schema.action_size
+            pretrain(perceptron, contexts, are_bits, training, epochs)
 
     def _build(self, builder: Builder) -> TemporalRbm:
         sizes = builder.context, *self.options.hidden

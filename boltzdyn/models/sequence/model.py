@@ -128,6 +128,8 @@ class SequenceModel(MotionModel):
             return
         read = (a for d in (sets.data, sets.validation) if d for a in d.states + (d.actions or []))
         training.identify(lambda: {"data": fingerprint(read), "labels": sets.data.labels})
+        if not start:
+            self._pretrain(network, timelines["data"], training)
         monitor = timelines.get("monitor")
         measure = partial(self._monitor, network, monitor) if monitor else dict
         phases.run(training, network, timelines["data"], timelines.get("validation"), measure)
@@ -239,6 +241,9 @@ class SequenceModel(MotionModel):
             network.backend.write(visible.centre.values, [self.schema.states.scaler.mean])
             visible.fit_bias()
         network.constrain()
+
+    def _pretrain(self, network: TemporalRbm, timeline: Timeline, training: Training) -> None:
+        """Any phases of its own that come before the rule's."""
 
     def _monitor(self, network: TemporalRbm, data: Timeline) -> dict[str, float]:
         forecaster, scaler = self._forecaster(data.backend, 0, network), self.schema.states.scaler

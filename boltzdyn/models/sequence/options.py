@@ -28,6 +28,7 @@ class ArxOptions(HistoryOptions):
 class PerceptronOptions(SequenceOptions):
     history: int = within(2, 1)
     hidden: tuple[int, ...] = counts(64, 64)
+    pretraining_epochs: int = within(0, 0)  # of each layer as an RBM, which makes it a DBN
 
 
 @dataclass(frozen=True, kw_only=True)

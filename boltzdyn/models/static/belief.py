@@ -1,6 +1,7 @@
 """Stacks of RBMs that are trained one at a time (the review's sections 3.1.1 and 4.3)."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,16 +12,20 @@ from boltzdyn.energy.units import Binary
 from boltzdyn.errors import InputError
 from boltzdyn.models.static import scoring
 from boltzdyn.models.static.cases import Cases
+from boltzdyn.models.static.deep import pretraining
 from boltzdyn.models.static.machines.belief import BeliefNetwork
 from boltzdyn.models.static.machines.noisy import NoisySigmoid
 from boltzdyn.models.static.model import StaticModel
+from boltzdyn.models.static.modes import find_modes
 from boltzdyn.models.static.options import LikelihoodOptions
 from boltzdyn.models.static.phases import Phases
 from boltzdyn.models.static.posterior import Posterior
 from boltzdyn.models.static.rbm import restricted
+from boltzdyn.models.static.rules.wake_sleep import UpDown
 from boltzdyn_kernels.draws import Draws
 from boltzdyn_kernels.portable import Array
 
+RECOGNITION = "recognition_"
 REFINING_RATE_SCALE = (
     0.2  # of a layer that starts from trained weights, which full steps would undo
 )
@@ -78,6 +83,37 @@ class Dbn(GreedyStack):
         )
         return restricted(store, visible, Binary(store, "hidden", self.options.hidden[index]))
 
+    def _build(self, store: ParameterStore) -> BeliefNetwork:
+        machines = super()._build(store).machines
+        belows = [None, *machines][: len(machines) - 1] if self._is_untied(store) else []
+        recognisers = [
+            self._layer(store.within(f"{RECOGNITION}layer{index + 1}_"), index, below)
+            for index, below in enumerate(belows)
+        ]
+        return BeliefNetwork(machines, recognisers)
+
+    def _fit(self, phases: Phases) -> None:
+        """Fine-tuned layers are no RBMs any more, so a warm start of those only fine-tunes."""
+        sets, depth = (phases.data, phases.validation, phases.monitor), len(self.options.hidden)
+        if f"{RECOGNITION}layer1_weights" not in phases.arrays:
+            super()._fit(phases)
+        if not self.options.fine_tuning_epochs or depth == 1:
+            return
+        lower = tuple(f"layer{number}_" for number in range(1, depth))
+        tied = {RECOGNITION + n: a for n, a in phases.arrays.items() if n.startswith(lower)}
+        network = self._build(phases.store(tied | phases.arrays))
+        options = pretraining(phases.training.options, self.options.fine_tuning_epochs)
+        rate = REFINING_RATE_SCALE * options.learning_rate
+        options = replace(options, learning_rate=rate, patience=phases.training.options.patience)
+        phases.data, phases.validation, phases.monitor = sets
+        phases.measure = lambda _, cases: _round_trip(network, cases)
+        phases.train(network.machines[0], rule := UpDown(options, network), "fine-tuning")
+        phases.modes = find_modes(network.machines[-1], rule.arrays["chains"])
+
+    @staticmethod
+    def _is_untied(store: ParameterStore) -> bool:
+        return store.has(f"{RECOGNITION}layer1_weights")
+
     def _start(self, phases: Phases, index: int) -> dict[str, Array]:
         """The RBM below upside down, if it fits: the bound then starts at that RBM's likelihood."""
         sizes = self._size, *self.options.hidden
@@ -107,6 +143,14 @@ class Dbn(GreedyStack):
         partitions = scoring.log_partitions(top, starts, draws, options, self._modes)
         values = scoring.over(cases, lambda chunk: machine.log_weight(chunk, draws))
         return scoring.LogWeights(values, partitions, is_bound=True)
+
+
+def _round_trip(network: BeliefNetwork, cases: Array) -> dict[str, float]:
+    """The error of a pass up to the top RBM and down again."""
+    draws = Draws.seeded(network.machines[0].backend, 0)
+    echo = network.generate(next(network.ascents(cases, draws))[0], draws)
+    error = float(((echo - cases) ** 2).sum()) / len(cases)
+    return {"reconstruction_error": error, "validation_score": error}
 
 
 class DnRbm(GreedyStack):

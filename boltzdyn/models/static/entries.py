@@ -139,7 +139,7 @@ ENTRIES = [
     _model(
         "dbn",
         "belief:Dbn",
-        options.DeepOptions,
+        options.DbnOptions,
         _ALL,
         _generative("Deep belief network", 2006, _EITHER, "binary", "rbm"),
     ),

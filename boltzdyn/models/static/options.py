@@ -93,6 +93,11 @@ class DeepOptions(WhiteningOptions, EitherOptions, LayersOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DbnOptions(DeepOptions):
+    fine_tuning_epochs: int = within(0, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
 class DbmOptions(DeepOptions):
     pretraining_epochs: int = within(0, 0)
 

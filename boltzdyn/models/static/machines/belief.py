@@ -18,12 +18,21 @@ UNPOOLING_SWEEPS = 10
 
 @dataclass
 class BeliefNetwork:
-    """The visible units of each RBM are the hidden units, or their pools, of the one before."""
+    """The visible units of each RBM are the hidden units, or their pools, of the one before.
+
+    Attributes:
+        recognisers: after fine-tuning, the RBMs that take the lower ones' places on the way up.
+    """
 
     machines: Sequence[Stack]
+    recognisers: Sequence[Stack] = ()
+
+    @property
+    def upward(self) -> list[Stack]:
+        return [*self.recognisers, *self.machines[len(self.recognisers) :]]
 
     def features(self, data: Array) -> Array:
-        for machine in self.machines:
+        for machine in self.upward:
             data = machine.features(data)
         return data
 
@@ -57,7 +66,7 @@ class BeliefNetwork:
         first, *upper = self.machines
         cuts = np.cumsum([first.width, *(machine.resting_width for machine in upper)])[:-1]
         (below, *above), hidden = map(packed, np.split(states, cuts.tolist(), axis=1)), []
-        for index, machine in enumerate(self.machines):
+        for index, machine in enumerate(self.upward):
             feedback = None
             if index < len(upper) and beta is None:
                 units = upper[index].layers[0]
@@ -73,8 +82,8 @@ class BeliefNetwork:
         """Draws of the top RBM's visible units, each with log p(all below | them) + H(q)."""
         for _ in range(BOUND_SAMPLES):
             states, total = data, self.machines[0].backend.zeros(len(data), 1)
-            for machine in self.machines[:-1]:
-                visible, probabilities = machine.layers[0], machine.features(states)
+            for machine, upward in zip(self.machines[:-1], self.upward, strict=False):
+                visible, probabilities = machine.layers[0], upward.features(states)
                 hidden = draws.binary(probabilities)
                 inputs = machine.inputs(0, {1: hidden})
                 total += row_sums(visible.to_above(states) * inputs) - visible.energy(states)
