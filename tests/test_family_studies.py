@@ -161,7 +161,7 @@ def test_a_common_option_of_narx_is_not_taken_for_mlps(tmp_path):
         ("ecg", "last-frame", "axes one-step step-likelihood free-run"),
         ("ecg", "io-trbm", "axes one-step step-likelihood free-run long-run"),
         ("ecg", "linear-gaussian", "axes one-step step-likelihood free-run equation"),
-        ("mnist", "rbm", "case-likelihood pseudo-likelihood filling gallery"),
+        ("mnist", "rbm", "case-likelihood pseudo-likelihood filling case-probe gallery"),
         ("mnist", "logistic", "classification"),
         ("patterns", "hopfield", "recall"),
     ],

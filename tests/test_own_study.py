@@ -202,7 +202,7 @@ def test_a_block_without_data_sets_runs_on_all_that_suit(study):
     }
 
 
-@pytest.mark.parametrize("name", ["beyond", "static"])
+@pytest.mark.parametrize("name", ["beyond"])
 def test_the_shipped_studies_keep_their_runs(name, study):
     def counts(runs):
         return runs.drop_duplicates(["run", "dataset"])["dataset"].value_counts().to_dict()

@@ -44,6 +44,10 @@ def test_the_default_rule_keeps_modes_in_their_shares(name, random):
     )
     assert_allclose(np.bincount(mine.argmin(1)) / 800, SHARES, atol=0.1)
     assert mine.min(1).mean() < 2 * theirs.min(1).mean()
+    exact, found = (
+        model.log_likelihood(data, method=m, steps=16) for m in ("exact", "reverse-ais")
+    )
+    assert exact.mean - 1 < found.mean <= found.optimistic.mean < exact.mean + 0.3
 
 
 @pytest.mark.parametrize("real", [0, 3])

@@ -34,14 +34,14 @@ def annealed(
     model: Machine, draws: Draws, chains: int, steps: int, move: Move | None = None
 ) -> Estimate:
     logs, _ = annealing(model, model.start(chains, draws), draws, schedule(steps), move)
-    return importance_estimate(model, logs)
+    return log_mean(model.base_log_partition() + logs)
 
 
-def importance_estimate(model: Machine, logs: Array) -> Estimate:
-    """From the log weights of chains that began at the base."""
+def log_mean(logs: Array) -> Estimate:
+    """Of importance weights, from their logs."""
     weights = np.exp(logs - logs.max())
     stderr = weights.std(ddof=1) / weights.mean() / math.sqrt(len(logs))
-    return Estimate(model.base_log_partition() + logs.max() + math.log(weights.mean()), stderr)
+    return Estimate(logs.max() + math.log(weights.mean()), stderr)
 
 
 def reverse_annealed(

@@ -55,6 +55,13 @@ def _control(task: str, module: str, metrics: str) -> EvaluatorEntry:
     return _evaluator("control", f"control-{task}", module, "track", metrics=metrics, **declared)
 
 
+def _has_labels_to_probe(run: RunTraits) -> bool:
+    """Whether its data is a set of labelled cases, whose labels the model has not seen."""
+    source = named(DatasetEntry).get(run.settings["source"])
+    is_labelled = source is not None and source.labels and source.independent
+    return is_labelled and run.settings.get("probe", False) and not run.model.labels
+
+
 def _has_pseudo_likelihood(run: RunTraits) -> bool:
     """A DBN offers that free energy to its rules a layer at a time, and has none as a whole."""
     return BITS in run.model.offers and run.model.name != "dbn"
@@ -183,6 +190,13 @@ ENTRIES = [
         when=_has_pseudo_likelihood,
     ),
     _static("filling", "filling", "fill", metrics="fill_error"),
+    _static(
+        "case-probe",
+        "probe",
+        "transform",
+        metrics="probe_error_percent noisy_probe_error_percent",
+        when=_has_labels_to_probe,
+    ),
     _static("gallery", "gallery", "sample"),
     _static("recall", "recall", "recall", metrics="overlap load", form="memories"),
 ]

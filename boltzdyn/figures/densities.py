@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from boltzdyn.figures import costs
+from boltzdyn.figures import costs, ranks
 from boltzdyn.figures.numbers import Cell, Numbers
 from boltzdyn.figures.pictures import BAND, Picture, few_ticks, panels, style
 from boltzdyn.figures.tables import Table, TableEntry, measured, plain, written
@@ -54,6 +54,22 @@ def chosen(numbers: Numbers) -> list[Cell]:
     return [max(cells, key=lambda cell: (merit(cell), cell.is_chosen)) for cells in groups.values()]
 
 
+def places(numbers: Numbers) -> dict[str, str]:
+    """Each setting's rank on its data set, by its first run. Classifiers are ranked apart."""
+    groups: dict[tuple[str, bool], list[Cell]] = {}
+    for cell in numbers.cells_of("static"):
+        if (classifies := cell.has("label_error_percent")) or cell.has("log_likelihood"):
+            groups.setdefault((cell["dataset"], classifies), []).append(cell)
+    found: dict[str, str] = {}
+    for (_, classifies), cells in groups.items():
+        merits = [
+            -np.asarray(cell.values("label_error_percent")) if classifies else likelihoods(cell)
+            for cell in cells
+        ]
+        found |= zip((cell.runs[0] for cell in cells), ranks.ranks(cells, merits), strict=True)
+    return {run: place for run, place in found.items() if place}
+
+
 def table(numbers: Numbers) -> Table:
     keys = ["dataset", "model", "rule", "variant"]
     columns = ["chosen", "estimator", "validation", "log-likelihood", "by AIS", "pseudo-likelihood"]
@@ -63,6 +79,8 @@ def table(numbers: Numbers) -> Table:
         "AIS high; a bound is variational. The chosen setting of each model is its best on "
         "validation data. The fill error is the mean square on a hidden quarter of the values."
     )
+    if ranked := places(numbers):
+        columns, note = ["rank", *columns], f"{note} Over seeds, ± is their deviation. {ranks.NOTE}"
     result, best = Table("Static models", keys + columns, len(keys), note=note), chosen(numbers)
     order = [*numbers.study["datasets"]]
     for cell in sorted(numbers.cells_of("static"), key=lambda cell: order.index(cell["dataset"])):
@@ -74,6 +92,7 @@ def table(numbers: Numbers) -> Table:
         result.rows.append(
             [
                 *(plain(cell[key]) for key in keys),
+                *[plain(ranked.get(cell.runs[0], ""), cell)] * bool(ranked),
                 plain("yes" if any(cell.runs == other.runs for other in best) else "", cell),
                 plain(method or "", cell),
                 plain(f"{held_out:.2f}" if math.isfinite(held_out) else "", cell),

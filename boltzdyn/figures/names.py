@@ -34,6 +34,8 @@ METRICS = {
     "pseudo_likelihood": "pseudo-likelihood",
     "scored_steps": "steps scored",
     "label_error_percent": "label error %",
+    "probe_error_percent": "probe error %",
+    "noisy_probe_error_percent": "probe error under noise %",
     "fill_error": "fill error",
     "late_motion": "late motion",
     "late_rhythm": "late rhythm",

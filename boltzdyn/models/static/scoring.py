@@ -22,6 +22,7 @@ from boltzdyn_kernels.portable import Array
 # Operations of an exact sum: after every epoch, when `auto` chooses it, and when it is asked for.
 CHEAP, QUICK, BEARABLE = 2**23, 2**31, 2**37
 SETTLED = 0.05  # the gap between AIS and its reverse, as a share of the likelihood; at least 1 nat
+DIRECT_DRAWS = 20  # from the mixture of the modes, for each chain
 OUTLYING = 10  # interquartile ranges of the free energy
 
 
@@ -102,7 +103,12 @@ def log_partitions(
     move = Jumps(model, find_modes(model, states)).move if can_jump(model) else None
     base = model.start(options.chains, draws)
     logs, ends = partition.annealing(model, base, draws, partition.schedule(steps), move)
-    forward = partition.importance_estimate(model, logs)
+    forward = partition.log_mean(model.base_log_partition() + logs)
+    if modes:  # a nearer base, from which a model of a few plain modes needs no annealing at all
+        jumps = Jumps(model, modes)
+        drawn = (jumps.start(options.chains, draws) for _ in range(DIRECT_DRAWS))
+        direct = partition.log_mean(np.concatenate([_log_ratios(model, modes, s) for s in drawn]))
+        forward = max(forward, direct, key=lambda estimate: estimate.value)
     if method == "ais":
         return {"ais": forward}
     states = np.concatenate([states, _resampled(model, ends, logs, len(data) // 2)])
@@ -110,11 +116,13 @@ def log_partitions(
     trials = -partition.annealing(model, states, draws, betas, move)[0]
     starts = _resampled(model, states, trials, options.chains)
     reverse = partition.reverse_annealed(model, starts, draws, steps, move)
-    if modes:  # a nearer base, from which a model of a few plain modes needs no annealing at all
+    if modes:
         starts = _resampled(model, states, _log_ratios(model, modes, states), options.chains)
         logs = _log_ratios(model, modes, model.sweeps(starts, draws, steps // 16 + 1))
-        if logs.mean() + logs.std() < reverse.value:
-            reverse = Estimate(logs.mean(), logs.std(ddof=1) / math.sqrt(len(logs)))
+        # What N draws have missed has a share of about 1/N of the mixture at most.
+        missed = logs.mean() + logs.std() - math.log(DIRECT_DRAWS * options.chains)
+        if (value := float(np.logaddexp(forward.value + forward.stderr, missed))) < reverse.value:
+            reverse = Estimate(value, forward.stderr)
     return {"reverse-ais": reverse, "ais": forward}
 
 
