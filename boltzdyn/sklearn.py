@@ -47,7 +47,8 @@ def _with_options(call: str) -> Callable[[Kind], Kind]:
         rules = (
             registry.find_rule(rule, name) for name in models for rule in registry.rules_for(name)
         )
-        names = {name for entry in (*models.values(), *rules) for name in entry.options.names()}
+        kinds = [entry.options for entry in models.values()] + [rule.options for rule in rules]
+        names = {name for own in kinds for name in own.names()}
         options = sorted(names - {parameter.name for parameter in own})
         more = [Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in options]
         constructor.__signature__ = signature(constructor).replace(parameters=[*own, *more])
@@ -85,8 +86,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, call: str, data: Array | Trajectories, **labels: Any) -> None:
         entry, seed = self._entry(call), int(check_random_state(self.random_state).randint(2**31))
-        options, training = dict(self.options or {}), {"seed": seed, "progress": False}
-        training |= self.training or {}
+        options = dict(self.options or {})
+        training: dict[str, Any] = {"seed": seed, "progress": False, **(self.training or {})}
         for name in self._option_names:
             if (value := getattr(self, name)) is not None:
                 (options if name in entry.options.names() else training)[name] = value
@@ -134,6 +135,8 @@ class BoltzmannTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _E
         >>> BoltzmannTransformer(hidden=3, window=4, epochs=2).fit_transform(sequences).shape
         (5, 3)
     """
+
+    _log_partition: float | None
 
     def __init__(
         self,
