@@ -81,7 +81,7 @@ def table(
                 plain(_unit(plant)),
                 _figures(plant.model, plant.metric),
                 _figures(plant.arx, plant.metric),
-                plain(plant.arx["history"], plant.arx),
+                plain(int(plant.arx["history"]), plant.arx),
                 plain(f"{plant.ratio:.3g}", plant.model, plant.arx),
                 measured(plant.model, "free_run_coverage", 3),
                 measured(plant.model, "train_seconds", 0),
