@@ -1,0 +1,1 @@
+"""A conditional RBM whose context is a learned state, for identifying plants."""

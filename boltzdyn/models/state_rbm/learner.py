@@ -1,0 +1,195 @@
+"""One network as it is trained: its linear start, its hidden units, and runs of any length."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from boltzdyn.models.state_rbm.levenberg import LevenbergMarquardt, Prior, fitted_starts
+from boltzdyn.models.state_rbm.network import Network
+from boltzdyn.models.state_rbm.records import Records, Segments
+from boltzdyn.models.state_rbm.subspace import Subspace, stabilised
+from boltzdyn_kernels.portable import Array
+
+LINEAR_COST, LINEAR_STEPS = 0.3, 15
+SHORT_RUNS = 40, 160  # rows; a fit to these is less often caught in a poor minimum
+GUESSES = 8
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What a network is trained for.
+
+    Attributes:
+        horizon: the rows of a free run; 0 for whole recordings, and 1 for one-step predictions.
+        weight_cost: the precision of the prior on the hidden units' weights.
+        integrators: how many of the first states are fixed to sum an input.
+    """
+
+    horizon: int = 0
+    weight_cost: float = 1.0
+    integrators: int = 0
+
+
+@dataclass(frozen=True)
+class Learner:
+    """Every method gives a new one.
+
+    Attributes:
+        starts, states: of the `segments`, and of all their rows.
+        damping: where Levenberg-Marquardt left off, or 0.
+        work: the sum, over its steps so far, of their `cost`.
+    """
+
+    network: Network
+    objective: Objective
+    segments: Segments
+    starts: Array
+    states: Array
+    damping: float = 0.0
+    work: float = 0.0
+
+    @classmethod
+    def of(
+        cls, network: Network, objective: Objective, segments: Segments, guesses: Array | None = None
+    ) -> Self:
+        guesses = np.zeros((1, network.order)) if guesses is None else guesses
+        starts = fitted_starts(network, segments, guesses)
+        return cls(network, objective, segments, starts, network.run(segments, starts).states)
+
+    @classmethod
+    def linear(
+        cls, subspace: Subspace, order: int, objective: Objective, most_rows: int
+    ) -> "Learner":
+        """From the subspace estimate, through ever longer runs."""
+        records, network = subspace.segments.records, subspace.network(order)
+        if objective.horizon == 1:
+            learner = cls.of(network, objective, records.segments(0, most_rows))
+            return learner.trained(LINEAR_STEPS).whitened()
+        short = min(objective.horizon or most_rows, SHORT_RUNS[-1])
+        learner = cls.of(stabilised(network), objective, records.segments(short, most_rows))
+        learner = learner.trained(LINEAR_STEPS)
+        if not objective.horizon:
+            learner = replace(learner, network=stabilised(learner.network))
+        return learner.on(records, most_rows).trained(LINEAR_STEPS).whitened()
+
+    @classmethod
+    def integrating(
+        cls,
+        records: Records,
+        zeros: Mapping[int, float],
+        order: int,
+        objective: Objective,
+        most_rows: int,
+    ) -> "Learner":
+        """With a state that sums each of some inputs, from the value that stands for none of it."""
+        columns, levels = list(zeros), np.array(list(zeros.values()))
+        steps = [own[:, columns] - levels for own in records.inputs]
+        sums = [own.cumsum(axis=0) - own for own in steps]
+        centre, size = np.concatenate(sums).mean(axis=0), np.concatenate(sums).std(axis=0) + 1e-9
+        pairs = zip(sums, records.inputs, strict=True)
+        wider = replace(records, inputs=[np.hstack([(s - centre) / size, u]) for s, u in pairs])
+        rest = cls.linear(Subspace(wider, order), order, objective, most_rows)
+
+        count, weights = len(columns), rest.network.weights
+        weights = np.hstack(np.array(np.split(weights, [order, order + count], 1), object)[[1, 0, 2]])
+        summing = np.eye(count, weights.shape[1])
+        summing[range(count), count + order + np.array(columns)] = 1 / size
+        summing[:, -1] = -levels / size
+        gain = np.pad(rest.network.gain, ((count, 0), (0, 0)))
+        states = np.hstack([rest.segments.inputs[:, :count], rest.states])
+        segments = Segments(records, rest.segments.spans)
+        network = Network.linear(np.vstack([summing, weights.astype(float)]), gain)
+        objective = replace(objective, integrators=count)
+        joined = cls(network, objective, segments, states[segments.bounds[:-1]], states)
+        return replace(joined, work=rest.work).on(records, most_rows).whitened()
+
+    @property
+    def guesses(self) -> Array:
+        """States that lie all over those of the training data."""
+        some = self.states[:: max(len(self.states) // 500, 1)].clip(-1e3, 1e3)
+        centres = some[np.linspace(0, len(some) - 1, GUESSES).astype(int)]
+        for _ in range(5):  # of k-means
+            nearest = ((some[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+            shares = nearest == np.arange(GUESSES)[:, None]
+            centres = (shares @ some + 1e-3 * centres) / (shares.sum(axis=1, keepdims=True) + 1e-3)
+        return np.asarray(centres)
+
+    def on(self, records: Records, most_rows: int, horizon: int | None = None) -> Self:
+        """Over other rows of the same trajectories, or in runs of another length."""
+        horizon = self.objective.horizon if horizon is None else horizon
+        bridged = bool(self.objective.integrators and not horizon)
+        segments = records.segments(horizon * (horizon > 1), most_rows, bridged)
+        known = np.full((len(segments.spans), self.network.order), np.nan)
+        owners, firsts = np.array(segments.spans)[:, :2].T
+        for (owner, first, stop), at in zip(self.segments.spans, self.segments.bounds, strict=False):
+            inside = (owners == owner) & (first <= firsts) & (firsts < stop)
+            known[inside] = self.states[at + firsts[inside] - first]
+        if len(new := np.flatnonzero(np.isnan(known[:, 0]))):
+            others = Segments(records, [segments.spans[index] for index in new])
+            known[new] = fitted_starts(self.network, others, self.guesses)
+        states = self.network.run(segments, known).states
+        same = segments.spans == self.segments.spans
+        damping = self.damping * same
+        return replace(self, segments=segments, starts=known, states=states, damping=damping)
+
+    def whitened(self) -> Self:
+        """In states that are uncorrelated, and so are their changes. The slowest come first."""
+        states, fixed, order = self.states, self.objective.integrators, self.network.order
+        centre = states.mean(axis=0)
+        covariance = (states - centre).T @ (states - centre) / len(states)
+        lift = 1e-9 * np.trace(covariance) + 1e-6
+        basis = np.linalg.inv(np.linalg.cholesky(covariance + lift * np.eye(order)))
+        changes = self._changes() @ basis[fixed:].T
+        basis[fixed:] = np.linalg.eigh(changes.T @ changes)[1].T @ basis[fixed:]
+        moved = {"starts": (self.starts - centre) @ basis.T, "states": (states - centre) @ basis.T}
+        return replace(self, network=self.network.in_basis(basis, centre), damping=0.0, **moved)
+
+    def grown(self, units: int, random: np.random.Generator) -> Self:
+        """With more hidden units, each of which bends somewhere within the data."""
+        given, rows = self.network.given - 1, random.integers(len(self.states), size=units)
+        weights = random.normal(size=(units, given)) * random.exponential(size=(units, given))
+        weights *= random.uniform(0.4, 1.2, (units, 1)) / np.linalg.norm(weights, axis=1)[:, None]
+        points = np.hstack([self.states[rows], self.segments.inputs[rows]])
+        new = np.column_stack([weights, -np.sum(weights * points, axis=1)])
+        return replace(self, network=self.network.grown(new), damping=0.0)
+
+    def prior(self) -> Prior:
+        """A state's weights are as small as its changes. Its linear decay is held where it is."""
+        network, order, given = self.network, self.network.order, self.network.given
+        rates = np.sqrt(np.mean(self._changes() ** 2, axis=0)).clip(1e-4, 1)
+        rates[: self.objective.integrators] = 0
+        rows = np.append(rates, np.ones(network.outputs))[:, None]
+        ones, zeros = (network.from_flat(np.full(network.flat.shape, v)) for v in (1.0, 0.0))
+        zeros.weights[:order, :order] = network.weights[:order, :order]
+        scale = replace(ones, weights=ones.weights * rows, gain=ones.gain * (rates > 0)[:, None])
+        cost = network.from_flat(np.full(network.flat.shape, self.objective.weight_cost))
+        cost.weights[:, :given] = cost.gain[:] = LINEAR_COST
+        count = len(network.flat) - network.gain.size * (self.objective.horizon != 1)
+        return Prior(*(own.flat[:count] for own in (zeros, scale, cost)))
+
+    def optimiser(self) -> LevenbergMarquardt:
+        return LevenbergMarquardt(
+            self.network, self.starts, self.segments, self.prior(), self.damping
+        )
+
+    def after(self, done: LevenbergMarquardt, steps: int) -> Self:
+        work = self.work + steps * cost(self.network, len(self.states))
+        reached = done.network, self.objective, self.segments, done.starts, done.run.states
+        return type(self)(*reached, done.damping, work)
+
+    def trained(self, steps: int) -> Self:
+        optimiser = self.optimiser()
+        return self.after(optimiser, optimiser.converge(steps))
+
+    def _changes(self) -> Array:
+        changes = np.delete(np.diff(self.states, axis=0), self.segments.bounds[1:-1] - 1, axis=0)
+        return changes if len(changes) else np.ones((1, self.network.order))
+
+
+def cost(network: Network, rows: int) -> float:
+    """Of one step, in units that take about a second on one core. It is a count, not a timing."""
+    weights, total = len(network.flat), len(network.weights)
+    by_row = 1500 + weights * (network.order * total / 3 + network.outputs * (weights / 12 + 4) + 6)
+    return 1e-9 * (1.5e6 + weights**3 / 8 + rows * by_row)
