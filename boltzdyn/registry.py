@@ -26,6 +26,7 @@ BUILT_IN = (
     "boltzdyn.models.sequence.entries",
     "boltzdyn.models.hopfield.entries",
     "boltzdyn.models.diffusion.entries",
+    "boltzdyn.models.state_rbm.entries",
     "boltzdyn.data.public.entries",
     "boltzdyn.evaluation.entries",
     "boltzdyn.figures.entries",

@@ -1,4 +1,4 @@
-"""The rows that are held out in turn, and the free runs over them by which candidates are judged."""
+"""The rows that are held out in turn, and the free runs over them that judge the candidates."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +20,7 @@ WORST = 3.0  # in deviations of the output; a run that blows up is as bad as tha
 
 
 def held_out_spans(lengths: list[int], outputs: int) -> list[list[Span]]:
-    """For each fold: a quarter of the trajectories if there are many, or else of each one's rows."""
+    """For each fold: a quarter of the trajectories if there are many, or of each one's rows."""
     has_folds = sum(lengths) * outputs <= FEW_VALUES
     if len(lengths) >= MANY_TRAJECTORIES:
         blocks = [[(owner, 0, rows)] for owner, rows in enumerate(lengths)]
@@ -103,7 +103,9 @@ class Fold:
         return committee.free_run(self._warmed(committee), inputs, np.ones(inputs.shape[:2]))
 
     def one_step(self, committee: Committee) -> Prediction:
-        return committee.follow(self._warmed(committee), self.inputs[:, self.warmup :], self.truth)[1]
+        return committee.follow(self._warmed(committee), self.inputs[:, self.warmup :], self.truth)[
+            1
+        ]
 
 
 def column_errors(folds: list[Fold], forecasts: list[Array]) -> Array:

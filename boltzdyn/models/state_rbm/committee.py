@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from boltzdyn_kernels.cpu import state_filter as kernel
 from boltzdyn_kernels.portable import Array
 
 UNDECIDED_ROWS = 60  # after which a member keeps only its best guess of the first state
-ROWS_AT_ONCE = 2**13
+ROWS_AT_ONCE, LOOK_AHEAD = 2**13, 2**11
 STRAY = 10.0  # times the median member's variance, at which another's is capped
 PARTS = "mean", "covariance", "shifts", "evidence"
 
@@ -52,7 +53,10 @@ class Committee(Dynamics):
         return belief | {"inputs": inputs}, self.free_run(belief, inputs[:, None], elapsed)[:, 0]
 
     def observe(self, belief: Belief, states: Array) -> Belief:
-        return self._filtered(belief, belief["inputs"][:, None], states[:, None])[0]
+        return self.filtered(belief, belief["inputs"][:, None], states[:, None])[0]
+
+    def advance(self, belief: Belief, inputs: Array, states: Array) -> Belief:
+        return self.observe(belief | {"inputs": inputs}, states)
 
     def free_run(self, belief: Belief, inputs: Array, elapsed: Array) -> Prediction:
         leaders = _joined([best(own) for own in self.parts(belief)])
@@ -71,7 +75,7 @@ class Committee(Dynamics):
         """Each of some rows' prediction from those before it, and the belief after them."""
         parts = []
         for rows in self.stages(belief, inputs.shape[1]):
-            belief, filtered = self._filtered(belief, inputs[:, rows], states[:, rows])
+            belief, filtered = self.filtered(belief, inputs[:, rows], states[:, rows])
             parts.append(self._prediction(np.stack([own.found for own in filtered], axis=1)))
         means, variances = (np.concatenate(own, axis=1) for own in zip(*parts, strict=True))
         return belief, Prediction(means, variances)
@@ -80,8 +84,24 @@ class Committee(Dynamics):
         """The first member's state after each row of one trajectory."""
         belief, found = self.first_belief(inputs[None]), []
         for rows in self.stages(belief, len(inputs)):
-            belief, (own, *_) = self._filtered(belief, inputs[None, rows], states[None, rows])
+            belief, (own, *_) = self.filtered(belief, inputs[None, rows], states[None, rows])
             found.append(own.states[0, :, : self.members[0].network.order])
+        return np.concatenate(found)
+
+    def smoothed(self, inputs: Array, states: Array) -> Array:
+        """One trajectory's outputs, each given the rows on both sides."""
+        belief, found = self.first_belief(inputs[None]), []
+        for rows in self.stages(belief, len(inputs)):
+            ahead = slice(rows.start, rows.stop + LOOK_AHEAD)
+            delayed, seen = self._delayed(belief, inputs[None, ahead])[0], states[None, ahead]
+            each = []
+            for member, own in zip(self.members, self.parts(belief), strict=True):
+                if own["evidence"].size > 1:  # the rows ahead tell which guess was right
+                    first = delayed[:, :UNDECIDED_ROWS], seen[:, :UNDECIDED_ROWS]
+                    own = best(own, member.filter(own, *first).belief["evidence"])
+                each.append(member.smoothed(own, delayed[0], seen[0])[: rows.stop - rows.start])
+            found.append(self.pooled(np.stack(each)))
+            belief = self.filtered(belief, inputs[None, rows], states[None, rows])[0]
         return np.concatenate(found)
 
     def pooled(self, forecasts: Array) -> Array:
@@ -109,7 +129,7 @@ class Committee(Dynamics):
         edges = {self.blind_rows - first, self.blind_rows + UNDECIDED_ROWS - first}
         edges = {edge for edge in edges if 0 < edge < count} | {*range(0, count, ROWS_AT_ONCE)}
         ordered = [*sorted(edges), count]
-        return [slice(*pair) for pair in zip(ordered, ordered[1:], strict=False)]
+        return [slice(*pair) for pair in pairwise(ordered)]
 
     def _delayed(self, belief: Belief, inputs: Array) -> tuple[Array, Array]:
         """The inputs that take effect in these rows, and the queue after them."""
@@ -119,9 +139,10 @@ class Committee(Dynamics):
         line = np.concatenate([queue, inputs], axis=1)
         return lagged(line, self.lags)[:, length:], line[:, -length:]
 
-    def _filtered(
+    def filtered(
         self, belief: Belief, inputs: Array, states: Array
     ) -> tuple[Belief, list[Filtered]]:
+        """Over the rows of one stage."""
         (inputs, queue), row = self._delayed(belief, inputs), belief["row"] + inputs.shape[1]
         members = self.members
         if belief["row"][0] < self.blind_rows:

@@ -25,11 +25,13 @@ class Objective:
         horizon: the rows of a free run; 0 for whole recordings, and 1 for one-step predictions.
         weight_cost: the precision of the prior on the hidden units' weights.
         integrators: how many of the first states are fixed to sum an input.
+        stable: whether the linear part's poles must stay within the unit circle.
     """
 
     horizon: int = 0
     weight_cost: float = 1.0
     integrators: int = 0
+    stable: bool = True
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,11 @@ class Learner:
 
     @classmethod
     def of(
-        cls, network: Network, objective: Objective, segments: Segments, guesses: Array | None = None
+        cls,
+        network: Network,
+        objective: Objective,
+        segments: Segments,
+        guesses: Array | None = None,
     ) -> Self:
         guesses = np.zeros((1, network.order)) if guesses is None else guesses
         starts = fitted_starts(network, segments, guesses)
@@ -65,14 +71,12 @@ class Learner:
         """From the subspace estimate, through ever longer runs."""
         records, network = subspace.segments.records, subspace.network(order)
         if objective.horizon == 1:
+            network = network.with_stable_poles() if objective.stable else network
             learner = cls.of(network, objective, records.segments(0, most_rows))
             return learner.trained(LINEAR_STEPS).whitened()
         short = min(objective.horizon or most_rows, SHORT_RUNS[-1])
         learner = cls.of(stabilised(network), objective, records.segments(short, most_rows))
-        learner = learner.trained(LINEAR_STEPS)
-        if not objective.horizon:
-            learner = replace(learner, network=stabilised(learner.network))
-        return learner.on(records, most_rows).trained(LINEAR_STEPS).whitened()
+        return learner.trained(LINEAR_STEPS).on(records, most_rows).trained(LINEAR_STEPS).whitened()
 
     @classmethod
     def integrating(
@@ -93,14 +97,14 @@ class Learner:
         rest = cls.linear(Subspace(wider, order), order, objective, most_rows)
 
         count, weights = len(columns), rest.network.weights
-        weights = np.hstack(np.array(np.split(weights, [order, order + count], 1), object)[[1, 0, 2]])
+        weights = weights[:, np.r_[order : order + count, :order, order + count : weights.shape[1]]]
         summing = np.eye(count, weights.shape[1])
         summing[range(count), count + order + np.array(columns)] = 1 / size
         summing[:, -1] = -levels / size
         gain = np.pad(rest.network.gain, ((count, 0), (0, 0)))
         states = np.hstack([rest.segments.inputs[:, :count], rest.states])
         segments = Segments(records, rest.segments.spans)
-        network = Network.linear(np.vstack([summing, weights.astype(float)]), gain)
+        network = Network.linear(np.vstack([summing, weights]), gain)
         objective = replace(objective, integrators=count)
         joined = cls(network, objective, segments, states[segments.bounds[:-1]], states)
         return replace(joined, work=rest.work).on(records, most_rows).whitened()
@@ -123,7 +127,9 @@ class Learner:
         segments = records.segments(horizon * (horizon > 1), most_rows, bridged)
         known = np.full((len(segments.spans), self.network.order), np.nan)
         owners, firsts = np.array(segments.spans)[:, :2].T
-        for (owner, first, stop), at in zip(self.segments.spans, self.segments.bounds, strict=False):
+        for (owner, first, stop), at in zip(
+            self.segments.spans, self.segments.bounds, strict=False
+        ):
             inside = (owners == owner) & (first <= firsts) & (firsts < stop)
             known[inside] = self.states[at + firsts[inside] - first]
         if len(new := np.flatnonzero(np.isnan(known[:, 0]))):
@@ -167,7 +173,8 @@ class Learner:
         cost = network.from_flat(np.full(network.flat.shape, self.objective.weight_cost))
         cost.weights[:, :given] = cost.gain[:] = LINEAR_COST
         count = len(network.flat) - network.gain.size * (self.objective.horizon != 1)
-        return Prior(*(own.flat[:count] for own in (zeros, scale, cost)))
+        stable_from = self.objective.integrators if self.objective.stable else None
+        return Prior(zeros.flat[:count], scale.flat[:count], cost.flat[:count], stable_from)
 
     def optimiser(self) -> LevenbergMarquardt:
         return LevenbergMarquardt(

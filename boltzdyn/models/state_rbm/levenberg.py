@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt on the errors of runs, with geodesic acceleration (Transtrum and Sethna 2012).
+"""Levenberg-Marquardt on runs' errors, with geodesic acceleration (Transtrum and Sethna 2012).
 
 The unknowns are the weights, and each segment's start. The starts are eliminated from the normal
 equations, so that many short segments cost no more than one long one.
@@ -17,8 +17,9 @@ from boltzdyn_kernels.portable import Array
 SMALLEST_ERROR = 1e-7  # of standardised outputs; below it nothing is gained
 START_PRECISION = 0.25  # states have a variance of about 1
 FEWEST_INDEPENDENT = 50  # errors, however slowly they change
-PROBE, MOST_ACCELERATION, TRIES = 0.1, 1.0, 12
+PROBE, MOST_TURN, TRIES = 0.1, 0.5, 12
 HEAD_ROWS, START_STEPS = 100, 6
+LARGEST = 1e60
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,14 @@ class Prior:
     Attributes:
         scale: a weight's natural size, by which its steps are damped. With 0 it is fixed.
         cost: the precision at the centre, in those sizes. It falls off as Cauchy's does.
+        stable_from: the first state from which on the linear part must stay stable, if it must.
+            That part alone acts once the hidden units saturate, and would blow a run up.
     """
 
     centre: Array
     scale: Array
     cost: Array
+    stable_from: int | None = None
 
 
 class Equations:
@@ -50,11 +54,16 @@ class Equations:
         run = network.run(segments, starts, order + len(prior.scale), self.weights)
         self.errors, self.jacobian = run.errors * self.weights, run.jacobian
         self.table = run.jacobian.reshape(-1, run.jacobian.shape[2])
-        with np.errstate(over="ignore", invalid="ignore"):  # a chaotic run has no derivatives
+        with np.errstate(over="ignore", invalid="ignore"):  # as in a chaotic run
             gram = (self.table.T @ self.table)[np.ix_(order + free, order + free)]
             self.gram = gram * np.outer(self.scale, self.scale)
             self.own, self.shared = run.crossed[..., :order], run.crossed[..., order + free]
             self.shared = self.shared * self.scale
+
+    @property
+    def is_sound(self) -> bool:
+        """The derivatives of a chaotic run grow without bound, and say nothing."""
+        return bool(self.gram.diagonal().max() < LARGEST and np.abs(self.own).max() < LARGEST)
 
     def pulled(self, errors: Array) -> tuple[Array, Array]:
         """Jᵀ · errors, for the weights and for the starts."""
@@ -91,10 +100,14 @@ class Equations:
 
         return solve
 
-    def moved(self, step: Array, start_steps: Array) -> tuple[Network, Array, Run]:
+    def moved(
+        self, step: Array, start_steps: Array, stable_from: int | None = None
+    ) -> tuple[Network, Array, Run]:
         values = self.network.flat
         values[self.free] += step * self.scale
         network, starts = self.network.from_flat(values), self.starts + start_steps
+        if stable_from is not None:
+            network = network.with_stable_poles(stable_from)
         return network, starts, network.run(self.segments, starts)
 
     def loss(self, errors: Array, step: Array | float, starts: Array) -> float:
@@ -117,14 +130,14 @@ class LevenbergMarquardt:
     def step(self) -> float:
         """Returns how far the loss fell, in units of its chance variation; 0 if it could not."""
         at = self.equations()
-        if not np.isfinite(at.gram).all():
+        if not at.is_sound:
             return 0.0
         damping = self.damping or max(1e-2 * np.median(at.gram.diagonal()), 1.0)
         before, (by_weight, by_start) = at.loss(at.errors, 0.0, at.starts), at.pulled(at.errors)
         downhill = by_weight - at.precision * at.offset, by_start - START_PRECISION * at.starts
         for attempt in range(TRIES):
             if (found := _accelerated(at, damping, downhill)) is not None:
-                network, starts, run = at.moved(*found)
+                network, starts, run = at.moved(*found, self.prior.stable_from)
                 if (after := at.loss(run.errors * at.weights, found[0], starts)) < before:
                     self.network, self.starts, self.run = network, starts, run
                     self.damping = max(damping / (1.5 if attempt else 4), 1e-3)
@@ -152,12 +165,12 @@ def _accelerated(
     except np.linalg.LinAlgError:
         return None
     step, start_steps = solve(*downhill)
-    if not np.isfinite(step).all():
+    if not np.abs(step).max() < LARGEST:
         return None
     probe = at.moved(PROBE * step, PROBE * start_steps)[2].errors * at.weights
     bend = ((probe - at.errors) / PROBE + at.pushed(step, start_steps)) / PROBE
     turn, start_turns = solve(*at.pulled(bend))
-    if not turn @ turn <= (MOST_ACCELERATION / 2) ** 2 * (step @ step) + SMALLEST_ERROR**2:
+    if not np.linalg.norm(turn) <= MOST_TURN * np.linalg.norm(step) + SMALLEST_ERROR:
         return None
     return step + turn, start_steps + start_turns
 

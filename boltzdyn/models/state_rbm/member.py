@@ -1,7 +1,7 @@
 """A trained network with its noise, and its extended Kalman filter."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
 
@@ -72,6 +72,9 @@ class Member:
         check_shapes(arrays, shapes)
         return cls(**{name: np.array(array, float) for name, array in arrays.items()})
 
+    def stored(self) -> dict[str, Array]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     @cached_property
     def network(self) -> Network:
         order = self.guesses.shape[1]
@@ -100,7 +103,9 @@ class Member:
         order, total, runs = network.order, len(self.weights), cases * count
         after = {name: np.array(array, order="C") for name, array in belief.items()}
         gaussians = [after[name] for name in ("mean", "covariance", "shifts")]
-        inputs, observations = (a.repeat(count, axis=0).astype(float) for a in (inputs, observations))
+        inputs, observations = (
+            a.repeat(count, axis=0).astype(float) for a in (inputs, observations)
+        )
         found, states = np.empty((5, runs, rows, network.outputs)), np.empty((runs, rows, total))
         host.run(
             kernel.filter_rows,

@@ -1,5 +1,7 @@
 """From a trained network to a member of a committee: its noise, and the doubt in its weights."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from boltzdyn.models.state_rbm.learner import Learner, Objective
@@ -53,8 +55,10 @@ def autoregression(
     draws = []
     for _ in range(DRAWS):
         change = 1e-4 * sizes[:, None] * (random.normal(size=arx.weights.shape) @ arx.root.T)
-        draws.append(network.from_flat((arx.realised(arx.weights + change).flat - network.flat) * 1e4))
-    learner = Learner.of(network, Objective(horizon=1), segments)
+        draws.append(
+            network.from_flat((arx.realised(arx.weights + change).flat - network.flat) * 1e4)
+        )
+    learner = Learner.of(network, Objective(horizon=1, stable=False), segments)
     noise = _joint(network.gain, _covariance(arx.errors, centred=False), 0.0)
     first = learner.states.mean(axis=0)[None], _covariance(learner.states)[None]
     return learner, _member(network, draws, noise, *first)
@@ -92,13 +96,12 @@ def _without_offsets(draw: Network, order: int) -> Network:
 def _draws(learner: Learner, random: np.random.Generator) -> list[Network]:
     """Errors of the weights, from the Gaussian that the normal equations imply (Laplace's)."""
     at, network = learner.optimiser().equations(), learner.network
-    try:
-        matrix = at.reduced(0.0)[0]
-        sizes = np.sqrt(np.maximum(at.gram.diagonal(), 0) + at.precision)
-        values, axes = np.linalg.eigh(matrix / np.outer(sizes, sizes))
-        root = axes / np.sqrt(values.clip(1e-14)) / sizes[:, None]
-    except np.linalg.LinAlgError:  # its runs are chaotic, so only the prior speaks
-        root = np.diag(at.precision**-0.5)
+    root = np.eye(len(at.free))  # if its runs are chaotic, only the prior speaks
+    with suppress(np.linalg.LinAlgError):
+        if at.is_sound:
+            sizes = np.sqrt(at.gram.diagonal() + at.precision)
+            values, axes = np.linalg.eigh(at.reduced(0.0)[0] / np.outer(sizes, sizes))
+            root = axes / np.sqrt(values.clip(1e-14)) / sizes[:, None]
     changes = np.zeros((DRAWS, len(network.flat)))
     normal = random.normal(size=(DRAWS, len(root)))
     changes[:, at.free] = np.nan_to_num(normal @ root.T * at.scale)
@@ -121,4 +124,6 @@ def _joint(gain: Array, covariance: Array, share: float) -> Array:
 def _covariance(values: Array, centred: bool = True) -> Array:
     values = values - centred * values.mean(axis=0)
     covariance = values.T @ values / len(values)
-    return np.asarray(covariance + np.diag(1e-6 * covariance.diagonal() + (10 * SMALLEST_ERROR) ** 2))
+    return np.asarray(
+        covariance + np.diag(1e-6 * covariance.diagonal() + (10 * SMALLEST_ERROR) ** 2)
+    )

@@ -60,7 +60,7 @@ class Records:
         return self.inputs[0].shape[1], self.outputs[0].shape[1]
 
     def stretches(self, bridged: bool = False) -> list[Span]:
-        """What one run can cover. It ends at a missing action, and unless `bridged` at long gaps."""
+        """What a run covers. It ends at a missing action, and unless `bridged` at long gaps."""
         spans = []
         for owner, (outputs, unknown) in enumerate(zip(self.outputs, self.unknown, strict=True)):
             if not len(known := np.flatnonzero(~np.isnan(outputs).all(axis=1))):
@@ -71,7 +71,9 @@ class Records:
             for rows in np.split(known, np.flatnonzero(ends) + 1):
                 spans += [(owner, int(rows[0]), int(rows[-1]) + 1)] if len(rows) > 1 else []
         if not spans:
-            raise InputError("The data has no two rows with known states and actions to learn from.")
+            raise InputError(
+                "The data has no two rows with known states and actions to learn from."
+            )
         return spans
 
     def segments(self, horizon: int, most_rows: int, bridged: bool = False) -> "Segments":

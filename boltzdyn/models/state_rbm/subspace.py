@@ -72,7 +72,9 @@ class Regression:
         gain, order = past[:, :outputs], len(past)
         output_rows = np.hstack([np.eye(outputs, order), now])
         state_rows = np.hstack([np.eye(order, k=outputs), past[:, outputs:], np.zeros((order, 1))])
-        return Network.linear(np.vstack([state_rows + gain @ output_rows, output_rows]), gain.copy())
+        return Network.linear(
+            np.vstack([state_rows + gain @ output_rows, output_rows]), gain.copy()
+        )
 
 
 class Subspace:
@@ -113,12 +115,7 @@ class Subspace:
 
 def stabilised(network: Network) -> Network:
     """Without a gain, and with any poles outside the unit circle mirrored into it."""
-    order, weights = network.order, network.weights.copy()
-    poles, modes = np.linalg.eig(weights[:order, :order])
-    if np.abs(poles).max() > 1:
-        poles = poles / np.maximum(np.abs(poles), 1) ** 2
-        weights[:order, :order] = (modes * poles @ np.linalg.pinv(modes)).real
-    return Network(network.hidden_weights, weights, 0 * network.gain)
+    return network.open_loop().with_stable_poles(power=2)
 
 
 def radius(matrix: Array) -> float:

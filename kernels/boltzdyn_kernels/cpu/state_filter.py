@@ -42,7 +42,7 @@ def filter_rows(
     joint_shifts: Array,
     work: Array,
 ) -> None:
-    """Move each case's Gaussian over its rows, in place. `noise` is the covariance added to [x′, y].
+    """Move each case's Gaussian over its rows, in place. Each step adds `noise` to [x′, y].
 
     `draws` are random errors of the weights, along the last axis, and `shifts` what each has done
     to the state so far; `DOUBT` is their mean square in y. No state's variance grows past `widest`.
@@ -72,7 +72,6 @@ def filter_rows(
                 for row in range(total):
                     add_multiple(joint_shifts[row], by_unit[row, unit], spare)
 
-            is_observed = False
             for row in range(order, total):
                 output, squares = row - order, 0.0
                 for draw in range(count):
@@ -80,9 +79,7 @@ def filter_rows(
                 found[MEAN, case, step, output] = joint[row]
                 found[NOISE, case, step, output] = max(joint_covariance[row, row], noise[row, row])
                 found[DOUBT, case, step, output] = squares / count
-                is_observed |= not math.isnan(observations[case, step, output])
-            if is_observed:
-                _add_curvature(hidden_weights, weights, covariance, features, joint_covariance)
+            _add_curvature(hidden_weights, weights, covariance, features, joint_covariance)
             for row in range(order, total):
                 variance = max(joint_covariance[row, row], 1e-3 * noise[row, row])
                 found[NEXT_MEAN, case, step, row - order] = joint[row]
