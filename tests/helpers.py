@@ -70,3 +70,12 @@ def moving_dots(seed, trajectories=6, steps=20, width=70):
 
 def mean_squared(forecast_means, truths):
     return np.nanmean((np.concatenate(forecast_means) - np.concatenate(truths)) ** 2)
+
+
+def committee(data, delay=1, lags=()):
+    """A state-rbm of three unlike members, such as the search gathers."""
+    shared = {"input_delay": delay, "lags": lags}
+    sizes = {"order": 2, "hidden": 3}, {"order": 3, "hidden": 2}, {"order": 2, "hidden": 0}
+    members = [bd.create("state-rbm", **own, **shared).fit(data, epochs=4) for own in sizes]
+    trained, scales = [own._trained[0] for own in members], np.full(data.widths[0], 0.1)
+    return members[0].gather(data, trained, np.array([0.5, 0.3, 0.2]), scales)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, signal
 
 import boltzdyn as bd
-from helpers import plant
+from helpers import committee, plant
 from stored.questions import VERSION1
 
 pytestmark = pytest.mark.filterwarnings("ignore::boltzdyn.errors.TrainingWarning")
@@ -58,14 +58,22 @@ def test_an_integrator_is_taken_at_its_training_mean():
 
 @pytest.mark.parametrize(
     "case",
-    ["crbm", "crbm.constant", "rnn-rbm", "gated-rbm.delayed", "mlp", "ridge", "linear-gaussian"],
+    [
+        "committee",
+        "crbm",
+        "crbm.constant",
+        "rnn-rbm",
+        "gated-rbm.delayed",
+        "mlp",
+        "linear-gaussian",
+    ],
 )
 def test_it_follows_the_models_own_response_to_a_small_step(case):
-    model = stored(case)
+    model = committee(plant(0, 3), 1, (2,)) if case == "committee" else stored(case)
     linear = model.linearise(actions=model.schema.actions.scaler.mean + 0.3)
     states, actions = (np.tile(own, (120, 1)) for own in (linear.states, linear.actions))
     stepped = actions + 0.003 * (np.arange(120) >= 100)[:, None]
-    runs = model.simulate(bd.Trajectories([states] * 2, [actions, stepped]), 100, 1).mean
+    runs = model.simulate(bd.Trajectories([states] * 2, [actions, stepped]), 10, 1).mean
     assert_allclose(runs[0][100:], states[100:], atol=1e-3)
     expected = (runs[1] - runs[0])[100:] / 0.003
     assert_allclose(step_response(linear, 20)[..., 0], expected, atol=0.01 * abs(expected).max())

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import boltzdyn as bd
-from helpers import plant
+from helpers import committee, plant
 from stored.questions import VERSION1, data, facts
 
 pytestmark = pytest.mark.filterwarnings("ignore::boltzdyn.errors.TrainingWarning")
@@ -63,6 +63,13 @@ def test_so_it_does_with_any_delay(delay, history, tmp_path):
     model.fit(plant(0), "prediction-error", validation=plant(1), updates=3, learning_rate=0.1)
     found, mean, _ = both_ways(model, plant(2, 1, 24), tmp_path)
     assert_allclose(found, mean, 1e-9, 1e-9)
+
+
+@pytest.mark.parametrize(("delay", "lags"), [(0, ()), (1, (2,))])
+def test_a_committee_filters_and_pools_as_its_tracker_does(delay, lags, tmp_path):
+    model = committee(plant(0, 3), delay, lags)
+    found, mean, _ = both_ways(model, plant(2, 1, 80), tmp_path)
+    assert_allclose(found, mean, 1e-6, 1e-6)
 
 
 def test_an_angle_that_wraps_is_followed_round(tmp_path):

@@ -19,7 +19,7 @@ Step = Callable[[Graph, Value, Value, Value], Value]
 
 OPSET, IR_VERSION = 20, 9
 PRODUCER = "boltzdyn"
-MODELS = "arx, var, persistence, narx, crbm, io-trbm, rnn-rbm and lstm-rbm"
+MODELS = "state-rbm, state-space, arx, var, persistence, narx, crbm, io-trbm, rnn-rbm and lstm-rbm"
 USAGE = """\
 One step of a fitted {model}. All arrays are float64 vectors, in the units of its training data.
 

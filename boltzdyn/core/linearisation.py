@@ -17,6 +17,7 @@ from boltzdyn_kernels.portable import Array
 
 SETTLING_ROWS = 100  # of constant history, over which a memory or a filter settles
 NEAR = 1e-2  # training deviations, within which given states are the steady ones
+SAME_SLOPE = 1e-5
 MOST_VALUES = 4096  # in a belief
 
 
@@ -58,11 +59,9 @@ def obstacle(schema: Schema) -> str | None:
 class Lineariser:
     """Of one model. `lead` is the rows of history that it needs, and `delay` its input delay."""
 
-    def __init__(
-        self, dynamics: Dynamics, bands: Bands, lead: int, delay: int, is_linear: bool
-    ) -> None:
+    def __init__(self, dynamics: Dynamics, bands: Bands, lead: int, delay: int) -> None:
         self.dynamics, self.bands, self.schema = dynamics, bands, bands.schema
-        self.lead, self.delay, self.is_linear = lead, delay, is_linear
+        self.lead, self.delay = lead, delay
         states, actions = self.schema.states.scaler, self.schema.actions
         self.usual_states = states.forward(states.mean)
         self.usual_inputs = actions.scaler.forward(actions.scaler.mean) if actions else np.zeros(0)
@@ -87,17 +86,24 @@ class Lineariser:
         self.bands.warn_if_far(level[None], inputs[None])
         belief = self._settled(level, inputs)
         recurrence = Recurrence(self.dynamics, belief, inputs)
-        if wanted is not None and given is None and len(inputs):
-            inputs = recurrence.holding(recurrence.vector(belief), inputs, wanted)
-            if not self.is_linear:
-                inputs = inputs.clip(*self.bands.familiar[1][:2])
-            belief = self._settled(level, inputs)
-
         vector, is_steady = recurrence.vector(belief), False
+        usual = recurrence.jacobian(vector, inputs)
+
+        def holds_at(vector: Array, inputs: Array) -> bool:
+            """Only a model that is linear may be trusted far from its training data."""
+            return np.allclose(recurrence.jacobian(vector, inputs), usual, 0, SAME_SLOPE)
+
+        if wanted is not None and given is None and len(inputs):
+            inputs = recurrence.holding(vector, inputs, wanted)
+            if not holds_at(vector, inputs):
+                inputs = inputs.clip(*self.bands.familiar[1][:2])
+            vector = recurrence.vector(self._settled(level, inputs))
         if rest := recurrence.rest(vector, inputs):
-            low, high = self.bands.familiar[0][:2] if given is None else self.bands.bounds
+            low, high, std = self.bands.familiar[0]
             if wanted is not None:
-                low, high = (wanted + side * NEAR * self.bands.familiar[0][2] for side in (-1, 1))
+                low, high = wanted - NEAR * std, wanted + NEAR * std
+            elif given is not None and holds_at(rest[0], inputs):
+                low, high = self.bands.bounds
             if is_steady := bool(((low <= rest[1]) & (rest[1] <= high)).all()):
                 vector, level = rest[0], rest[1] if wanted is None else wanted
         system = self._in_users_units(recurrence, recurrence.jacobian(vector, inputs))

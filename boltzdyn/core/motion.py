@@ -15,7 +15,7 @@ from boltzdyn.core import alarms, denoising, export, softmax
 from boltzdyn.core.adaptation import Adaptation
 from boltzdyn.core.alarms import FALSE_ALARM_RATE, Alarms
 from boltzdyn.core.bands import Bands, RunState, warn_if_held
-from boltzdyn.core.dynamics import Prediction
+from boltzdyn.core.dynamics import Dynamics, Prediction
 from boltzdyn.core.forecast import ChoiceForecast, Forecast
 from boltzdyn.core.likelihood import Likelihood, departures, independent_terms
 from boltzdyn.core.linearisation import Linearisation, Lineariser, obstacle
@@ -49,6 +49,10 @@ class MotionModel(PlannableModel):
         weights = sum(array.size for array in self._arrays.values())
         is_real = not (self.schema.is_image or self.schema.is_binary)
         return is_real and weights <= FEW_WEIGHTS and self.schema.size <= FEW_STATES
+
+    def _coasting(self, backend: Backend) -> Dynamics:
+        """The dynamics to linearise, which need only be right for the mean of a free run."""
+        return self._dynamics(backend, self._sampling(1, 0))
 
     def _exported_step(self) -> export.Step | None:
         """Its step as a graph, if it has one."""
@@ -345,9 +349,8 @@ class MotionModel(PlannableModel):
         self._require_calibration()
         if not (reason := obstacle(self.schema)):
             with self._computing(double=self._is_small) as backend:
-                dynamics = self._dynamics(backend, self._sampling(1, 0))
                 delay = getattr(self.options, "input_delay", 1)
-                own = Lineariser(dynamics, self._bands(), self.min_warmup, delay, self._is_linear)
+                own = Lineariser(self._coasting(backend), self._bands(), self.min_warmup, delay)
                 if not (reason := own.obstacle()):
                     return own.about(states, actions)
         raise UnsupportedCallError(f"This {self.name} cannot be linearised: {reason}.")

@@ -13,7 +13,9 @@ from boltzdyn.core.motion import MotionModel
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError
 from boltzdyn.models.state_rbm import host, inverse, noise
+from boltzdyn.models.state_rbm.coasting import Coasting
 from boltzdyn.models.state_rbm.committee import Committee
+from boltzdyn.models.state_rbm.exported import ExportedStep
 from boltzdyn.models.state_rbm.learner import Learner, Objective
 from boltzdyn.models.state_rbm.member import Member
 from boltzdyn.models.state_rbm.network import Network
@@ -111,6 +113,12 @@ class StateRbm(MotionModel):
 
     def _dynamics(self, backend: Backend, sampling: Sampling) -> Committee:
         return self.committee
+
+    def _coasting(self, backend: Backend) -> Coasting:
+        return Coasting(self.committee)
+
+    def _exported_step(self) -> ExportedStep:
+        return ExportedStep(self.committee)
 
     def _learn(self, backend: Backend, sets: TrainingSets, training: Training) -> None:
         self._require_steps(sets.data, "data")
