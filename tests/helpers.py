@@ -78,4 +78,6 @@ def committee(data, delay=1, lags=()):
     sizes = {"order": 2, "hidden": 3}, {"order": 3, "hidden": 2}, {"order": 2, "hidden": 0}
     members = [bd.create("state-rbm", **own, **shared).fit(data, epochs=4) for own in sizes]
     trained, scales = [own._trained[0] for own in members], np.full(data.widths[0], 0.1)
+    for own in trained:  # so that it settles quickly, wherever its brief training ended
+        own.member.weights[: own.member.network.order] /= 2
     return members[0].gather(data, trained, np.array([0.5, 0.3, 0.2]), scales)

@@ -131,7 +131,8 @@ def test_a_lags_times_and_frequency_response_are_the_textbooks(schema):
     truth = 1 / (np.exp(1j * angles) - 0.9)
     assert_allclose(sizes.ravel(), abs(truth), 1e-3)
     assert_allclose(phases.ravel(), np.degrees(np.angle(truth) - 40 * angles), 1e-3)
-    assert np.isnan(analysis.paths(committee([1.1], 0), schema)[0][0].gain)
+    ((unstable,),) = analysis.paths(committee([1.1], 0), schema)
+    assert_allclose([unstable.gain, unstable.delay, unstable.settling], [-10, 2, np.nan], 1e-3)
     assert_allclose(analysis.paths(committee([1, 0.5], 0), schema)[0][0].ramp, 1, 0.01)
 
 

@@ -270,15 +270,15 @@ class Report:
 
 
 def _doubts_of(modes: Sequence[analysis.Mode], duration: float) -> Iterator[str]:
-    if modes and abs(modes[0].time_constant) > duration:
+    if modes and abs(modes[0].time_constant) > duration and not modes[0].period < duration:
         yield (
             "The slowest time constant is longer than these recordings, so the model acts as an "
             "integrator over them. They cannot confirm its gains."
         )
     elif modes and modes[0].time_constant < 0:
         yield (
-            "The model is unstable at its operating point, so it has no gains. If the plant is "
-            "too, judge the model by its one-step errors and not by its free runs."
+            "The model is unstable at its operating point, so a step does not settle at its gain. "
+            "If the plant is too, judge the model by its one-step errors and not by its free runs."
         )
 
 

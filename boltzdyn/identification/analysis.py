@@ -1,5 +1,6 @@
 """What an engineer reads off a linear model: its responses, gains and dominant poles."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -49,7 +50,7 @@ class Path:
     """From one action to one state. A response that is slight or never settles has NaN.
 
     Attributes:
-        gain: the state's final change for a unit step.
+        gain: the change of the steady state for a unit step, whether or not that is stable.
         delay: from the step until the state first answers.
         rise: until it has made 63 % of its change.
         settling: until it stays within 5 % of that change.
@@ -140,7 +141,7 @@ def paths(system: Linearisation, schema: Schema) -> list[list[Path]]:
     least = negligible(schema)
     impulses = impulse_response(system, 5 * LONGEST)
     gains = np.full(system.D.shape, np.nan)
-    if np.abs(linalg.eigvals(system.A)).max(initial=0) < 1:
+    with suppress(np.linalg.LinAlgError):  # an exact integrator has none
         gains = system.C @ np.linalg.solve(np.eye(len(system.A)) - system.A, system.B) + system.D
     return [
         [_path(impulses[:, row, i], gain, least[row, i], system.dt) for i, gain in enumerate(own)]
@@ -151,7 +152,10 @@ def paths(system: Linearisation, schema: Schema) -> list[list[Path]]:
 def _path(impulse: Array, gain: float, least: float, dt: float) -> Path:
     if np.abs(impulse.cumsum()).max() <= least:
         return Path(float(gain))
-    delay = _first_response(np.abs(impulse[:LONGEST]), np.isfinite(gain)) * dt
+    delay = (
+        _first_response(np.abs(impulse[:LONGEST]), np.abs(impulse[-1]) < np.abs(impulse).max() / 2)
+        * dt
+    )
     shares = impulse.cumsum() / (gain or np.nan)
     if not abs(shares[-1] - 1) < SETTLED:
         early, late = impulse[[LONGEST // 4, LONGEST // 2]]
