@@ -97,7 +97,7 @@ def test_the_horizon_follows_the_system_and_the_cost_has_no_scale():
         bd.Controller(linear(pole), 0.45, 0.55, target={"level": 2}) for pole in (0.97, 0.5)
     )
     run(slow, 1), run(fast, 1)
-    assert slow.horizon > 2 * fast.horizon
+    assert slow.horizon > 1.5 * fast.horizon
     small, large = (
         run(bd.Controller(linear(), cost=lambda s, a, k=k: k * (s[..., 0] - 3) ** 2), 15)[0]
         for k in (2.0**-40, 2.0**40)
@@ -139,6 +139,12 @@ def test_discrete_actions_are_what_the_environment_takes():
     model = bd.create("arx", history=1).fit(bd.collect(shifted, 20))
     # Every step earns 1, so only the learned end of an episode can keep the pole up.
     assert len(bd.collect(shifted, 1, 80, policy=bd.Controller(model)).states[0]) == 81
+
+
+@pytest.mark.parametrize("target", [[0, 0, 0, 0], [0, np.nan, 0, np.nan]])
+def test_an_unstable_target_is_held_beyond_the_horizon(target):
+    controller = bd.Controller(bd.create("arx").fit(bd.collect("CartPole-v1", 20)), target=target)
+    assert bd.collect("CartPole-v1", 1, 200, policy=controller).terminated == [False]
 
 
 def test_a_learned_reward_is_saved_and_maximised(tmp_path):

@@ -70,7 +70,7 @@ class Agent:
         observe: str = "vector",
         size: int = 35,
         horizon: int | None = None,
-        plans: int = 48,
+        plans: int = 64,
         seed: int = 0,
     ) -> None:
         if not isinstance(model, PlannableModel) or not model.entry.actions:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from boltzdyn.control.costs import Cost, LostReward, Rollouts, UserCost
 from boltzdyn.control.novelty import Novelty
 from boltzdyn.control.planner import Planner, Uncertainty
 from boltzdyn.control.response import StepResponse
+from boltzdyn.control.terminal import cost_to_go
 from boltzdyn.core.bands import FAMILIAR
 from boltzdyn.core.model import Model
 from boltzdyn.core.plannable import PlannableModel, Plant
@@ -29,7 +30,7 @@ LONGEST_HORIZON, MOST_PLANS = 2000, 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class ControlOptions(SeedOptions):
-    plans: int = within(48, 16, MOST_PLANS)
+    plans: int = within(64, 16, MOST_PLANS)
     caution: float = within(0.0, 0)
 
 
@@ -50,7 +51,7 @@ class Controller:
             of the states' names to values; or a frame.
         choices: the only actions that are allowed, in place of the bounds.
         horizon: the steps of a plan. By default it follows from how soon the model responds.
-        plans: how many are tried in each of a decision's two rounds.
+        plans: how many are tried for each decision.
         caution: how strongly to avoid plans whose outcome is uncertain. At 1, a forecast variance
             that is e times as large weighs as much as the costs of random plans differ.
         seed: of the search. After `reset`, the same observations give the same actions.
@@ -77,7 +78,7 @@ class Controller:
         target: Any = None,
         choices: ArrayLike | None = None,
         horizon: int | None = None,
-        plans: int = 48,
+        plans: int = 64,
         caution: float = 0.0,
         seed: int = 0,
     ) -> None:
@@ -206,11 +207,17 @@ class Controller:
         simulator, scaler = self._plant.simulator, self._schema.states.scaler
         goal = simulator.encode(scaler.forward(self._target[None]))[0]
         if self._schema.is_image:
-            pieces = planner.imagine(goal) if simulator.examples is None else simulator.examples
+            if (pieces := simulator.examples) is None:
+                pieces = np.concatenate([planner.imagine(start)[0] for start in (None, goal)])
             return goals.frame_distance(goal, *steps_of(list(pieces), 10_000))
         response = StepResponse(planner.response.sizes[:, : planner.horizon])
         is_real = isinstance(self._actions, Box)
-        return goals.state_distance(goal, simulator.std, response if is_real else None)
+        distance = goals.state_distance(goal, simulator.std, response if is_real else None)
+        counts, std = ~np.isnan(goal), simulator.std
+        runs, inputs = planner.imagine(goal := np.where(counts, goal, scaler.forward(scaler.mean)))
+        if found := cost_to_go((runs - goal) / std, inputs / planner.scaler.std, counts):
+            return replace(distance, final=(goal + std * found[0], found[1] / std[:, None]))
+        return distance
 
     def _warn_if_far(self, name: str, state: Array) -> None:
         known = self._schema.states

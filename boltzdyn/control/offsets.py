@@ -10,18 +10,24 @@ import numpy as np
 
 from boltzdyn_kernels.portable import Array
 
-MEMORY, SHORTEST_MEMORY = 1.0, 5.0  # in horizons, and in steps
+MEMORY, SHORTEST_MEMORY = 0.5, 5.0  # in horizons, and in steps
+SWINGING = 0.7  # standard deviations from the recent mean, beyond which revisions tell of elsewhere
 
 
 class Offsets:
     """`correction` is to be added to the (horizon, features) forecast of any plan."""
 
-    def __init__(self, horizon: int, std: Array) -> None:
+    def __init__(self, horizon: int, std: Array, latest: Array) -> None:
         self._rate, self._std = 1 / max(MEMORY * horizon, SHORTEST_MEMORY), std
-        self.correction = np.zeros((horizon, len(std)), np.float32)
+        self._recent, self.correction = latest, np.zeros((horizon, len(std)), np.float32)
 
     def revise(self, earlier: Array, observed: Array, later: Array) -> None:
         """From one plan's uncorrected forecasts before and after an observation."""
-        revisions = np.concatenate([observed[None], later[:-1]]) - earlier
-        if np.isfinite(revisions).all():
-            self.correction += self._rate * (revisions.cumsum(axis=0) - self.correction)
+        change = observed - self._recent
+        self._recent, away = self._recent + self._rate * change, change / self._std
+        if away @ away > SWINGING**2 * len(away):
+            self.correction *= 1 - self._rate
+            return
+        sums = (np.concatenate([observed[None], later[:-1]]) - earlier).cumsum(axis=0)
+        if np.isfinite(sums[-1]).all():
+            self.correction += self._rate * (sums - self.correction)

@@ -10,14 +10,13 @@ from boltzdyn.control.costs import Cost, Rollouts
 from boltzdyn.control.offsets import Offsets
 from boltzdyn.control.response import PROBED_ROWS, StepResponse
 from boltzdyn.control.search import Search, correlated_noise
-from boltzdyn.core.dynamics import Belief
 from boltzdyn.core.plannable import Plant
 from boltzdyn.core.signals import Signals
 from boltzdyn.data.gaps import held
 from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
-ROUNDS, FIRST_ROUNDS = 2, 12  # of search in a decision; the first has no earlier plan to go on from
+FIRST_ROUNDS = 16  # of search, without a plan to go on from; a later decision takes one
 DISCOUNT = 1.5  # e-foldings over a horizon. Its far end is known least, and hides better plans
 IMAGINED_RUNS, IMAGINED_ROWS = 48, 60
 Uncertainty = Callable[["Planner", Rollouts], Array]  # a variance, (plans, horizon)
@@ -53,11 +52,11 @@ class Planner:
         )
         self.horizon = horizon or self.response.horizon(plant.schema.is_image)
         self.search = Search(actions, self.horizon, plans, self.random)
-        self.offsets = Offsets(self.horizon, self.simulator.std)
+        self.offsets = Offsets(self.horizon, self.simulator.std, self.latest)
         self._discounts = np.exp(-DISCOUNT * np.arange(self.horizon) / self.horizon)
         self.forecast: Array | None = None
         self._previous: Array | None = None
-        self._unsettled = plant.lead - 1  # steps whose window may hold made-up rows
+        self._unsettled = plant.lead  # decisions whose window may hold made-up rows
         self._is_new = True
 
     def inputs(self, actions: Array) -> Array:
@@ -67,18 +66,19 @@ class Planner:
         waiting = np.broadcast_to(self._waiting, (len(actions), *self._waiting.shape))
         return np.concatenate([waiting, actions], axis=1)[:, : actions.shape[1]]
 
-    def run(self, plans: Array, belief: Belief | None = None) -> Array:
+    def run(self, plans: Array) -> Array:
         inputs = self.inputs(self.scaler.forward(self.actions.columns(plans)))
-        return self.simulator.run(belief or self.belief, inputs)
+        return self.simulator.run(self.belief, inputs)
 
-    def imagine(self, goal: Array) -> list[Array]:
-        """Runs under random actions, from where it is and from rest at some features."""
-        resting = replace(self._history, states=np.broadcast_to(goal, self._history.states.shape))
-        times, found = np.geomspace(0.5, self.horizon, IMAGINED_RUNS), []
-        for belief in (self.belief, self.simulator.start(resting)):
-            noise = correlated_noise(self.random, times, IMAGINED_ROWS, len(self.actions.rest))
-            found += list(self.run(self.actions.nearest(noise), belief))
-        return found
+    def imagine(self, start: Array | None = None) -> tuple[Array, Array]:
+        """Runs under random actions, and their inputs: from here, or from rest at some features."""
+        belief, times = self.belief, np.geomspace(0.5, self.horizon, IMAGINED_RUNS)
+        if start is not None:
+            resting = np.broadcast_to(start, self._history.states.shape)
+            belief = self.simulator.start(replace(self._history, states=resting))
+        noise = correlated_noise(self.random, times, IMAGINED_ROWS, len(self.actions.rest))
+        inputs = self.inputs(self.scaler.forward(self.actions.columns(self.actions.nearest(noise))))
+        return self.simulator.run(belief, inputs), inputs
 
     def decide(self, cost: Cost, uncertainty: Uncertainty | None, caution: float) -> Array:
         """The first row of the best plan that it finds."""
@@ -103,7 +103,7 @@ class Planner:
                 totals = totals + caution * scale * np.nan_to_num(doubt, nan=50, posinf=50)
             return totals + forbidden * 2 * (np.ptp(totals) or 1) if forbidden.any() else totals
 
-        for _ in range(FIRST_ROUNDS if self.forecast is None else ROUNDS):
+        for _ in range(FIRST_ROUNDS if self.forecast is None else 1):
             best = search.improve(costs_of)
         self.forecast, self._previous = found[best], search.plan[0]
         return np.asarray(self._previous)

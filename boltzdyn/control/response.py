@@ -11,7 +11,7 @@ from boltzdyn.control.search import correlated_noise
 from boltzdyn_kernels.portable import Array
 
 STARTS, LEAD_IN = 7, 30  # the steps are taken from so many states, at most so many rows away
-PROBED_ROWS, SHORTEST = 120, 20  # of a response, and of a horizon
+PROBED_ROWS, SHORTEST = 120, 25  # of a response, and of a horizon
 STRETCH = 1.5  # of a response's time. Longer plans balance an unstable system less exactly
 FAR = 1.5  # standard deviations of a feature, which count as a whole response
 SETTLED = 0.7  # of a smaller response's peak, which counts as well
@@ -60,7 +60,7 @@ class StepResponse:
         is_strong = peaks > FAINT * min(peaks.max(), FAR)
         has_turned = (is_strong & (sizes < TURNED * peaks)).any(axis=1)
         if has_turned.any():
-            sizes = sizes[: max(2 * has_turned.argmax(), SHORTEST)]
+            sizes = sizes[: int(STRETCH * has_turned.argmax())]
         enough = np.minimum(SETTLED * sizes.max(axis=0), FAR)
         rows = 1 + (sizes >= enough).argmax(axis=0)
         return int(np.clip(STRETCH * rows[enough >= FAINT * enough.max()].max(), SHORTEST, None))

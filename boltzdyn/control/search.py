@@ -14,7 +14,7 @@ from boltzdyn.control.actions import Actions
 from boltzdyn_kernels.portable import Array
 
 STOCK = 16  # rounds' worth of variations, which are drawn once
-RIVAL_SHARE, RIVAL_ROUNDS = 0.4, 6  # of a round's plans; and after which the rival starts anew
+RIVAL_SHARE, RIVAL_ROUNDS = 0.4, 4  # of a round's plans; and after which the rival starts anew
 # For each number of changes that helped, best first: their weights in each guess.
 MIXTURES = [
     np.array([2 * (rank < 1), (rank < 2), (rank < 4) / 2, rank**0 / len(rank) ** 0.5], np.float32)
@@ -41,10 +41,10 @@ class Lineage:
 
     def select(self, plans: Array, costs: Array) -> int:
         """Small changes that each help mostly help together, so their sums are the next guesses."""
-        order = costs.argsort(kind="stable")
-        count = min(np.count_nonzero(costs < costs[0]) or 1, len(MIXTURES))
-        changes = (plans[order[:count]] - self.plan).reshape(count, -1)
-        self.guesses = self.plan + (MIXTURES[count - 1] @ changes).reshape(-1, *self.plan.shape)
+        order = costs.argsort(kind="stable").tolist()
+        count = min(order.index(0) or 1, len(MIXTURES))  # those that beat its own plan
+        changes = (plans.take(order[:count], axis=0) - self.plan).reshape(count, -1)
+        self.guesses = self.plan + MIXTURES[count - 1].dot(changes).reshape(-1, *self.plan.shape)
         self.plan = plans[order[0]]
         return int(order[0])
 

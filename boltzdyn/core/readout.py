@@ -36,11 +36,11 @@ class Readout:
         first[-1, -1] += level
         return cls(first, last * np.float32(scale), squares * np.float32(scale))
 
-    def __call__(self, inputs: Array) -> Array:
-        """For float32 (cases, inputs + 1), whose last column is 1."""
-        totals = inputs @ self.first
-        found = totals[:, -1] + (inputs * inputs)[:, :-1] @ self.squares
-        return np.asarray(found + np.tanh(totals, out=totals)[:, :-1] @ self.last)
+    def __call__(self, columns: Array) -> Array:
+        """For float32 (inputs + 1, cases), whose last row is 1."""
+        totals = self.first.T @ columns
+        units = np.tanh(totals[:-1], out=totals[:-1])
+        return np.asarray(self.last @ units + totals[-1] + self.squares @ np.square(columns[:-1]))
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], width: int) -> Self:

@@ -49,10 +49,10 @@ class RewardModel:
         columns = np.ones((len(centre) + 1, rows, runs), np.float32)
         columns[-size - 1 : -1], columns[size : -size - 1] = features.T, actions.T
         columns[:size, 0], columns[:size, 1:] = latest[:, None], columns[-size - 1 : -1, :-1]
-        columns[:-1] -= centre[:, None, None]
-        columns[:-1] /= scale[:, None, None]
-        inputs = columns.reshape(len(columns), -1).T
-        rewards = self.reward(inputs).clip(*self.limits).reshape(rows, runs)
+        inputs, (low, high) = columns.reshape(len(columns), -1), self.limits
+        inputs[:-1] -= centre[:, None]
+        inputs[:-1] /= scale[:, None]
+        rewards = np.minimum(np.maximum(self.reward(inputs), low), high).reshape(rows, runs)
         if self.ending:
             going_on = special.expit(-self.ending(inputs)).reshape(rows, runs)
             rewards[1:] *= going_on[:-1].cumprod(axis=0)

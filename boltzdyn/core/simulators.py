@@ -84,6 +84,8 @@ class WindowSimulator(Simulator):
     def input_windows(self, belief: Belief, inputs: Array) -> Array:
         """(rows, runs, lags · actions), oldest first."""
         (runs, rows, width), lags = inputs.shape, self.lags
+        if lags == 1:
+            return inputs.swapaxes(0, 1).astype(np.float32, order="C")
         line = np.empty((lags + rows, runs, width), np.float32)
         line[:lags], line[lags:] = belief["inputs"][0, :, None], inputs.swapaxes(0, 1)
         return np.concatenate([line[lag + 1 : lag + 1 + rows] for lag in range(lags)], axis=2)
@@ -108,8 +110,8 @@ class KernelSimulator(WindowSimulator):
 
     def run(self, belief: Belief, inputs: Array) -> Array:
         backend, (runs, rows, _), size = self.backend, inputs.shape, len(self.std)
-        window = np.full((self.history + rows, runs, size), np.nan, np.float32)
-        window[: self.history] = belief["states"][0, 0, :, None]
+        window = np.empty((self.history + rows, runs, size), np.float32)
+        window[: self.history], window[self.history :] = belief["states"][0, 0, :, None], np.nan
         planned = self.input_windows(belief, inputs)
         frames, windows = backend.empty(*window.shape), backend.empty(*planned.shape)
         backend.write(frames, window)
