@@ -12,14 +12,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from boltzdyn.data.excerpts import HELD_BACK
 from boltzdyn_kernels.portable import Array
 
 WINDOWS = 1, 8, 32, 128  # rows
 FALSE_ALARM_RATE = 1e-3
 LARGEST_TERM = 4.0  # deviations; one spike must not hold an alarm for a whole window
 PRIOR_SUMS = 12  # independent ones, that the trend of the shorter windows counts for
-ASSUMED_ROWS = 500  # of calibration, for a model whose file keeps no sums
+ASSUMED_ROWS = 500  # of training, where calibration had fewer rows or left no sums
+SLOW_WEIGHTS = 3  # such as an offset, a gain and a time constant
 
 
 @dataclass(frozen=True, repr=False)
@@ -99,7 +99,8 @@ def _fit_column(scores: Array) -> Array:
         variances.append(max(variance, 1e-12))
         excess = np.mean(sums**4) / measured**2 - 3 if measured else 0
         heaviness = 1 / (4 + 6 / excess) if excess > 0 else 0  # 1 / freedom of that kurtosis
-        # The model's own offset is known only as well as the mean of its training rows.
-        scale = np.sqrt(variances[-1] * (1 - 2 * heaviness) * (1 + window / rows * HELD_BACK))
+        # Errors in the weights add to long sums, and the rows that were learned do not show them.
+        doubt = SLOW_WEIGHTS * window / max(rows, ASSUMED_ROWS)
+        scale = np.sqrt(variances[-1] * (1 - 2 * heaviness) * (1 + doubt))
         found.append((scale, 1 / (1 / count + heaviness)))
     return np.array(found).T

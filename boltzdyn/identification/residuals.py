@@ -51,7 +51,7 @@ def _joined(pieces: list[Array]) -> tuple[Array, int, Array]:
 
 def _correlation(later: Array, earlier: Array, lags: Array) -> Array:
     products = [later[lag:] @ earlier[: len(earlier) - lag] for lag in lags]
-    return np.array(products) / float(np.sqrt((later @ later) * (earlier @ earlier)) or 1)
+    return np.asarray(products / (np.sqrt((later @ later) * (earlier @ earlier)) or np.ones(1)))
 
 
 def _bound(variance: float) -> float:
