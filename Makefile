@@ -69,7 +69,8 @@ $(BIN)/uv:
 
 # The peers are left unlocked, so that pip takes whichever builds suit the machine.
 .venv/bench.done: $(RUNTIME)
-	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0 diffrax==0.7.2 jax==0.10.2
+	$(BIN)/pip install --quiet --disable-pip-version-check torch==2.13.0 diffrax==0.7.2 jax==0.10.2 \
+		jax-sysid==1.0.1
 	@touch $@
 
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 \

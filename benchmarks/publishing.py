@@ -20,7 +20,7 @@ from boltzdyn.provenance.records import file_hash
 
 PACKAGES = (
     "boltzdyn", "numpy", "scipy", "numba", "llvmlite", "torch", "scikit-learn", "diffrax", "jax",
-    "numba-cuda", "cupy", "cupy-cuda12x", "cupy-cuda13x", "pandas", "pyarrow",
+    "numba-cuda", "cupy", "cupy-cuda12x", "cupy-cuda13x", "pandas", "pyarrow", "jax-sysid",
 )  # fmt: skip
 
 

@@ -147,6 +147,16 @@ def sde_paths(bench: Bench) -> Run:
     return Run.against_fastest(sides, "diffrax", paths=paths, standard_errors_apart=apart)
 
 
+def identification(bench: Bench, name: str, warmup: int) -> Run:
+    theirs = call("plants:jax_sysid", name=name, warmup=warmup)
+    ours = call(
+        "plants:ours", name=name, warmup=warmup, target=theirs["error"], threads=bench.threads
+    )
+    sides = {"boltzdyn": ours, "jax-sysid": theirs}
+    checks.require_no_worse(sides, 0)
+    return Run.against_fastest(sides)
+
+
 def tracker_step(bench: Bench) -> Run:
     commands = {
         "boltzdyn": worker("tracker:ours", threads=bench.threads),
@@ -262,6 +272,13 @@ _SAME_DRAWS = "The same draws give the same weights within 1 %, and the errors a
 _SAME_BATCHES = "The same batches give the same weights within 1 %, and errors within 5 %."
 
 _SWINGS_UP = "The mean cost of a step is at most 30 % above that with the true equations."
+_REACHES = (
+    "Both learn, and boltzdyn's free run on the test record is at least as close as the peer's."
+)
+_RACE = (
+    "A fit of state-rbm that reaches the error of jax-sysid's residual network, on 4,096 rows of "
+    "{}. Both have 4 states, and layers of 8 hidden units."
+)
 
 BENCHMARKS = {
     "smccd-epoch": Benchmark(
@@ -315,6 +332,14 @@ BENCHMARKS = {
         "4,096 paths of 16 units over 1,000 Euler steps; on a GPU, a million paths.",
         "Each unit's first two moments agree within 5 standard errors.",
         CPU + CUDA,
+    ),
+    "identify-silverbox": Benchmark(
+        lambda bench: identification(bench, "silverbox", 50),
+        _RACE.format("the Silverbox"),
+        _REACHES,
+    ),
+    "identify-bouc-wen": Benchmark(
+        lambda bench: identification(bench, "bouc-wen", 300), _RACE.format("Bouc-Wen"), _REACHES
     ),
     "tracker-step": Benchmark(
         tracker_step,

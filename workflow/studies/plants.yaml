@@ -22,6 +22,7 @@ datasets:
 
 runs:
   - { model: fit }
+  - { model: state-space, options: { input_delay: 0 } }
   - { model: arx, history: [2, 5, 10], options: { input_delay: 0 } }
   - model: arx
     history: 20
@@ -45,8 +46,8 @@ exhibits:
       emps: "1.8 (second-hand); generic 5.17 (second-hand, Champneys and others 2024); dynoNet 2.64 (Forgione and Piga 2021)"
     note: >-
       A second-hand score was not checked against the paper that first gave it, and "generic" is the
-      best general-purpose model of a comparison. On the coupled drives, every model learns from
-      both records. Bouc-Wen and the steam generator are simulated. On EMPS, which is finely sampled
+      best general-purpose model of a comparison. The linear model state-space has four states. On the
+      coupled drives, every model learns from both records. Bouc-Wen and the steam generator are simulated. On EMPS, which is finely sampled
       and integrates, the single-precision weights of arx cost it accuracy: least squares in double
       precision reaches 7.76 mm.
   - { kind: runs-against-arx, name: free-runs, relative: *relative }
