@@ -147,6 +147,20 @@ def test_an_unstable_target_is_held_beyond_the_horizon(target):
     assert bd.collect("CartPole-v1", 1, 200, policy=controller).terminated == [False]
 
 
+def test_a_constant_push_on_an_unstable_system_is_taken_for_an_input():
+    pushes = np.random.default_rng(0).uniform(-1, 1, (40, 6, 1))
+    angles = np.zeros_like(pushes)
+    for row in range(5):
+        angles[:, row + 1] = 1.15 * angles[:, row] + pushes[:, row]
+    model = bd.create("arx", history=1).fit(bd.Trajectories(angles, pushes))
+    controller, angle = bd.Controller(model, target=0), 0.0
+    for _ in range(100):
+        angle = 1.15 * angle + controller.act(angle)[0] + 0.2
+    assert abs(angle) < 0.05
+    found = controller._planner.offsets.inputs * model.schema.actions.scaler.scale
+    assert_allclose(found, 0.2, atol=0.03)
+
+
 def test_a_learned_reward_is_saved_and_maximised(tmp_path):
     data = tank()
     rewards = -((data.states[0][:, 0] - 3) ** 2) - 25 * (data.actions[0][:, 0] - 0.4) ** 2

@@ -18,6 +18,7 @@ from boltzdyn_kernels.portable import Array
 
 FIRST_ROUNDS = 16  # of search, without a plan to go on from; a later decision takes one
 DISCOUNT = 1.5  # e-foldings over a horizon. Its far end is known least, and hides better plans
+NUDGE, SETTLING = 1e-3, 3  # of the inputs, for their response; and a filter's first rows
 IMAGINED_RUNS, IMAGINED_ROWS = 48, 60
 Uncertainty = Callable[["Planner", Rollouts], Array]  # a variance, (plans, horizon)
 
@@ -52,11 +53,12 @@ class Planner:
         )
         self.horizon = horizon or self.response.horizon(plant.schema.is_image)
         self.search = Search(actions, self.horizon, plans, self.random)
-        self.offsets = Offsets(self.horizon, self.simulator.std, self.latest)
+        self.offsets = Offsets(self.horizon, self.simulator.std, self.latest, len(self.scaler.kept))
         self._discounts = np.exp(-DISCOUNT * np.arange(self.horizon) / self.horizon)
+        self._nudges = NUDGE * np.eye(len(self.scaler.kept))[:, None]
         self.forecast: Array | None = None
         self._previous: Array | None = None
-        self._unsettled = plant.lead  # decisions whose window may hold made-up rows
+        self._unsettled = max(plant.lead, SETTLING)  # decisions whose window may hold made-up rows
         self._is_new = True
 
     def inputs(self, actions: Array) -> Array:
@@ -82,14 +84,18 @@ class Planner:
 
     def decide(self, cost: Cost, uncertainty: Uncertainty | None, caution: float) -> Array:
         """The first row of the best plan that it finds."""
-        search, scale, found = self.search, None, np.empty(0)
+        search, scale, found, responses = self.search, None, np.empty(0), np.empty(0)
         earlier = None if self._unsettled or not self._is_new else self.forecast
 
         def costs_of(plans: Array) -> Array:
-            nonlocal earlier, scale, found
+            nonlocal earlier, scale, found, responses
             columns = self.actions.columns(plans)
             actions = self.scaler.forward(columns)
-            found = self.simulator.run(self.belief, self.inputs(actions))
+            inputs = self.inputs(actions) + self.offsets.inputs
+            found = self.simulator.run(
+                self.belief, np.concatenate([inputs, inputs[0] + self._nudges])
+            )
+            found, responses = found[: len(plans)], (found[len(plans) :] - found[0]) / NUDGE
             if earlier is not None:
                 self.offsets.revise(earlier, self.latest, found[0])
                 earlier, self._is_new = None, False
@@ -105,7 +111,7 @@ class Planner:
 
         for _ in range(FIRST_ROUNDS if self.forecast is None else 1):
             best = search.improve(costs_of)
-        self.forecast, self._previous = found[best], search.plan[0]
+        self.forecast, self._previous = found[best] + self.offsets.absorb(responses), search.plan[0]
         return np.asarray(self._previous)
 
     def observe(self, states: Array) -> None:
@@ -116,7 +122,7 @@ class Planner:
         (features,) = self.simulator.encode(states[None])
         if (missing := np.isnan(features)).any():
             features = np.where(missing, self.forecast[0] + self.offsets.correction[0], features)
-        self.belief = self.simulator.advance(self.belief, line[0], features)
+        self.belief = self.simulator.advance(self.belief, line[0] + self.offsets.inputs, features)
         self.latest, self._waiting, self._is_new = features, line[1:], True
         self._unsettled = max(self._unsettled - 1, 0)
         self.search.shift()

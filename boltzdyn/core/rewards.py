@@ -20,7 +20,7 @@ MOST_CASES, BEST_CASES = 2000, 500  # from all over the data, and of the highest
 WIDEST, SLOW_FEATURES = 100, 24  # more features than the first are reduced to the second
 IMAGINED_ROWS = 8  # of each run whose latent features stand in for the frames'
 JITTER = 0.05  # of standardised inputs
-OPTIMISM = 0.1  # by so much of their range may predicted rewards pass the observed ones
+BEST_SHARE = 0.02  # of the rewards; predictions may pass the best by as much as these differ
 
 
 @dataclass(frozen=True)
@@ -134,8 +134,9 @@ class RewardCases:
         # A controller spends its time where the reward is high, so precision counts most there.
         higher = 1 - np.searchsorted(np.sort(rewards), rewards, side="right") / len(rewards)
         weights = (0.05 + higher) ** -1.5
-        margin = OPTIMISM * np.ptp(rewards)
-        limits = np.array([rewards.min() - margin, rewards.max() + margin], np.float32)
+        # A planner would otherwise seek out runs that go astray, where any reward may be predicted.
+        ceiling = 2 * rewards.max() - np.quantile(rewards, 1 - BEST_SHARE)
+        limits = np.array([2 * rewards.min() - rewards.max(), ceiling], np.float32)
         reward = Readout.fit(inputs, rewards, weights)
         return RewardModel(scaling, limits, reward, ending, self.reduction)
 
