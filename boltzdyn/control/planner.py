@@ -1,5 +1,6 @@
 """Receding-horizon planning along one episode, in the model's units."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -18,7 +19,8 @@ from boltzdyn_kernels.portable import Array
 
 FIRST_ROUNDS = 16  # of search, without a plan to go on from; a later decision takes one
 DISCOUNT = 1.5  # e-foldings over a horizon. Its far end is known least, and hides better plans
-NUDGE, SETTLING = 1e-3, 3  # of the inputs, for their response; and a filter's first rows
+PROBE_EVERY, NUDGE = 3, 1e-3  # decisions, and the change of an input that shows its response
+SETTLING = 3  # a filter's first rows, whose revisions are no disturbance
 IMAGINED_RUNS, IMAGINED_ROWS = 48, 60
 Uncertainty = Callable[["Planner", Rollouts], Array]  # a variance, (plans, horizon)
 
@@ -55,7 +57,7 @@ class Planner:
         self.search = Search(actions, self.horizon, plans, self.random)
         self.offsets = Offsets(self.horizon, self.simulator.std, self.latest, len(self.scaler.kept))
         self._discounts = np.exp(-DISCOUNT * np.arange(self.horizon) / self.horizon)
-        self._nudges = NUDGE * np.eye(len(self.scaler.kept))[:, None]
+        self._decisions = itertools.count()
         self.forecast: Array | None = None
         self._previous: Array | None = None
         self._unsettled = max(plant.lead, SETTLING)  # decisions whose window may hold made-up rows
@@ -68,9 +70,9 @@ class Planner:
         waiting = np.broadcast_to(self._waiting, (len(actions), *self._waiting.shape))
         return np.concatenate([waiting, actions], axis=1)[:, : actions.shape[1]]
 
-    def run(self, plans: Array) -> Array:
+    def run(self, plans: Array, offset: Array | float = 0.0) -> Array:
         inputs = self.inputs(self.scaler.forward(self.actions.columns(plans)))
-        return self.simulator.run(self.belief, inputs)
+        return self.simulator.run(self.belief, inputs + offset)
 
     def imagine(self, start: Array | None = None) -> tuple[Array, Array]:
         """Runs under random actions, and their inputs: from here, or from rest at some features."""
@@ -84,18 +86,14 @@ class Planner:
 
     def decide(self, cost: Cost, uncertainty: Uncertainty | None, caution: float) -> Array:
         """The first row of the best plan that it finds."""
-        search, scale, found, responses = self.search, None, np.empty(0), np.empty(0)
+        search, scale, found = self.search, None, np.empty(0)
         earlier = None if self._unsettled or not self._is_new else self.forecast
 
         def costs_of(plans: Array) -> Array:
-            nonlocal earlier, scale, found, responses
+            nonlocal earlier, scale, found
             columns = self.actions.columns(plans)
             actions = self.scaler.forward(columns)
-            inputs = self.inputs(actions) + self.offsets.inputs
-            found = self.simulator.run(
-                self.belief, np.concatenate([inputs, inputs[0] + self._nudges])
-            )
-            found, responses = found[: len(plans)], (found[len(plans) :] - found[0]) / NUDGE
+            found = self.simulator.run(self.belief, self.inputs(actions) + self.offsets.inputs)
             if earlier is not None:
                 self.offsets.revise(earlier, self.latest, found[0])
                 earlier, self._is_new = None, False
@@ -110,9 +108,18 @@ class Planner:
             return totals + forbidden * 2 * (np.ptp(totals) or 1) if forbidden.any() else totals
 
         for _ in range(FIRST_ROUNDS if self.forecast is None else 1):
-            best = search.improve(costs_of)
-        self.forecast, self._previous = found[best] + self.offsets.absorb(responses), search.plan[0]
+            best = search.improve(costs_of, self.offsets.pole)
+        self.forecast, self._previous = found[best], search.plan[0]
+        if next(self._decisions) % PROBE_EVERY == 0:
+            self._probe()
         return np.asarray(self._previous)
+
+    def _probe(self) -> None:
+        """Let the offsets see how the chosen plan's run responds to each input."""
+        plan, size = self.search.plan[None], len(self.offsets.inputs)
+        nudged = self.run(plan, self.offsets.inputs + NUDGE * np.eye(size)[:, None])
+        if self.offsets.absorb((nudged - self.forecast) / NUDGE):
+            self.forecast = self.run(plan, self.offsets.inputs)[0]
 
     def observe(self, states: Array) -> None:
         """What followed the decision. A missing value is taken to be as forecast."""

@@ -66,8 +66,12 @@ class Search:
         """The best so far, (horizon, width)."""
         return self._best.plan
 
-    def improve(self, costs_of: Callable[[Array], Array]) -> int:
-        """One round, whose first plan is the best so far. Returns the new best one's number."""
+    def improve(self, costs_of: Callable[[Array], Array], pole: float | None) -> int:
+        """One round, whose first plan is the best so far. Returns the new best one's number.
+
+        Almost any change of a plan upsets a system with an unstable `pole`. So half the changes
+        are then filtered by a zero that cancels it.
+        """
         cut, stock = round(self.count * (1 - RIVAL_SHARE)), len(self._stock)
         rows = self.random.integers(stock, size=self.count)
         if self._rounds % RIVAL_ROUNDS == 0:
@@ -75,6 +79,8 @@ class Search:
         else:
             rows[cut:] //= 2
         plans, self._rounds = self._stock.take(rows, axis=0), self._rounds + 1
+        if pole:
+            plans[::2, 1:] -= pole * plans[::2, :-1]
         self._best.vary(plans[:cut])
         self._rival.vary(plans[cut:])
         plans[cut - 1] = plans[cut - 1, 0]  # to hold an action is often best, and never drawn

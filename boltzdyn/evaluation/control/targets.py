@@ -19,7 +19,7 @@ def evaluate(run: TrainedRun, scores: Scores) -> None:
         target, world = np.array(trials.control["target"]), trials.recorder.world.unwrapped
         if is_image := run.model.schema.is_image:
             trials.recorder.start(0)
-            if np.shape(getattr(world, "state", None)) != target.shape:
+            if np.shape(getattr(world, "state", ())) != target.shape:
                 raise InputError(f"{trials.id} has no `state` of {len(target)} values to draw.")
             world.state = target
             target = trials.recorder.frame()
