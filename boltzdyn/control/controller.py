@@ -215,9 +215,8 @@ class Controller:
         distance = goals.state_distance(goal, simulator.std, response if is_real else None)
         counts, std = ~np.isnan(goal), simulator.std
         runs, inputs = planner.imagine(goal := np.where(counts, goal, scaler.forward(scaler.mean)))
-        if found := cost_to_go((runs - goal) / std, inputs / planner.scaler.std, counts):
-            return replace(distance, final=(goal + std * found[0], found[1] / std[:, None]))
-        return distance
+        root = cost_to_go((runs - goal) / std, inputs / planner.scaler.std, counts)
+        return distance if root is None else replace(distance, final=root / std[:, None])
 
     def _warn_if_far(self, name: str, state: Array) -> None:
         known = self._schema.states

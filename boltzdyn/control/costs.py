@@ -20,11 +20,13 @@ class Rollouts:
 
     Attributes:
         latest, previous: the features now, and the row of a plan that was carried out last.
+        usual: the features' mean over the last few horizons.
         columns, actions: the plans' actions, in the user's units and in the model's.
         features: after each action, corrected for offsets.
     """
 
     latest: Array
+    usual: Array
     previous: Array
     plans: Array
     columns: Array
@@ -70,22 +72,22 @@ class Distance:
     """The squared length of (features − goal) · metric, and a cost on each change of an action.
 
     The latter keeps measurement noise from the actuator. It is 0 at rest, so it causes no offset.
-    `final` is a further goal and metric for a plan's last features. Far away, its cost levels off.
+    `final` is a further metric for a plan's last features, whose cost levels off far away. There
+    a feature that `metric` leaves free has its usual value as its goal.
     """
 
     goal: Array
     metric: Array
     move_costs: Array | None = None
-    final: tuple[Array, Array] | None = None
+    final: Array | None = None
 
     def __call__(self, rollouts: Rollouts) -> Array:
         count, rows, size = rollouts.features.shape
         apart = self.metric.T @ (rollouts.features.T.reshape(size, -1) - self.goal[:, None])
         costs = (apart * apart).sum(axis=0, dtype=float).reshape(rows, count).T
         if self.final is not None:
-            ahead = np.sum(
-                ((rollouts.features[:, -1] - self.final[0]) @ self.final[1]) ** 2, axis=1
-            )
+            goal = np.where(self.metric.any(axis=1), self.goal, rollouts.usual)
+            ahead = np.sum(((rollouts.features[:, -1] - goal) @ self.final) ** 2, axis=1)
             costs[:, -1] += (reach := rows * size) * np.log1p(ahead / reach)
         if self.move_costs is not None:
             moves = rollouts.plans.copy()

@@ -20,6 +20,7 @@ from boltzdyn_kernels.portable import Array
 FIRST_ROUNDS = 16  # of search, without a plan to go on from; a later decision takes one
 DISCOUNT = 1.5  # e-foldings over a horizon. Its far end is known least, and hides better plans
 PROBE_EVERY, NUDGE = 3, 1e-3  # decisions, and the change of an input that shows its response
+USUAL_HORIZONS = 4
 SETTLING = 3  # a filter's first rows, whose revisions are no disturbance
 IMAGINED_RUNS, IMAGINED_ROWS = 48, 60
 Uncertainty = Callable[["Planner", Rollouts], Array]  # a variance, (plans, horizon)
@@ -57,6 +58,7 @@ class Planner:
         self.search = Search(actions, self.horizon, plans, self.random)
         self.offsets = Offsets(self.horizon, self.simulator.std, self.latest, len(self.scaler.kept))
         self._discounts = np.exp(-DISCOUNT * np.arange(self.horizon) / self.horizon)
+        self._usual = np.zeros(len(self.latest))
         self._decisions = itertools.count()
         self.forecast: Array | None = None
         self._previous: Array | None = None
@@ -99,7 +101,9 @@ class Planner:
                 earlier, self._is_new = None, False
             previous = plans[:, 0] if self._previous is None else self._previous
             features = found + self.offsets.correction
-            rollouts = Rollouts(self.latest, previous, plans, columns, actions, features)
+            rollouts = Rollouts(
+                self.latest, self._usual, previous, plans, columns, actions, features
+            )
             totals, forbidden = _totals(cost(rollouts) * self._discounts)
             if uncertainty:
                 scale = scale or float(totals.std()) or 1.0
@@ -132,6 +136,7 @@ class Planner:
         self.belief = self.simulator.advance(self.belief, line[0] + self.offsets.inputs, features)
         self.latest, self._waiting, self._is_new = features, line[1:], True
         self._unsettled = max(self._unsettled - 1, 0)
+        self._usual += (features - self._usual) / (USUAL_HORIZONS * self.horizon)
         self.search.shift()
 
 

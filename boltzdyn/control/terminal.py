@@ -14,8 +14,8 @@ UNEXPLAINED = 0.05  # of the changes' variance; with more, the features are no w
 RIDGE, RICCATI_STEPS = 1e-6, 100
 
 
-def cost_to_go(runs: Array, inputs: Array, counts: Array) -> tuple[Array, Array] | None:
-    """The rest r and root R of the cost |(x − r) · R|². None if it is stable, or far from linear.
+def cost_to_go(runs: Array, inputs: Array, counts: Array) -> Array | None:
+    """A root R of the cost |x · R|², or None if the system is stable, or far from linear.
 
     Args:
         runs: (runs, rows, features) from the target, less that, in standard deviations.
@@ -28,20 +28,17 @@ def cost_to_go(runs: Array, inputs: Array, counts: Array) -> tuple[Array, Array]
     changes = np.diff(runs, axis=1)[used]
     if len(given) < 5 * given.shape[1]:
         return None
-    centre, drift = given.mean(axis=0), changes.mean(axis=0)
-    given, changes = given - centre, changes - drift
+    given, changes = given - given.mean(axis=0), changes - changes.mean(axis=0)
     gram = given.T @ given + RIDGE * len(given) * np.eye(given.shape[1])
     weights = np.linalg.solve(gram, given.T @ changes)
     a, b = np.eye(size) + weights[:size].T, weights[size:].T
     is_linear = np.all((changes - given @ weights).var(axis=0) <= UNEXPLAINED * changes.var(axis=0))
     if not is_linear or np.abs(np.linalg.eigvals(a)).max() < UNSTABLE:
         return None
-    rest, free = np.zeros(len(weights)), np.append(~counts, np.ones(b.shape[1], bool))
-    rest[free] = np.linalg.lstsq(weights[free].T, centre @ weights - drift)[0]
     cost = running = np.diag(1.0 * counts)
     for _ in range(RICCATI_STEPS):
         gain = np.linalg.solve(np.eye(b.shape[1]) + b.T @ cost @ b, b.T @ cost @ a)
         closed = a - b @ gain
         cost = running + gain.T @ gain + closed.T @ cost @ closed
     values, vectors = np.linalg.eigh(cost)
-    return rest[:size], vectors * np.sqrt(values.clip(0))
+    return np.asarray(vectors * np.sqrt(values.clip(0)))
