@@ -47,6 +47,7 @@ def test_left_out_angles_reach_no_window():
 def test_every_exhibit_is_drawn(tmp_path):
     """But for those that test_family_studies.py and test_general_exhibits.py draw."""
     ready = [entry.name for entry in registry.entries(registry.ExhibitEntry) if not entry.options]
+    ready = [name for name in ready if not name.startswith("control")]  # test_control_study.py's
     others = yaml.safe_load((Path(__file__).parent / "studies" / "families.yaml").read_text())
     pendulum = {
         "source": "pendulum",
