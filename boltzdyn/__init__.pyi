@@ -16,6 +16,8 @@ from .data.schema import Schema
 from .data.trajectories import Trajectories
 from .errors import BoltzdynError, DivergenceError
 from .identification.diagnostics import Finding, Screening, screen
+from .identification.recipes import Trial
+from .identification.search import Identification, identify
 from .registry import DatasetEntry, EvaluatorEntry, ExhibitEntry, ModelEntry, RuleEntry, register
 from .studies.results import StudyResults, open_study
 
@@ -32,6 +34,7 @@ __all__ = [
     "ExhibitEntry",
     "Finding",
     "Forecast",
+    "Identification",
     "Likelihood",
     "Linearisation",
     "Model",
@@ -43,9 +46,11 @@ __all__ = [
     "StudyResults",
     "Tracker",
     "Trajectories",
+    "Trial",
     "adapt",
     "collect",
     "create",
+    "identify",
     "load",
     "open_study",
     "read",

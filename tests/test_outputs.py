@@ -15,7 +15,7 @@ import pytest
 import boltzdyn as bd
 from boltzdyn import caches, storage
 from boltzdyn.cli import ending
-from boltzdyn.identification.search import Search
+from boltzdyn.identification.holdout import Holdout
 
 FIT = "fit log.csv --states y --actions u --model arx --history 1 --input-delay 1"
 TABLES = ("predict", "simulate", "infer-actions", "score", "fill", "evaluate")
@@ -205,18 +205,18 @@ def test_the_file_that_standard_output_goes_to_is_added_to():
 @pytest.mark.parametrize("out", ["log.csv/m.npz", "log.csv/new/m.npz", "loop", "n" * 300, "."])
 def test_an_unwritable_path_is_refused_before_training(typed, monkeypatch, out):
     Path("loop").symlink_to("loop")
-    monkeypatch.delattr(Search, "choose")
+    monkeypatch.delattr(Holdout, "run")
     assert typed(f"{FIT} --out {out}", 2).err.startswith(f"Error: Cannot write {out}: ")
 
 
 def test_a_model_that_cannot_be_saved_is_kept_elsewhere(typed, monkeypatch):
-    finish = Search.finish
+    finish = Holdout.run
 
     def block_the_folder(*arguments):
         Path("models").write_text("no folder")
         return finish(*arguments)
 
-    monkeypatch.setattr(Search, "finish", block_the_folder)
+    monkeypatch.setattr(Holdout, "run", block_the_folder)
     line = typed(f"{FIT} --out models/m.npz", 2).err.splitlines()[-1]
     assert "Cannot write models/m.npz" in line
     assert bd.load(line.partition("is kept in ")[2]).name == "arx"
@@ -307,7 +307,7 @@ def test_any_failure_is_one_line(typed, monkeypatch, error, line, status):
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(Search, "choose", fail)
+    monkeypatch.setattr(Holdout, "run", fail)
     assert typed(f"{FIT} --out new.npz", status).err.splitlines()[1:] == [line]
 
 

@@ -1,12 +1,15 @@
 """The command `fit`."""
 
+import math
 import re
 import shlex
 import tempfile
+import time
 import uuid
-from collections import Counter
+import warnings
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,19 +17,18 @@ import typer
 
 from boltzdyn import caches
 from boltzdyn.cli import files as reading_files
+from boltzdyn.cli import verdict
 from boltzdyn.cli.destinations import PLOT_MARK, Destinations
 from boltzdyn.cli.files import Actions, Files, States, column_names, load_table, reads_files
-from boltzdyn.cli.output import Device, Force, Json, Plot, print_json, print_table, say
+from boltzdyn.cli.output import Device, Force, Json, Plot, print_json, say
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.errors import BoltzdynError, InputError
 
 if TYPE_CHECKING:
     from boltzdyn.cli.readout import Readout
     from boltzdyn.core.model import Model
-    from boltzdyn.data.trajectories import Trajectories
-    from boltzdyn.identification.search import Recipe, Search, Trial
-
-STILL = 0.99  # an action that has one value so often tells little
+    from boltzdyn.identification.diagnostics import Finding
+    from boltzdyn.identification.search import Identification
 
 
 def _number(help: str) -> Any:
@@ -41,7 +43,7 @@ def fit(
     states: States = None,
     actions: Actions = None,
     model: Annotated[
-        str | None, typer.Option(help="One of `boltzdyn models`. By default a few are tried.")
+        str | None, typer.Option(help="One of `boltzdyn models`. By default the best is found.")
     ] = None,
     rule: Annotated[str | None, typer.Option(help="The learning rule.")] = None,
     history: Annotated[int | None, _number("Past steps that the model reads.")] = None,
@@ -53,15 +55,24 @@ def fit(
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="Any option of the model or the rule. Repeatable."),
     ] = None,
-    budget: Annotated[float, typer.Option(min=1, help="Roughly the seconds to spend.")] = 60,
+    validation: Annotated[
+        list[Path] | None,
+        typer.Option(help="A recording that judges the candidates, in place of held-out rows."),
+    ] = None,
+    budget: Annotated[
+        float | None,
+        typer.Option(min=1, help="Roughly the most seconds. By default the work is fixed instead."),
+    ] = None,
     device: Device = "cpu",
     as_json: Json = False,
     plot: Plot = None,
     force: Force = False,
 ) -> None:
-    """Learn a model from recordings, and compare it with ARX on their held-back last quarter."""
+    """Learn a model from recordings, and compare it with ARX on rows that were held out."""
     from boltzdyn import registry
-    from boltzdyn.identification.search import Recipe, Search
+    from boltzdyn.identification.recipes import Recipe
+    from boltzdyn.identification.search import search
+    from boltzdyn.training.deadline import until
 
     named = {
         "history": history,
@@ -80,7 +91,7 @@ def fit(
     if plot and not forecasts:
         raise InputError(f"--plot draws free runs, which {model} does not make.")
     to = Destinations(out, plot, force)
-    to.check(files)
+    to.check([*files, *(validation or ())])
     to.check_model()
     columns = column_names(states), column_names(actions)
     are_cases = not forecasts and given.get("window", 1) == 1
@@ -92,28 +103,42 @@ def fit(
         reading = replace(reading, timing="ignore")  # separate cases need no even times
         table = load_table(files, *columns, reading)
     to.check(table.files)
-    _warn_of_still_actions(table)
 
     result: dict[str, Any] = {"out": str(out)}
+    settings = [f"--validation={path}" for path in validation or ()]
+    settings += [f"--device={device}"] * (device != "cpu")
+    other = _validation(validation, table, reading) if validation else None
+    to.check(other.files if other else [])
     if forecasts:
-        say("Free-run error on the held-back rows, relative to the states' standard deviation:")
-        search = Search(_classes_mixed(table.data), given, device, lambda line: say(f"  {line}"))
-        chosen = search.choose(model, rule, budget)
-        (fitted, refitted), recipe = search.finish(chosen), chosen.recipe
-        result |= _comparison(search, chosen, table) | {"fitted_on_all_rows": refitted}
+        say("Free-run error on the held-out rows, relative to the states' standard deviation:")
+        data, arguments = table.data, (other and other.data, given, model, rule)
+        tools: dict[str, Any] = {"device": device, "report": lambda line: say(f"  {line}")}
+        found = search(data, *arguments, budget=budget, **tools)
+        fitted, recipe = found.model, found.chosen.recipe
+        result |= verdict.comparison(found, table) | {"findings": _told(found.findings, table)}
+        result["fitted_on_all_rows"] |= bool(other)
     else:
-        recipe = Recipe(str(model), rule, given).having()
-        fitted = recipe.fit(table.data, device)
+        recipe, deadline = Recipe(str(model), rule, given).having(), time.monotonic()
+        with until(deadline := deadline + (budget or math.inf)):
+            fitted = recipe.fit(table.data, device, validation=other and other.data)
+        if time.monotonic() > deadline:
+            result |= {"skipped": ["the end of training"], "repeatable": False}
     fitted.reading = {"states": table.states, "actions": table.actions}
     _save(fitted, out, force)
     result |= {"model": recipe.model, "rule": recipe.rule, "options": dict(recipe.options)}
-    result["command"] = _command(files, table, reading, recipe, device, out)
+    if forecasts and found.is_open:
+        settings += [*_option_words(given), *[f"--budget={budget}"] * bool(budget)]
+        result |= {"rule": fitted.training["rule"], "options": asdict(fitted.options)}
+    else:
+        settings += [f"--model={recipe.model}", f"--rule={recipe.rule}"]
+        settings += _option_words(recipe.options)
+    result["command"] = _command(files, table, reading, settings, out)
     if as_json:
         print_json(result)
     else:
-        _print(result)
+        verdict.show(result)
     if plot:
-        _draw(search, chosen.model or fitted, table, plot)
+        _draw(found, table, plot)
 
 
 def _save(model: "Model", out: Path, force: bool) -> None:
@@ -147,18 +172,6 @@ def _check_labels(model: str | None, labels: str | None) -> None:
         raise InputError(f"{model} learns classes. Name their column with --labels.")
 
 
-def _classes_mixed(data: "Trajectories") -> "Trajectories":
-    """The last trajectories are held back, and in a sorted file they would be one whole class."""
-    if not data.labels:
-        return data
-    sizes, seen, places = Counter(data.labels), Counter[Any](), []
-    for label in data.labels:
-        places.append(seen[label] / sizes[label])
-        seen[label] += 1
-    order = sorted(range(len(data)), key=places.__getitem__)
-    return data.excerpt([(index, 0, len(data.states[index])) for index in order])
-
-
 def _options(pairs: list[str]) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for pair in pairs:
@@ -186,98 +199,46 @@ def _value(text: str) -> object:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
-def _warn_of_still_actions(table: "Readout") -> None:
-    import numpy as np
+def _validation(files: list[Path], table: "Readout", reading: Reading) -> "Readout":
+    """With the columns and the step of the training data."""
+    from boltzdyn.data.schema import Encoding, Schema
 
-    columns = np.concatenate(table.data.actions).T if table.data.actions else ()
-    for name, column in zip(table.actions, columns, strict=True):
-        known = column[~np.isnan(column)]
-        changes = np.count_nonzero(np.diff(known))
-        if len(known) and (changes < 2 or np.mean(known == np.median(known)) > STILL):
-            say(f"Warning: the action {name!r} is too constant to learn its effect from.")
+    with warnings.catch_warnings(action="ignore"):
+        like = Schema.fit(table.data, Encoding())
+    return load_table(files, table.states, table.actions, reading, "simulate", like)
 
 
-def _comparison(search: "Search", chosen: "Trial", table: "Readout") -> dict[str, Any]:
-    names = _state_names(table)
-    trials = [
-        {
-            "model": trial.recipe.model,
-            "options": dict(trial.recipe.options),
-            "relative_error": trial.score,
-            "free_run_rmse": dict(zip(names, trial.errors, strict=False)),
-            "seconds": trial.seconds,
-            "chosen": trial is chosen,
-        }
-        for trial in search.trials
-    ]
-    linear = search.baseline
-    if linear is None:
-        verdict = "ARX cannot be fitted to this data, so there is no comparison."
-    elif chosen.recipe.model == "arx" and chosen is not linear:
-        verdict = "The ARX model that was asked for is saved."
-    elif chosen is linear:
-        verdict = (
-            "ARX wins: no other model that was tried is clearly better. The ARX model is saved."
-        )
-    elif chosen.score >= linear.score:
-        verdict = f"ARX wins: it is better than this {chosen.recipe.model}. Consider --model arx."
-    else:
-        verdict = (
-            f"{chosen.recipe.model} has {1 - chosen.score / linear.score:.0%} less error than ARX."
-        )
-    return {"trials": trials, "verdict": verdict}
+def _told(findings: "list[Finding]", table: "Readout") -> list[str]:
+    from boltzdyn.identification.diagnostics.findings import grouped
 
-
-def _state_names(table: "Readout") -> tuple[str, ...]:
-    """None for pixels, which are too many to list."""
-    return () if table.data.frame_shape else table.states
+    lines = [table.describe(*alike) for alike in grouped(findings)]
+    for line in lines:
+        say(f"Warning: {line}")
+    return lines
 
 
 def _command(
-    files: list[Path], table: "Readout", reading: Reading, recipe: "Recipe", device: str, out: Path
+    files: list[Path], table: "Readout", reading: Reading, settings: list[str], out: Path
 ) -> str:
     words = ["boltzdyn", "fit", *(f"./{p}" if str(p).startswith("-") else str(p) for p in files)]
     for role, names in (("states", table.states), ("actions", table.actions)):
         words += [f"--{role}={reading_files.names_argument(names)}"] if names else []
-    words += [
-        *reading_files.reading_arguments(reading),
-        f"--model={recipe.model}",
-        f"--rule={recipe.rule}",
-    ]
-    for name, value in recipe.options.items():
-        text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-        words.append(f"--option={name}={text}")
     return shlex.join(
-        [*words, *([] if device == "cpu" else [f"--device={device}"]), f"--out={out}"]
+        [*words, *reading_files.reading_arguments(reading), *settings, f"--out={out}"]
     )
 
 
-def _draw(search: "Search", model: "Model", table: "Readout", path: Path) -> None:
+def _option_words(options: Mapping[str, Any]) -> list[str]:
+    texts = (",".join(map(str, v)) if isinstance(v, list) else str(v) for v in options.values())
+    return [f"--option={name}={text}" for name, text in zip(options, texts, strict=True)]
+
+
+def _draw(found: "Identification", table: "Readout", path: Path) -> None:
     from boltzdyn.figures.series import draw_series
 
-    forecast = model.simulate(search.runs, search.warmup)
-    title = f"{model.name}: free runs on the held-back rows"
+    runs, model = found.held_out, found.model
+    forecast = model.simulate(runs, found.warmup)
+    seen = ", which it has since learned from" * found.is_refitted
+    title = f"{model.name}: free runs on the held-out rows{seen}"
     names = (table.data.names or ())[: table.data.states[0].shape[1]]
-    draw_series(path, title, names, search.runs.states, forecast, PLOT_MARK, search.runs)
-
-
-def _print(result: dict[str, Any]) -> None:
-    if trials := result.get("trials"):
-        names = list(trials[0]["free_run_rmse"])[:4]
-        print_table(
-            ["", "model", "options", "relative error", *(f"RMSE of {n}" for n in names), "seconds"],
-            (
-                [
-                    "*" if trial["chosen"] else "",
-                    trial["model"],
-                    " ".join(f"{name}={value}" for name, value in trial["options"].items()),
-                    float(trial["relative_error"]),
-                    *(float(trial["free_run_rmse"][name]) for name in names),
-                    round(trial["seconds"], 1),
-                ]
-                for trial in trials
-            ),
-        )
-        print(f"\n{result['verdict']}")
-    rows = "all rows" if result.get("fitted_on_all_rows", True) else "the first three quarters"
-    print(f"Wrote {result['out']}, fitted on {rows}. To repeat this fit:\n\n{result['command']}")
+    draw_series(path, title, names, runs.states, forecast, PLOT_MARK, runs)

@@ -66,6 +66,13 @@ class Fold:
         count = min(max(len(runs) * MOST_HELD_VALUES // max(values, 1), FOLDS), len(runs))
         return [runs[index * len(runs) // count] for index in range(count)]
 
+    @property
+    def is_usable(self) -> bool:
+        """Whether it has something to learn from, and something to test on."""
+        known = [np.isfinite(own).sum(axis=0) for own in self.training.outputs]
+        has_steps = max(own.max() for own in known) > 2 and np.sum(known, axis=0).all()
+        return bool(has_steps and self.runs and np.isfinite(self.truth).any())
+
     @cached_property
     def inputs(self) -> Array:
         """(runs, warm-up and steps, actions)."""

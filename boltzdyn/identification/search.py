@@ -1,293 +1,172 @@
-"""Choosing a model for a user's recordings, by free runs on their held-back end."""
+"""The search behind `boltzdyn fit`: from recordings to the model that simulates them best."""
 
-import math
-import time
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from itertools import dropwhile, product, takewhile
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from boltzdyn import registry
-from boltzdyn.core.loading import create
 from boltzdyn.core.model import Model
-from boltzdyn.core.motion import MotionModel
-from boltzdyn.data.excerpts import HELD_BACK, MANY_TRAJECTORIES, hold_back
-from boltzdyn.data.scaling import Moments
-from boltzdyn.data.schema import is_binary
+from boltzdyn.core.signals import Signals
+from boltzdyn.data.arrays import from_frames, is_pandas
+from boltzdyn.data.schema import Encoding, Schema, is_binary
 from boltzdyn.data.trajectories import Trajectories
-from boltzdyn.errors import DivergenceError, InputError, TrainingWarning
-from boltzdyn.evaluation import free_runs
-from boltzdyn.models.sequence.coordinates import MOST_REGRESSED
-from boltzdyn.models.sequence.entries import CONDITIONAL, FED_BACK
-from boltzdyn_kernels.portable import Array
+from boltzdyn.errors import ExtrapolationWarning, InputError, TrainingWarning
+from boltzdyn.identification.delays import dead_times
+from boltzdyn.identification.diagnostics import Finding, screen
+from boltzdyn.identification.effort import Effort
+from boltzdyn.identification.holdout import Holdout
+from boltzdyn.identification.plants import PlantSearch
+from boltzdyn.identification.recipes import Trial
+from boltzdyn.models.state_rbm import host
+from boltzdyn.options import SeedOptions, checked, checked_threads
+from boltzdyn_kernels.cpu.threads import usable_threads
 
-FEWEST_ROWS = 20
-ORDERS, DELAYS = (1, 2, 3, 4, 6, 10), (1, 0, 2, 3)
-ROWS_A_WEIGHT = 4  # that an ARX order must have to be tried
-DRIVEN_STEPS, UNDRIVEN_STEPS, MOST_RUNS = 400, 20, 32
-FEW_ROWS = 600  # so few need a weight cost of 1, and more need less
-FAR_WORSE = 0.1  # in log residual
-NEGLIGIBLE = 1e-3  # of the states' standard deviation
-SIGNIFICANT = 4.5  # three standard errors, as a gain in log residual times the rows
-MARGIN = 0.95  # of ARX's error, which a model must beat to be worth its risk
-HORIZON, FEWEST_UPDATES, MOST_UPDATES, TRIAL_UPDATES = 32, 60, 3000, 20
-PRETRAINING, SINGLE_STEPS = "pretraining_updates", 15  # of those, that cost as much as a free run's
-FITS_IN_A_BUDGET = 5.5  # the candidates, the final fit, and a margin
+FEWEST_ROWS, MOST_STATES, MOST_ACTIONS, SHORTEST = 20, 12, 24, 8
+LONG_DEAD_TIME = 4  # rows
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """All that repeats a fit. `options` are the model's and the rule's."""
+@dataclass(frozen=True, repr=False)
+class Identification:
+    """The result of `identify`.
 
-    model: str
-    rule: str | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
+    Attributes:
+        model: the chosen model, fitted and calibrated.
+        trials: all that were tried, the best ARX first if the data allows one.
+        chosen: the model's own trial.
+        findings: what was wrong with the recordings, or else bears on the model.
+        skipped: in words, what a budget left out.
+        held_out: some rows on which the candidates were judged, with `warmup` rows before each run.
+        is_refitted: whether the model has learned from those rows too.
+        is_open: whether all was left to the search, so that no single recipe repeats the model.
+        is_repeatable: False if the clock, and not the count of work, ended the search.
+    """
 
-    def having(self, **defaults: Any) -> "Recipe":
-        """With those of the defaults that the model and its rule know, and that it lacks."""
-        entry = registry.find_model(self.model)
-        rule = self.rule or entry.default_rule
-        known = entry.options.names() + registry.find_rule(rule, self.model).options.names()
-        usable = {name: value for name, value in defaults.items() if name in known}
-        return Recipe(self.model, rule, {**usable, **self.options})
-
-    def fit(self, data: Trajectories, device: str, **arguments: Any) -> Model:
-        own = registry.find_model(self.model).options.names()
-        sizes = {name: value for name, value in self.options.items() if name in own}
-        rest = {name: value for name, value in self.options.items() if name not in own}
-        # One thread, so that a repeat gives the same bytes. These products are too small for more.
-        model = create(self.model, device=device, threads=1, **sizes)
-        return model.fit(data, self.rule, progress=False, **arguments, **rest)
-
-
-@dataclass
-class Trial:
-    recipe: Recipe
-    model: Model | None  # None if it diverged
-    errors: Array  # of the held-back free runs, for each column
-    score: float  # those relative to the columns' standard deviations
-    seconds: float
-
-
-class Search:
-    """`trials` holds what has been tried, the best ARX first if the data allows one."""
-
-    def __init__(
-        self,
-        data: Trajectories,
-        given: Mapping[str, Any],
-        device: str,
-        report: Callable[[str], object],
-    ) -> None:
-        self.data, self.given, self.device, self.report = data, dict(given), device, report
-        self.began, self.trials = time.monotonic(), list[Trial]()
-        lengths = [len(piece) for piece in data.states]
-        if sum(lengths) < FEWEST_ROWS:
-            raise InputError(
-                f"There are {sum(lengths)} rows, and a fit needs at least {FEWEST_ROWS}."
-            )
-        last = lengths[round(len(data) * (1 - HELD_BACK)) :]
-        longest = max(last if len(data) >= MANY_TRAJECTORIES else lengths)
-        self.columns = sum(pieces[0].shape[1] for pieces in (data.states, data.actions) if pieces)
-        most = min(sum(lengths) * (1 - HELD_BACK) / ROWS_A_WEIGHT / self.columns, longest / 8)
-        self.orders = [order for order in ORDERS if order <= max(most, 1)]
-        self.delays = DELAYS[: max(longest // 8, 1)] if data.actions else DELAYS[:1]
-        reach = max(self.orders[-1], given.get("history", 0), given.get("input_history", 0))
-        self.warmup = reach + max(*self.delays, given.get("input_delay", 0)) - 1
-        if self.warmup >= longest:
-            raise InputError(
-                f"A run needs over {self.warmup} rows, and the held-back trajectories have at most "
-                f"{longest}. Shorten the history or the input delay."
-            )
-        self.delay = given.get("input_delay", 1)  # for the models that follow ARX
-        self.front, self.back = hold_back(data, self.warmup)
-        _check_front(self.front)
-        self.rows = sum(map(len, self.front.states))
-        self.scarcity = round(
-            min(max(FEW_ROWS / self.rows, 0.01), 1), 2
-        )  # serves as the weight cost
-        steps = DRIVEN_STEPS if data.actions else UNDRIVEN_STEPS
-        if (runs := free_runs.runs(self.back, self.warmup, steps, MOST_RUNS)) is None:
-            raise InputError("The last quarter of the data has no known state to test a model on.")
-        std = np.sqrt(Moments.of(data.states, "states").variance)
-        self.runs, self.std = runs, np.where(std > 0, std, np.nan)
+    model: Model
+    trials: list[Trial]
+    chosen: Trial
+    findings: list[Finding]
+    skipped: list[str]
+    held_out: Trajectories
+    warmup: int
+    is_refitted: bool
+    is_open: bool
+    is_repeatable: bool
 
     @property
     def baseline(self) -> Trial | None:
+        """The best ARX model."""
         return next((trial for trial in self.trials if trial.recipe.model == "arx"), None)
 
-    def choose(self, model: str | None, rule: str | None, budget: float) -> Trial:
-        """Try ARX, and then the given model or some that suit the data."""
-        self.trials = self._best_linear(budget / 2, keeps_history=model in (None, "arx"))
-        if linear := self.baseline:
-            self.report(f"{describe(linear.recipe)}: {linear.score:.4g}")
-        start = {
-            "history": linear.recipe.options["history"] if linear else 1,
-            "input_delay": self.delay,
-        }
-        recipes = (
-            [Recipe(model, rule, self.given)] if model else self._candidates(start["history"], rule)
-        )
-        tried: list[Trial] = []
-        for recipe in recipes:
-            left = budget - (time.monotonic() - self.began)
-            if tried and left < 2 * max(trial.seconds for trial in tried):
-                break
-            share = left / 2.5 if model else budget / FITS_IN_A_BUDGET
-            tried.append(self._try(self._completed(recipe, start, share), tolerant=not model))
-            self.report(f"{describe(tried[-1].recipe)}: {tried[-1].score:.4g}")
-        self.trials += tried
-        best = min(tried, key=lambda trial: trial.score)
-        if model or not linear:
-            return best
-        return (
-            best if best.score < min(MARGIN * linear.score, linear.score - NEGLIGIBLE) else linear
-        )
-
-    def finish(self, trial: Trial) -> tuple[Model, bool]:
-        """The model fitted again on all rows, unless it then does worse; and whether it was.
-
-        It keeps the first fit's calibration, as only that comes from rows that it had not seen.
-        """
-        if trial.model is None:
-            raise InputError("Every model diverged. Give --option learning_rate=0.001, say.")
-        try:
-            whole = trial.recipe.fit(self.data, self.device, validation=self.back)
-        except DivergenceError:
-            return trial.model, False
-        if trial.recipe.model != "arx" and self._errors(whole)[1] > trial.score:
-            return trial.model, False
-        if isinstance(whole, MotionModel) and isinstance(trial.model, MotionModel):
-            whole.adopt_calibration(trial.model)
-        return whole, True
-
-    def _best_linear(self, seconds: float, keeps_history: bool) -> list[Trial]:
-        """The ARX with the best free runs, if any can be fitted, at the longest delay that fits."""
-        if self.data.dt is None and self.data.times:
-            return []
-        orders = (
-            [self.given["history"]] if keeps_history and self.given.get("history") else self.orders
-        )
-        delays = self.delays[:1] if self.data.frame_shape else self.delays
-        delays = (self.given["input_delay"],) if "input_delay" in self.given else delays
-        trials: dict[tuple[int, int], Trial] = {}
-        for order, delay in product(orders, delays):
-            late = trials and delay == delays[0] and time.monotonic() - self.began > seconds
-            if late or order * self.columns > MOST_REGRESSED:
-                break
-            with warnings.catch_warnings(action="ignore", category=TrainingWarning):
-                trials[order, delay] = self._try(
-                    Recipe("arx", "closed-form", {"history": order, "input_delay": delay})
-                )
-        if not trials:
-            return []
-        best = min(trial.score for trial in trials.values())
-        level = (key for key, trial in trials.items() if trial.score <= best + NEGLIGIBLE)
-        order, delay = min(level, key=lambda key: (-key[1], key[0]))
-
-        def residual(key: tuple[int, int]) -> float:
-            model = trials[key].model
-            return float(np.log(model.parameters["frame_scale"]).mean()) if model else math.inf
-
-        # A short delay holds the longer ones, so free runs choose among them by chance. Inferring
-        # actions needs the true one: the longest whose one-step errors are no larger.
-        own = sorted(other for size, other in trials if size == order)
-        least = min(residual((order, other)) for other in own)
-        # At a low order, too short a delay does not reach back to the action that matters.
-        own = [*dropwhile(lambda other: residual((order, other)) > least + FAR_WORSE, own)]
-        limit = residual((order, own[0])) + SIGNIFICANT / self.rows
-        self.delay = [*takewhile(lambda other: residual((order, other)) <= limit, own)][-1]
-        if self.delay > delay and trials[order, self.delay].score < 1.1 * best:
-            delay = self.delay
-        return [trials[order, delay]]
-
-    def _candidates(self, order: int, rule: str | None) -> list[Recipe]:
-        short = min(max(order, 2), 3, self.orders[-1])
-        if self.data.dt is None and self.data.times:
-            chosen: list[tuple[str, dict[str, Any]]] = [("diffusion-network", {})]
-        elif self.data.frame_shape and self.data.actions:
-            chosen = [("latent-frbm", {"history": 1})]
-        else:
-            # Clean data gains from learning single steps first; noisy data is misled by them.
-            first = {
-                PRETRAINING: None,
-                "learning_rate": float(f"{max(self.scarcity / 200, 1e-3):.1g}"),
-            }
-            chosen = [
-                ("crbm", {"history": short, **first}),
-                ("crbm", {"history": short}),
-                ("crbm", {"history": min(2 * short, self.orders[-1]), "hidden": 16, **first}),
-                ("rnn-rbm", {"history": short, "hidden": 16, "memory": 16}),
-            ]
-        return [Recipe(model, rule, options | self.given) for model, options in chosen]
-
-    def _completed(self, recipe: Recipe, start: Mapping[str, Any], seconds: float) -> Recipe:
-        """With all that was left open settled, so that it no longer depends on the clock."""
-        entry = registry.find_model(recipe.model)
-        if FED_BACK not in entry.offers:
-            return recipe.having(**start)
-        density = CONDITIONAL in entry.offers and is_binary(self.data.states)
-        rule = recipe.rule or ("cd" if density else "prediction-error")
-        horizon = max(min(HORIZON, max(map(len, self.front.states)) // 4), 1)
-        recipe = replace(recipe, rule=rule).having(
-            **start,
-            weight_cost=self.scarcity,
-            horizon=horizon if self.data.actions else min(horizon, 8),
-        )
-        options = dict(recipe.options)
-        pretrains = options.get(PRETRAINING, 0) is None
-        if pretrains:
-            del options[PRETRAINING]
-        recipe, updates = replace(recipe, options=options), options.get("updates", TRIAL_UPDATES)
-        if not {"epochs", "updates"} & options.keys():
-            # Two short fits tell the cost of an update from that of starting and calibrating.
-            trials = (
-                self._try(recipe.having(updates=n), tolerant=True) for n in (1, TRIAL_UPDATES)
-            )
-            fixed, longer = (trial.seconds for trial in trials)
-            affordable = (
-                seconds / (2 if pretrains else 1) / max(longer - fixed, longer / 4) * TRIAL_UPDATES
-            )
-            updates = int(np.clip(round(0.7 * affordable, -1), FEWEST_UPDATES, MOST_UPDATES))
-        return recipe.having(
-            updates=updates,
-            **{PRETRAINING: min(SINGLE_STEPS * updates, self.rows * 3 // 4)} if pretrains else {},
-        )
-
-    def _try(self, recipe: Recipe, tolerant: bool = False) -> Trial:
-        began = time.monotonic()
-        try:
-            model = recipe.fit(self.front, self.device, validation=self.back)
-        except DivergenceError:
-            if not tolerant:
-                raise
-            return Trial(recipe, None, self.std * np.nan, math.inf, time.monotonic() - began)
-        return Trial(recipe, model, *self._errors(model), time.monotonic() - began)
-
-    def _errors(self, model: Model) -> tuple[Array, float]:
-        noisy = model.training["rule"] == "cd" or model.name == "diffusion-network"
-        with warnings.catch_warnings(action="ignore", category=TrainingWarning):  # it is scored
-            forecast = model.simulate(self.runs, self.warmup, 8 if noisy else 1)
-        errors = free_runs.rmse(forecast.mean, self.runs.states)
-        score = free_runs.overall(errors / self.std)
-        return errors, score if math.isfinite(score) else math.inf
+    def __repr__(self) -> str:
+        return f"<Identification: {self.chosen.recipe}, of {len(self.trials)} trials>"
 
 
-def _check_front(front: Trajectories) -> None:
-    """What a model would refuse, said of the rows that it is given and not of the whole file."""
-    table = np.hstack([np.concatenate(part) for part in (front.states, front.actions) if part])
-    where = "in the first three quarters of the data, from which the models learn"
-    for index in np.flatnonzero(np.isnan(table).all(axis=0)):
-        raise InputError(
-            f"The column {(front.names or range(table.shape[1]))[index]!r} has no value {where}."
-        )
-    states = table[:, : front.states[0].shape[1]]
-    if np.all(np.nanmin(states, axis=0) == np.nanmax(states, axis=0)):
-        raise InputError(f"The states never change {where}.")
+def identify(
+    data: Trajectories,
+    *,
+    validation: Trajectories | None = None,
+    budget: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Identification:
+    """Find the model that simulates some recordings best, as `boltzdyn fit` does.
+
+    False readings are set aside first. Then linear models and Boltzmann machines are tried, and
+    the best are pooled. The same data and seed give the same model, on any number of threads.
+
+    Args:
+        data: the recordings.
+        validation: other recordings that judge the candidates, in place of held-out rows.
+        budget: roughly the most seconds to spend. By default the work is fixed, not the time.
+        seed: of all random numbers.
+        threads: how many candidates are trained at once.
+
+    Returns:
+        The model, with the trials and findings behind it.
+
+    Example:
+        >>> from scipy.signal import lfilter
+        >>> pump = np.random.default_rng(0).normal(size=200)
+        >>> level = lfilter([0, 0.5], [1, -0.8], pump)
+        >>> found = bd.identify(bd.Trajectories(level, pump), budget=1)
+        >>> bool(found.chosen.score < 1e-3)
+        True
+    """
+    if budget is not None:
+        budget = checked("budget", float, {"least": 0, "most": 1e9, "positive": True}, budget)
+    given = {"seed": SeedOptions(seed=seed).seed}
+    return search(data, validation, given, budget=budget, threads=checked_threads(threads))
 
 
-def describe(recipe: Recipe) -> str:
-    return " ".join([recipe.model, *(f"{name}={value}" for name, value in recipe.options.items())])
+def search(
+    data: Trajectories,
+    validation: Trajectories | None,
+    given: Mapping[str, Any],
+    model: str | None = None,
+    rule: str | None = None,
+    *,
+    budget: float | None = None,
+    device: str = "cpu",
+    threads: int | None = None,
+    report: Callable[[str], object] = lambda line: None,
+) -> Identification:
+    """With a model, a rule or their options given, only what they leave open is chosen."""
+    screening = screen(_trajectories(data, "data"))
+    data, findings = screening.data, [*screening.findings]
+    if (rows := sum(map(len, data.states))) < FEWEST_ROWS:
+        raise InputError(f"There are {rows} rows, and a fit needs at least {FEWEST_ROWS}.")
+    if validation is not None:
+        validation = screen(_trajectories(validation, "validation")).data
+    effort = Effort(budget, usable_threads(threads))
+    has_feedback = any(own.kind == "feedback" for own in findings)
+    is_plant = _is_plant(data)
+    is_open = is_plant and not (model or rule or given.keys() - {"seed", "input_delay"})
+    with host.backend().active(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ExtrapolationWarning)  # held-out rows may well be unusual
+        warnings.simplefilter("ignore", TrainingWarning)
+        delays, found = delays_of(data, has_feedback) if is_plant else ([], [])
+        if "input_delay" in given:
+            delays, found = [given["input_delay"]] * len(delays), []
+        if is_open:
+            plant = PlantSearch(data, validation, delays, effort, given.get("seed", 0), report)
+            fitted, chosen = plant.run(has_feedback)
+            trials, (runs, warmup), is_refitted = plant.trials, plant.held_out(), not validation
+    if not is_open:
+        holdout = Holdout(data, validation, given, delays, device, effort, report)
+        fitted, chosen, is_refitted = holdout.run(model, rule)
+        trials, runs, warmup = holdout.trials, holdout.runs, holdout.warmup
+    skipped = [f"{count} of the {stage}" for stage, count in effort.skipped.items()]
+    skipped += ["the end of training"] * effort.was_stopped
+    facts = findings + found, skipped, runs, warmup, is_refitted, is_open, not effort.was_stopped
+    return Identification(fitted, trials, chosen, *facts)
+
+
+def delays_of(data: Trajectories, has_feedback: bool) -> tuple[list[int], list[Finding]]:
+    """The dead time of each action that changes, and a finding for each long one."""
+    with warnings.catch_warnings(action="ignore", category=TrainingWarning):
+        schema = Schema.fit(data, Encoding())
+    delays, findings = dead_times(Signals(schema, data, 0), has_feedback), []
+    for index, delay in zip(
+        schema.actions.scaler.kept if schema.actions else (), delays, strict=True
+    ):
+        if schema.actions and delay >= LONG_DEAD_TIME:
+            name = schema.actions.names[index] if schema.actions.names else f"action {index}"
+            message = f"The action {name!r} takes {delay} rows to show: it has a dead time."
+            findings.append(Finding("dead time", name, None, (), message))
+    return delays, findings
+
+
+def _is_plant(data: Trajectories) -> bool:
+    """Whether its states are a few real values, in even steps."""
+    states, actions = data.widths
+    is_small = states <= MOST_STATES and actions <= MOST_ACTIONS
+    is_even = (data.dt is not None or not data.times) and max(map(len, data.states)) >= SHORTEST
+    return is_small and is_even and not (data.frame_shape or is_binary(data.states))
+
+
+def _trajectories(data: Any, name: str) -> Trajectories:
+    data = from_frames(data) if is_pandas(data) else data
+    if not isinstance(data, Trajectories):
+        kind = type(data).__name__
+        raise InputError(f"{name} must be boltzdyn.Trajectories or a data frame, not {kind}.")
+    return data

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 
 from boltzdyn.storage import Groups, flattened, grouped
+from boltzdyn.training import deadline
 from boltzdyn.training.checkpoints import Checkpoints, Progress
 from boltzdyn.training.termination import deferred_termination
 from boltzdyn_kernels.backend import Backend
@@ -77,7 +78,7 @@ class Loop:
                 if checkpoints and (stop or self._finished() or now - saved >= checkpoint_seconds):
                     checkpoints.save(self.progress, self._snapshot())
                     saved = now
-                if stop:
+                if stop or deadline.is_past():
                     break
                 if now - reported >= REPORT_SECONDS and self.progress.epoch > 1:  # 1 compiles
                     report(self._summary(now - began))

@@ -6,14 +6,19 @@ from typing import Self
 
 import numpy as np
 
-from boltzdyn.models.state_rbm.levenberg import LevenbergMarquardt, Prior, fitted_starts
+from boltzdyn.models.state_rbm.levenberg import (
+    LevenbergMarquardt,
+    Prior,
+    fitted_starts,
+    root_mean_squares,
+)
 from boltzdyn.models.state_rbm.network import Network
 from boltzdyn.models.state_rbm.records import Records, Segments
 from boltzdyn.models.state_rbm.subspace import Subspace, stabilised
 from boltzdyn_kernels.portable import Array
 
 LINEAR_COST, LINEAR_STEPS = 0.3, 15
-SHORT_RUNS = 40, 160  # rows; a fit to these is less often caught in a poor minimum
+SHORT_RUN = 160  # rows; a fit to these is less often caught in a poor minimum
 GUESSES = 8
 
 
@@ -41,7 +46,6 @@ class Learner:
     Attributes:
         starts, states: of the `segments`, and of all their rows.
         damping: where Levenberg-Marquardt left off, or 0.
-        work: the sum, over its steps so far, of their `cost`.
     """
 
     network: Network
@@ -50,7 +54,6 @@ class Learner:
     starts: Array
     states: Array
     damping: float = 0.0
-    work: float = 0.0
 
     @classmethod
     def of(
@@ -74,7 +77,7 @@ class Learner:
             network = network.with_stable_poles() if objective.stable else network
             learner = cls.of(network, objective, records.segments(0, most_rows))
             return learner.trained(LINEAR_STEPS).whitened()
-        short = min(objective.horizon or most_rows, SHORT_RUNS[-1])
+        short = min(objective.horizon or most_rows, SHORT_RUN)
         learner = cls.of(stabilised(network), objective, records.segments(short, most_rows))
         return learner.trained(LINEAR_STEPS).on(records, most_rows).trained(LINEAR_STEPS).whitened()
 
@@ -107,7 +110,7 @@ class Learner:
         network = Network.linear(np.vstack([summing, weights]), gain)
         objective = replace(objective, integrators=count)
         joined = cls(network, objective, segments, states[segments.bounds[:-1]], states)
-        return replace(joined, work=rest.work).on(records, most_rows).whitened()
+        return joined.on(records, most_rows).whitened()
 
     @property
     def guesses(self) -> Array:
@@ -181,22 +184,27 @@ class Learner:
             self.network, self.starts, self.segments, self.prior(), self.damping
         )
 
-    def after(self, done: LevenbergMarquardt, steps: int) -> Self:
-        work = self.work + steps * cost(self.network, len(self.states))
+    def after(self, done: LevenbergMarquardt) -> Self:
         reached = done.network, self.objective, self.segments, done.starts, done.run.states
-        return type(self)(*reached, done.damping, work)
+        return type(self)(*reached, done.damping)
 
     def trained(self, steps: int) -> Self:
         optimiser = self.optimiser()
-        return self.after(optimiser, optimiser.converge(steps))
+        optimiser.converge(steps)
+        return self.after(optimiser)
+
+    @property
+    def error(self) -> float:
+        """On its training rows."""
+        errors = self.network.run(self.segments, self.starts).errors
+        return float(root_mean_squares(errors, self.segments).mean())
 
     def _changes(self) -> Array:
         changes = np.delete(np.diff(self.states, axis=0), self.segments.bounds[1:-1] - 1, axis=0)
         return changes if len(changes) else np.ones((1, self.network.order))
 
 
-def cost(network: Network, rows: int) -> float:
-    """Of one step, in units that take about a second on one core. It is a count, not a timing."""
-    weights, total = len(network.flat), len(network.weights)
-    by_row = 1500 + weights * (network.order * total / 3 + network.outputs * (weights / 12 + 4) + 6)
-    return 1e-9 * (1.5e6 + weights**3 / 8 + rows * by_row)
+def cost(order: int, outputs: int, weights: int, rows: int) -> float:
+    """Of one step, in units that take about a second on one slow core. It is a count, no timing."""
+    by_row = 1500 + weights * (order * (order + outputs) / 3 + outputs * (weights / 12 + 4) + 6)
+    return 1e-9 * (2e6 + weights**3 / 8 + 0.75 * rows * by_row)

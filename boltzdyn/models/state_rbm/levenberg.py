@@ -12,6 +12,7 @@ from scipy import linalg
 
 from boltzdyn.models.state_rbm.network import Network, Run
 from boltzdyn.models.state_rbm.records import Segments
+from boltzdyn.training import deadline
 from boltzdyn_kernels.portable import Array
 
 SMALLEST_ERROR = 1e-7  # of standardised outputs; below it nothing is gained
@@ -145,15 +146,14 @@ class LevenbergMarquardt:
             damping *= 3 + attempt
         return 0.0
 
-    def converge(self, steps: int, tolerance: float = 0.02) -> int:
-        """Until three steps in a row gain next to nothing. Returns the steps that it took."""
+    def converge(self, steps: int, tolerance: float = 0.02) -> None:
+        """Until three steps in a row gain next to nothing."""
         idle = 0
-        for taken in range(steps):
+        for _ in range(steps):
             gain = self.step()
             idle = idle + 1 if gain < tolerance else 0
-            if not gain or idle == 3:
-                return taken + 1
-        return steps
+            if not gain or idle == 3 or deadline.is_past():
+                return
 
 
 def _accelerated(

@@ -69,7 +69,7 @@ class Marquardt(Phase):
         for learner, own, best in zip(
             self.learners, self.optimisers, networks_of(arrays), strict=True
         ):
-            last = learner.after(own, 0)
+            last = learner.after(own)
             is_last = np.array_equal(best.flat, last.network.flat)
             again = best, last.objective, last.segments, last.guesses
             found.append(last if is_last else Learner.of(*again))

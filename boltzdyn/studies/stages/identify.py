@@ -11,7 +11,7 @@ from boltzdyn.core.model import Model
 from boltzdyn.data.split import Split
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import TrainingWarning
-from boltzdyn.identification.search import Search, describe
+from boltzdyn.identification.search import identify
 from boltzdyn.studies.stages.task import Task
 from boltzdyn.studies.stages.train import step_seconds
 
@@ -30,10 +30,15 @@ def run(task: Task) -> None:
 
 
 def _search(data: Trajectories, seed: int, threads: int) -> tuple[Model, dict[str, Any]]:
-    search = Search(data, {}, "cpu", print)
-    chosen = search.choose(None, None, 5)
+    found = identify(data, seed=seed, threads=threads)
+    for finding in found.findings:
+        warnings.warn(str(finding), TrainingWarning, stacklevel=1)
     trials = [
-        {"model": describe(own.recipe), "score": own.score if math.isfinite(own.score) else None}
-        for own in search.trials
+        {
+            "model": str(own.recipe),
+            "score": own.score if math.isfinite(own.score) else None,
+            "is_member": own.is_member,
+        }
+        for own in found.trials
     ]
-    return search.finish(chosen)[0], {"chosen": describe(chosen.recipe), "trials": trials}
+    return found.model, {"chosen": str(found.chosen.recipe), "trials": trials}

@@ -45,8 +45,8 @@ def filter_rows(
     """Move each case's Gaussian over its rows, in place. Each step adds `noise` to [x′, y].
 
     `draws` are random errors of the weights, along the last axis, and `shifts` what each has done
-    to the state so far; `DOUBT` is their mean square in y. No state's variance grows past `widest`.
-    `trace` has no rows, or gets what `smooth` needs of the last case.
+    to the state since the last whole observation; `DOUBT` is their mean square in y. No state's
+    variance grows past `widest`. `trace` has no rows, or gets what `smooth` needs of the last case.
     """
     order, features, joint, spare = means.shape[1], work[FEATURES], work[JOINT], work[SPARE]
     total, given, count = len(weights), hidden_weights.shape[1], shifts.shape[2]
@@ -80,12 +80,14 @@ def filter_rows(
                 found[NOISE, case, step, output] = max(joint_covariance[row, row], noise[row, row])
                 found[DOUBT, case, step, output] = squares / count
             _add_curvature(hidden_weights, weights, covariance, features, joint_covariance)
+            is_whole = True
             for row in range(order, total):
                 variance = max(joint_covariance[row, row], 1e-3 * noise[row, row])
                 found[NEXT_MEAN, case, step, row - order] = joint[row]
                 found[NEXT_NOISE, case, step, row - order] = variance
                 error = observations[case, step, row - order] - joint[row]
                 if math.isnan(error):
+                    is_whole = False
                     continue
                 if len(trace):
                     add_multiple(trace[step, total], error / variance, by_state[row])
@@ -95,10 +97,8 @@ def filter_rows(
                     gain = spare[other] / variance
                     joint[other] += gain * error
                     add_multiple(joint_covariance[other], -gain, spare)
-                    if other != row:
-                        add_multiple(joint_shifts[other], -gain, joint_shifts[row])
-                        if len(trace):
-                            add_multiple(by_state[other], -gain, by_state[row])
+                    if len(trace) and other != row:
+                        add_multiple(by_state[other], -gain, by_state[row])
 
             for row in range(total):
                 states[case, step, row] = joint[row]
@@ -108,6 +108,8 @@ def filter_rows(
             _keep(joint_covariance, joint_shifts, widest, covariance, shift)
             for row in range(order):
                 features[row] = means[case, row] = joint[row]
+                for draw in range(count if is_whole else 0):
+                    shift[row, draw] = 0.0
 
 
 def _add_curvature(

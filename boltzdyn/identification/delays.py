@@ -1,0 +1,105 @@
+"""Each action's dead time, from regressions of the states on their past and on the actions'."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from boltzdyn.core.signals import Signals
+from boltzdyn.data.gaps import held
+from boltzdyn_kernels.portable import Array
+
+MOST_ROWS, MOST_LAGS, LONGEST, TAPS = 8000, 600, 400, 4
+MOST_OUTPUTS = 8
+SIGNIFICANT = 12.0  # twice the log of a likelihood ratio that chance hardly gives among many lags
+IMMEDIATE = 0.03  # the fall in log variance that an effect within the same row must bring
+
+
+def dead_times(signals: Signals, has_feedback: bool) -> list[int]:
+    """For each action, the rows until it first shows. In doubt it is too short, which is harmless.
+
+    Under feedback an action depends on the state of its own row, which must not pass for an effect.
+    """
+    count = signals.schema.action_size
+    longest = min(max(signals.lengths) // 4, sum(signals.lengths) // 8, LONGEST)
+    if not count or (longest := min(longest, MOST_LAGS // count)) < 1:
+        return [1] * count
+    taps = min(TAPS, max(sum(signals.lengths) // (25 * (count + signals.schema.size)), 1))
+    if (table := _Table.of(signals, longest + taps, taps)) is None:
+        return [1] * count
+    delays = [1] * count
+    for action in [*range(count)] * min(count, 2):  # again, once the others are known
+        delays[action] = table.dead_time(action, delays, longest)
+    prompt = [action for action, delay in enumerate(delays) if delay == 1 and not has_feedback]
+    usual, least = table.columns(delays), max(IMMEDIATE, (8 + 2 * table.outputs) / table.rows)
+    if any(
+        table.misfit([*usual, own * table.lags]) < table.misfit(usual) - least for own in prompt
+    ):
+        return [0 if action in prompt else delay for action, delay in enumerate(delays)]
+    return delays
+
+
+@dataclass(frozen=True)
+class _Table:
+    """The Gram matrix of each action's lags and then the states, less what past states explain."""
+
+    gram: Array
+    rows: int
+    lags: int
+    taps: int
+    outputs: int
+
+    @classmethod
+    def of(cls, signals: Signals, lags: int, taps: int) -> "_Table | None":
+        blocks, share = [], min(MOST_ROWS / sum(signals.lengths), 1)
+        for states, actions in zip(signals.states, signals.actions, strict=True):
+            states, actions = states[:, :MOST_OUTPUTS], held(actions)
+            rows = np.arange(taps, len(states))
+            rows = rows[(rows * share).astype(int) > ((rows - 1) * share).astype(int)]
+            past = held(states)[rows[:, None] - np.arange(1, taps + 1)]
+            # Before a recording, its first action is the best guess.
+            delayed = actions[(rows[:, None] - np.arange(lags)).clip(0)].transpose(0, 2, 1)
+            flat = (a.reshape(len(rows), a.shape[1] * a.shape[2]) for a in (past, delayed))
+            block = np.column_stack([np.ones(len(rows)), *flat, states[rows]]).astype(float)
+            whole = ~np.isnan(states[rows] + states[rows - 1]).any(axis=1)
+            blocks.append(block[whole])
+        table, outputs = np.concatenate(blocks), states.shape[1]
+        if len(table) < 4 * (own := 1 + taps * outputs) + 8:
+            return None
+        gram = table.T @ table + 1e-10 * len(table) * np.eye(table.shape[1])
+        explained = gram[own:, :own] @ np.linalg.solve(gram[:own, :own], gram[:own, own:])
+        return cls(gram[own:, own:] - explained, len(table), lags, taps, outputs)
+
+    def columns(self, delays: list[int]) -> list[int]:
+        return [
+            action * self.lags + lag
+            for action, delay in enumerate(delays)
+            for lag in range(delay, min(delay + self.taps, self.lags))
+        ]
+
+    def misfit(self, columns: list[int]) -> float:
+        """The sum of the logs of the states' residual variances."""
+        mixed = self.gram[columns, -self.outputs :]
+        explained = np.sum(mixed * np.linalg.solve(self.gram[np.ix_(columns, columns)], mixed), 0)
+        left = self.gram.diagonal()[-self.outputs :] - explained
+        return float(np.log(np.maximum(left, 0) + 1e-9 * self.rows).sum())
+
+    def dead_time(self, action: int, delays: list[int], longest: int) -> int:
+        def columns(delay: int) -> list[int]:
+            return self.columns([*delays[:action], delay, *delays[action + 1 :]])
+
+        misfits = [self.misfit(columns(delay)) for delay in range(1, longest + 1)]
+        best, first = 1 + int(np.argmin(misfits)), action * self.lags
+        others = [c for c in columns(1) if not first <= c < first + self.lags]
+        last = first + best + self.taps
+        if self.rows * (self.misfit(others) - min(misfits)) < 2 * SIGNIFICANT + self.taps:
+            return 1  # it has no clear effect at any lag
+
+        # The lags before the onset are those that can be left out at no loss.
+        fits = [
+            self.misfit([*others, *range(first + lag, last)]) for lag in range(1, best + self.taps)
+        ]
+        costs = self.rows * np.array(fits) - 2.5 * self.outputs * np.arange(len(fits))
+        delay = 1 + int(costs.argmin())
+        loss = self.rows * (np.append(fits, self.misfit(others))[delay] - fits[delay - 1])
+        is_sharp = loss > 4 * SIGNIFICANT
+        return delay if is_sharp else max(int(0.85 * delay) - 4, 1)

@@ -1,0 +1,208 @@
+"""Which designs are tried, which go on, and which end up in the committee."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from boltzdyn.identification.designs import FIRST_STEPS, Candidate, Design, Workshop
+from boltzdyn.identification.effort import Effort, Task
+from boltzdyn.identification.folds import score
+from boltzdyn.models.state_rbm import noise
+from boltzdyn.models.state_rbm.committee import Committee
+from boltzdyn.models.state_rbm.learner import cost
+from boltzdyn.models.state_rbm.member import Member
+from boltzdyn.models.state_rbm.model import MOST_DERIVATIVES, Trained
+from boltzdyn_kernels.portable import Array
+
+ARX_ORDERS, MOST_ARX_STATES, ROWS_A_WEIGHT = (1, 2, 3, 5, 10, 20), 64, 4
+HIDDEN, MORE_UNITS, MOST_UNITS = 6, 4, 22
+FIRST_VALUES, INTEGRATED_ROWS = 4000, 10_000
+# For each round: how many candidates go on, their steps, and their rows as a multiple of the first.
+ROUNDS = (8, 25, 1), (5, 30, 2), (4, 40, 3), (3, 50, 5), (2, 60, 6), (2, 60, 8)
+RESTARTS, GROWTHS = (3, 2, 1), (1, 2, 2, 1, 1)  # of the best so many, in each round
+MARGIN, NEGLIGIBLE = 0.95, 1e-5  # of a linear model's error, which is worth the risk of any other
+AS_GOOD_A_STEP = 1.1  # of the best one-step error
+MOST_CHOSEN, MOST_MEMBERS, TIE = 5, 12, 1.03
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The candidates that are pooled, and their pooled free runs on each fold."""
+
+    candidates: list[Candidate]
+    forecasts: list[Array]
+    score: float
+
+
+class Portfolio:
+    """`best` holds each design at the best that it has been."""
+
+    def __init__(self, workshop: Workshop, effort: Effort, horizons: Sequence[int]) -> None:
+        self.workshop, self.effort, self.horizons = workshop, effort, horizons
+        self.folds, self.best = workshop.folds, dict[Design, Candidate]()
+        self.records = self.folds[0].records
+        self.inputs, self.outputs = self.records.widths
+        self.rows = sum(stop - first for _, first, stop in self.folds[0].training.stretches())
+
+    def try_arx(self) -> None:
+        longest = max(stop - first for _, first, stop in self.folds[0].training.stretches())
+        most = min(self.rows / ROWS_A_WEIGHT / (self.inputs + self.outputs), longest / 3)
+        most = max(min(most, MOST_ARX_STATES / self.outputs), 1)
+        designs = [Design("arx", order) for order in ARX_ORDERS if order <= most]
+        self._keep([self.workshop.begun(design, 0) for design in designs])
+
+    def try_networks(self, report: Callable[[str], object]) -> None:
+        linear = [
+            Design(start, order, 0, horizon)
+            for order in self._orders()
+            for horizon in self.horizons
+            for start in ("subspace", "integrator")
+            if start == "subspace" or (self.workshop.zeros and not horizon and order <= 3)
+        ]
+        going = self._run("linear models", [self._beginning(own) for own in linear])
+        report("linear models")
+        designs = [own for design in linear for own in self._with_hidden_units(design)]
+        going += self._run("state RBMs", [self._beginning(own) for own in designs])
+        report("state RBMs")
+        for number in range(len(ROUNDS)):
+            before = self.ranked()[0].score
+            if before < NEGLIGIBLE or not (going := self._round(number, going)):
+                break
+            report(f"round {number + 1} of further training")
+            if number >= len(RESTARTS) and self.ranked()[0].score > 0.99 * before:
+                break
+
+    def ranked(self) -> list[Candidate]:
+        return self._ranked([*self.best.values()]) or [min(self.best.values(), key=_score)]
+
+    def choose(self) -> Choice:
+        """As many of the best as pool well. They are linear, unless others are clearly better."""
+        ranked = self.ranked()
+        linear = [own for own in ranked if not own.design.hidden]
+        plain, any_kind = (self._pooled_best(own) for own in (linear or ranked, ranked))
+        return any_kind if any_kind.score < MARGIN * plain.score - NEGLIGIBLE else plain
+
+    def committee(self, members: Sequence[Member], size: float) -> Committee:
+        """For forecasts whose errors are about that large."""
+        scales = np.full(self.outputs, max(size, NEGLIGIBLE))
+        return Committee(members, np.ones(len(members)), scales, (), 0)
+
+    def finished(self, candidate: Candidate) -> list[Trained]:
+        """Its members for the committee, which between them have learned from all rows.
+
+        Of a nonlinear design those are the folds' own, which differ, and so steady each other.
+        """
+        design, (learner, *_), (member, *_) = (
+            candidate.design,
+            candidate.learners,
+            candidate.members,
+        )
+        if self._is_bagged(design):
+            pairs = zip(candidate.learners, candidate.members, strict=True)
+            return [Trained(own.network, own.objective, member) for own, member in pairs]
+        if design.start == "arx":
+            learner, member = self.workshop.arx(design, self.records)
+        elif not self.effort.is_late():
+            rows = max(len(learner.states) * 3 // 2, FIRST_VALUES)
+            whole = learner.on(self.records, rows).trained(FIRST_STEPS // 2)
+            if whole.error < 1.1 * max(learner.error, candidate.score):
+                learner, member = whole, noise.finished(whole, self.workshop.random(design.order))
+        return [Trained(learner.network, learner.objective, member)]
+
+    def _is_bagged(self, design: Design) -> bool:
+        return bool(design.hidden) and len(self.folds) > 1
+
+    def _pooled_best(self, ranked: list[Candidate]) -> Choice:
+        choices, members = [], 0
+        for count, candidate in enumerate(ranked[:MOST_CHOSEN], start=1):
+            members += len(self.folds) if self._is_bagged(candidate.design) else 1
+            if members > MOST_MEMBERS:
+                break
+            pool = self.committee(
+                [own.members[0] for own in ranked[:count]], ranked[0].score
+            ).pooled
+            by_fold = zip(*(own.forecasts for own in ranked[:count]), strict=True)
+            forecasts = [pool(np.stack(own)) for own in by_fold]
+            choices.append(Choice(ranked[:count], forecasts, score(self.folds, forecasts)))
+        least = min(own.score for own in choices)
+        return [own for own in choices if own.score <= TIE * least][-1]
+
+    def _ranked(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Under feedback, free runs can favour the controller's inverse. Single steps do not."""
+        limit = AS_GOOD_A_STEP * min(own.one_step for own in self.best.values())
+        return sorted((own for own in candidates if own.one_step <= limit), key=_score)
+
+    def _orders(self) -> list[int]:
+        outputs = self.outputs
+        orders = {1, 2, 3, 4, 6, 8} if outputs == 1 else {2, outputs, outputs + 2, 2 * outputs}
+        orders |= {min(3 * outputs + 2, 12)} if outputs > 1 else set()
+        values = self.rows * outputs
+        return [
+            o for o in sorted(orders) if o == min(orders) or 8 * o * (o + self.inputs) <= values
+        ]
+
+    def _with_hidden_units(self, linear: Design) -> list[Design]:
+        design = replace(linear, hidden=HIDDEN)
+        if self.rows * self.outputs < 60:
+            return []
+        if linear.horizon or linear.start == "integrator":
+            return [design]
+        wide = replace(design, start="short runs", hidden=HIDDEN + 2, weight_cost=0.3)
+        return [design, wide, replace(design, hidden=HIDDEN - 3, weight_cost=3.0)]
+
+    def _rows(self, design: Design, multiple: int) -> int:
+        rows = FIRST_VALUES * multiple // self.outputs
+        rows = max(rows, INTEGRATED_ROWS) if design.start == "integrator" else rows
+        return min(rows, MOST_DERIVATIVES // (self.outputs * self._weights(design)))
+
+    def _weights(self, design: Design) -> int:
+        given = design.order + self.inputs + 1
+        return design.hidden * given + (design.order + self.outputs) * (given + design.hidden)
+
+    def _task(self, design: Design, rows: int, steps: int, call: Callable[[], Candidate]) -> Task:
+        step = cost(design.order, self.outputs, self._weights(design), min(rows, self.rows))
+        return Task(len(self.folds) * step * (steps + 5), call)
+
+    def _beginning(self, design: Design) -> Task:
+        rows = self._rows(design, 1)
+        return self._task(design, rows, FIRST_STEPS, partial(self.workshop.begun, design, rows))
+
+    def _round(self, number: int, going: list[Candidate]) -> list[Candidate]:
+        """Train the best further. One that has begun to overfit goes no further."""
+        count, steps, multiple = ROUNDS[number]
+        restarts, growths = ((*own, *[0] * len(ROUNDS))[number] for own in (RESTARTS, GROWTHS))
+        fit = [own for own in going if own.score <= 1.1 * self.best[own.design].score]
+        useful = [
+            own for own in fit if own.design.hidden or len(own.learners[0].states) < self.rows
+        ]
+        tasks, workshop = [], self.workshop
+        for rank, own in enumerate(self._ranked(useful)[:count]):
+            design, rows = own.design, self._rows(own.design, multiple)
+            if design.hidden and rank < restarts and multiple <= 2:
+                call = partial(workshop.restarted, own, rows, steps, number + 1)
+                tasks.append(self._task(design, rows, 2 * steps + FIRST_STEPS, call))
+            else:
+                call = partial(workshop.continued, own, rows, steps)
+                tasks.append(self._task(design, rows, steps, call))
+            wider = replace(design, hidden=design.hidden + MORE_UNITS)
+            has_room = (
+                wider.hidden <= MOST_UNITS and 8 * self._weights(wider) < self.rows * self.outputs
+            )
+            if design.hidden and rank < growths and has_room and wider not in self.best:
+                call = partial(workshop.continued, own, rows, steps, MORE_UNITS)
+                tasks.append(self._task(wider, rows, steps, call))
+        return self._run("further training", tasks)
+
+    def _run(self, what: str, tasks: list[Task]) -> list[Candidate]:
+        return self._keep(self.effort.run(what, tasks))
+
+    def _keep(self, candidates: list[Candidate]) -> list[Candidate]:
+        for own in candidates:
+            self.best[own.design] = min(self.best.get(own.design, own), own, key=_score)
+        return candidates
+
+
+def _score(candidate: Candidate) -> float:
+    return candidate.score
