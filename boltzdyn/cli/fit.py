@@ -108,19 +108,19 @@ def fit(
     settings = [f"--validation={path}" for path in validation or ()]
     settings += [f"--device={device}"] * (device != "cpu")
     other = _validation(validation, table, reading) if validation else None
-    to.check(other.files if other else [])
+    to.check([] if other is None else other.files)
+    judge = None if other is None else other.data
     if forecasts:
         say("Free-run error on the held-out rows, relative to the states' standard deviation:")
-        data, arguments = table.data, (other and other.data, given, model, rule)
         tools: dict[str, Any] = {"device": device, "report": lambda line: say(f"  {line}")}
-        found = search(data, *arguments, budget=budget, **tools)
+        found = search(table.data, judge, given, model, rule, budget=budget, **tools)
         fitted, recipe = found.model, found.chosen.recipe
         result |= verdict.comparison(found, table) | {"findings": _told(found.findings, table)}
-        result["fitted_on_all_rows"] |= bool(other)
+        result["fitted_on_all_rows"] |= judge is not None
     else:
         recipe, deadline = Recipe(str(model), rule, given).having(), time.monotonic()
         with until(deadline := deadline + (budget or math.inf)):
-            fitted = recipe.fit(table.data, device, validation=other and other.data)
+            fitted = recipe.fit(table.data, device, validation=judge)
         if time.monotonic() > deadline:
             result |= {"skipped": ["the end of training"], "repeatable": False}
     fitted.reading = {"states": table.states, "actions": table.actions}

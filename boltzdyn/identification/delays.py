@@ -24,7 +24,7 @@ def dead_times(signals: Signals, has_feedback: bool) -> list[int]:
     if not count or (longest := min(longest, MOST_LAGS // count)) < 1:
         return [1] * count
     taps = min(TAPS, max(sum(signals.lengths) // (25 * (count + signals.schema.size)), 1))
-    if (table := _Table.of(signals, longest + taps, taps)) is None:
+    if (table := _Table.of(signals, longest + 3 * taps, taps)) is None:
         return [1] * count
     delays = [1] * count
     for action in [*range(count)] * min(count, 2):  # again, once the others are known
@@ -90,7 +90,7 @@ class _Table:
         misfits = [self.misfit(columns(delay)) for delay in range(1, longest + 1)]
         best, first = 1 + int(np.argmin(misfits)), action * self.lags
         others = [c for c in columns(1) if not first <= c < first + self.lags]
-        last = first + best + self.taps
+        last = first + best + 3 * self.taps
         if self.rows * (self.misfit(others) - min(misfits)) < 2 * SIGNIFICANT + self.taps:
             return 1  # it has no clear effect at any lag
 
@@ -100,6 +100,8 @@ class _Table:
         ]
         costs = self.rows * np.array(fits) - 2.5 * self.outputs * np.arange(len(fits))
         delay = 1 + int(costs.argmin())
-        loss = self.rows * (np.append(fits, self.misfit(others))[delay] - fits[delay - 1])
+        loss = self.rows * (
+            self.misfit([*others, *range(first + delay + 1, last)]) - fits[delay - 1]
+        )
         is_sharp = loss > 4 * SIGNIFICANT
         return delay if is_sharp else max(int(0.85 * delay) - 4, 1)

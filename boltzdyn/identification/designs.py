@@ -47,12 +47,18 @@ class Design:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A design as trained so far, with a learner, a member and free runs for each fold."""
+    """A design as trained so far, with a learner, a member and free runs for each fold.
+
+    Attributes:
+        error, one_step: of its free runs and its single steps on the held-out rows.
+        score: that `error`, or its error on whole recordings if that is larger.
+    """
 
     design: Design
     learners: list[Learner]
     members: list[Member]
     forecasts: list[Array]
+    error: float
     score: float
     one_step: float
     seconds: float
@@ -69,12 +75,14 @@ class Workshop:
         zeros: for the inputs that a state may sum, the value that stands for none.
         is_stable: whether the plant is taken to be.
         is_immediate: whether an action shows in its own row.
+        whole: runs through whole recordings, if the plant allows those.
         judges_steps: whether one-step errors are needed.
     """
 
     def __init__(
         self,
         folds: list[Fold],
+        whole: Fold | None,
         zeros: Mapping[int, float],
         seed: int,
         *,
@@ -84,7 +92,7 @@ class Workshop:
     ) -> None:
         self.folds, self.zeros, self.seed = folds, zeros, seed
         self.is_stable, self.is_immediate = is_stable, is_immediate
-        self.judges_steps = judges_steps
+        self.whole, self.judges_steps = whole, judges_steps
         self._subspace, self._linear = cache(self._new_subspace), cache(self._new_linear)
 
     def random(self, *purpose: object) -> np.random.Generator:
@@ -159,5 +167,8 @@ class Workshop:
         forecasts, one_step = [fold.free_means(own) for fold, own in pairs], 0.0
         if self.judges_steps:
             one_step = score(self.folds, [fold.one_step(own).mean for fold, own in pairs])
-        errors = score(self.folds, forecasts), one_step
+        error = drift = score(self.folds, forecasts)
+        if whole := self.whole:
+            drift = float(np.median([score([whole], [whole.free_means(own)]) for _, own in pairs]))
+        errors = error, max(error, drift), one_step
         return Candidate(design, learners, members, forecasts, *errors, time.thread_time() - began)

@@ -11,7 +11,7 @@ from typing import Any
 from boltzdyn.models.state_rbm import host
 from boltzdyn.training.deadline import until
 
-WORK = 260.0  # in units of about a second of one slow core
+WORK = 220.0  # in units of about a second of one slow core
 SHARE_OF_A_STAGE = 0.45  # of the work that is left, so that later stages get some
 
 
@@ -30,7 +30,7 @@ class Effort:
 
     def __init__(self, budget: float | None, threads: int) -> None:
         self.budget, self.threads, self.skipped = budget, threads, Counter[str]()
-        self.left = WORK if budget is None else min(WORK, 1.5 * budget)
+        self.left = WORK if budget is None else min(WORK, budget)
         self.is_short, self.began = self.left < WORK, time.monotonic()
         self.was_stopped = False
 

@@ -16,6 +16,7 @@ from boltzdyn_kernels.portable import Array
 FOLDS = 4
 FEW_VALUES = 4000  # with more, one fold tells the candidates apart
 LONGEST_WARMUP, LONGEST_RUN, MOST_HELD_VALUES = 50, 2000, 8000
+WHOLE_VALUES = 25_000
 WORST = 3.0  # in deviations of the output; a run that blows up is as bad as that
 
 
@@ -27,7 +28,7 @@ def held_out_spans(lengths: list[int], outputs: int) -> list[list[Span]]:
     else:
         count = FOLDS if has_folds else FOLDS * 4
         edges = [np.linspace(0, rows, count + 1).round().astype(int).tolist() for rows in lengths]
-        blocks = [[(o, *own[i : i + 2]) for o, own in enumerate(edges)] for i in range(count)]
+        blocks = [[(o, own[i], own[i + 1]) for o, own in enumerate(edges)] for i in range(count)]
     folds = [
         [span for block in blocks[fold::FOLDS] for span in block if span[2] > span[1]]
         for fold in range(FOLDS)
@@ -63,7 +64,8 @@ class Fold:
             and np.isfinite(outputs[owner][first - self.warmup : first]).any()
         ]
         values = sum(stop - first + self.warmup for _, first, stop in runs) * self.records.widths[1]
-        count = min(max(len(runs) * MOST_HELD_VALUES // max(values, 1), FOLDS), len(runs))
+        fewest = FOLDS if self.horizon <= LONGEST_RUN else 1
+        count = min(max(len(runs) * MOST_HELD_VALUES // max(values, 1), fewest), len(runs))
         return [runs[index * len(runs) // count] for index in range(count)]
 
     @property
@@ -71,7 +73,11 @@ class Fold:
         """Whether it has something to learn from, and something to test on."""
         known = [np.isfinite(own).sum(axis=0) for own in self.training.outputs]
         has_steps = max(own.max() for own in known) > 2 and np.sum(known, axis=0).all()
-        return bool(has_steps and self.runs and np.isfinite(self.truth).any())
+        return bool(has_steps and self.has_runs)
+
+    @property
+    def has_runs(self) -> bool:
+        return bool(self.runs and np.isfinite(self.truth).any())
 
     @cached_property
     def inputs(self) -> Array:
@@ -83,7 +89,7 @@ class Fold:
         """NaN past a run's end, and from a missing action on."""
         outputs = self._stacked(self.records.outputs, np.nan)
         unknown = self._stacked([own[:, None] for own in self.records.unknown], 0.0)[..., 0]
-        if unknown.mean() < 0.1:  # otherwise holding an action is how this log is meant
+        if np.concatenate(self.records.unknown).mean() < 0.15:  # or else the log means them held
             outputs[:, self.warmup :][unknown[:, self.warmup :].cumsum(axis=1) > 0] = np.nan
         return outputs
 
@@ -113,6 +119,12 @@ class Fold:
         return committee.follow(self._warmed(committee), self.inputs[:, self.warmup :], self.truth)[
             1
         ]
+
+
+def whole_runs(records: Records, warmup: int) -> Fold:
+    """Runs through whole recordings. A model that drifts can pass on held-out blocks, not here."""
+    spans = [(owner, 0, len(own)) for owner, own in enumerate(records.outputs)]
+    return Fold(records, spans, max(WHOLE_VALUES // records.widths[1], LONGEST_RUN + 1), warmup)
 
 
 def column_errors(folds: list[Fold], forecasts: list[Array]) -> Array:

@@ -26,6 +26,7 @@ from boltzdyn.identification.folds import (
     column_errors,
     held_out_spans,
     score,
+    whole_runs,
 )
 from boltzdyn.identification.portfolio import Choice, Portfolio
 from boltzdyn.identification.recipes import UNDRIVEN_STEPS, Recipe, Trial, window_models
@@ -77,18 +78,18 @@ class PlantSearch:
         if growth > 0 and growth * portfolio.folds[0].truth.shape[1] > math.log(EXPLOSIVE):
             steps = max(round(math.log(3) / growth), 1)
             portfolio = self._portfolio(steps, judges_steps=True, is_stable=False)
-        elif has_feedback and min(arx, key=lambda own: own.one_step).score < DISTURBED:
+        elif has_feedback and min(arx, key=lambda own: own.one_step).error < DISTURBED:
             portfolio = self._portfolio(horizon, judges_steps=False)
         self.folds = portfolio.folds
 
         def tell(stage: str) -> None:
-            self.report(f"{stage}: {portfolio.ranked()[0].score:.4g}")
+            self.report(f"{stage}: {portfolio.ranked()[0].error:.4g}")
 
         tell("ARX")
         baseline = portfolio.ranked()[0]
         portfolio.try_networks(tell)
         choice = portfolio.choose()
-        others = sorted(portfolio.best.values(), key=lambda own: own.score)
+        others = sorted(portfolio.best.values(), key=lambda own: own.error)
         listed = [baseline, *(own for own in others if own is not baseline)]
         self.trials = [self._trial(own, any(own is x for x in choice.candidates)) for own in listed]
         if not portfolio.workshop.judges_steps and (rival := self._rival(choice)):
@@ -118,7 +119,11 @@ class PlantSearch:
         if not (folds := [fold for fold in folds if fold.is_usable]):
             raise InputError("The held-out rows have no known state to test a model on.")
         traits = {"is_stable": is_stable, "is_immediate": not self.delay}
-        workshop = Workshop(folds, self._zeros(), self.seed, judges_steps=judges_steps, **traits)
+        seen = folds[0].training if self.validation else self.records
+        whole = whole_runs(seen, warmup) if horizon == LONGEST_RUN else None
+        whole = whole if whole and whole.has_runs else None
+        traits["judges_steps"] = judges_steps
+        workshop = Workshop(folds, whole, self._zeros(), self.seed, **traits)
         free = 0 if horizon == LONGEST_RUN else 2 * horizon
         portfolio = Portfolio(workshop, self.effort, (free, 1) if is_stable else (1,))
         portfolio.try_arx()
@@ -136,7 +141,7 @@ class PlantSearch:
     def _gathered(self, portfolio: Portfolio, choice: Choice) -> StateRbm:
         if self.validation:  # those rows only judge
             portfolio.records = self.folds[0].training
-        parts = [portfolio.finished(own) for own in choice.candidates]
+        parts = [portfolio.finished(own, rank) for rank, own in enumerate(choice.candidates)]
         trained = [own for part in parts for own in part]
         shares = np.concatenate([np.full(len(part), 1 / len(part)) for part in parts])
         networks, actions = [own.network for own in trained], self.schema.actions
@@ -150,11 +155,13 @@ class PlantSearch:
             options["lags"] = lags.tolist()
         model = create("state-rbm" if hidden else "state-space", device="cpu", threads=1, **options)
         assert isinstance(model, StateRbm)
-        size = choice.candidates[0].score
+        size = choice.candidates[0].error
         model.gather(self.data, trained, shares, portfolio.committee([], size).scales)
         by_fold = zip(*(own.members for own in choice.candidates), strict=True)
         committees = [portfolio.committee(members, size) for members in by_fold]
         state = bands.calibration(self.folds, committees, model.calibrations["state"])
+        if whole := portfolio.workshop.whole:
+            state = bands.widened(state, whole, replace(model.committee, lags=(), delay=0))
         model.calibrations = {**model.calibrations, "state": state}
         return model
 
@@ -199,7 +206,7 @@ class PlantSearch:
     def _trial(self, candidate: Candidate, is_member: bool) -> Trial:
         design, errors = candidate.design, column_errors(self.folds, candidate.forecasts)
         recipe = Recipe(design.model, None, design.options | {"input_delay": self.delay})
-        facts = candidate.score, candidate.seconds, is_member
+        facts = candidate.error, candidate.seconds, is_member
         return Trial(recipe, self._in_users_units(errors), *facts)
 
     def _in_users_units(self, errors: Array) -> Array:

@@ -24,7 +24,8 @@ ROUNDS = (8, 25, 1), (5, 30, 2), (4, 40, 3), (3, 50, 5), (2, 60, 6), (2, 60, 8)
 RESTARTS, GROWTHS = (3, 2, 1), (1, 2, 2, 1, 1)  # of the best so many, in each round
 MARGIN, NEGLIGIBLE = 0.95, 1e-5  # of a linear model's error, which is worth the risk of any other
 AS_GOOD_A_STEP = 1.1  # of the best one-step error
-MOST_CHOSEN, MOST_MEMBERS, TIE = 5, 12, 1.03
+CLEARLY, INTEGRATOR_MARGIN = 0.75, 0.5  # likewise, for one candidate alone
+MOST_CHOSEN, WHOLLY_CHOSEN = 5, 2  # the later ones bring half of their folds' members
 
 
 @dataclass(frozen=True)
@@ -78,18 +79,29 @@ class Portfolio:
         return self._ranked([*self.best.values()]) or [min(self.best.values(), key=_score)]
 
     def choose(self) -> Choice:
-        """As many of the best as pool well. They are linear, unless others are clearly better."""
+        """The best few. They are linear, unless others are clearly better."""
         ranked = self.ranked()
-        linear = [own for own in ranked if not own.design.hidden]
-        plain, any_kind = (self._pooled_best(own) for own in (linear or ranked, ranked))
-        return any_kind if any_kind.score < MARGIN * plain.score - NEGLIGIBLE else plain
+        sums = [own for own in ranked if own.design.start == "integrator"]
+        others = [own for own in ranked if own.design.start != "integrator"]
+        # A sum that is not really there would wander off in a long run. So would a false leak.
+        arx = min(own.score for own in self.best.values() if own.design.start == "arx")
+        is_summed = sums and sums[0].score < min(INTEGRATOR_MARGIN * arx, 1.25 * ranked[0].score)
+        ranked = sums if is_summed else others or ranked
+        linear = [own for own in ranked if not own.design.hidden] or ranked
+        plain, any_kind = self._pooled_best(linear), self._pooled_best(ranked)
+        is_clear = any_kind.score < MARGIN * min(plain.score, linear[0].error) - NEGLIGIBLE
+        return (
+            any_kind
+            if is_clear or ranked[0].score < CLEARLY * linear[0].score - NEGLIGIBLE
+            else plain
+        )
 
     def committee(self, members: Sequence[Member], size: float) -> Committee:
         """For forecasts whose errors are about that large."""
         scales = np.full(self.outputs, max(size, NEGLIGIBLE))
         return Committee(members, np.ones(len(members)), scales, (), 0)
 
-    def finished(self, candidate: Candidate) -> list[Trained]:
+    def finished(self, candidate: Candidate, rank: int = 0) -> list[Trained]:
         """Its members for the committee, which between them have learned from all rows.
 
         Of a nonlinear design those are the folds' own, which differ, and so steady each other.
@@ -101,13 +113,14 @@ class Portfolio:
         )
         if self._is_bagged(design):
             pairs = zip(candidate.learners, candidate.members, strict=True)
-            return [Trained(own.network, own.objective, member) for own, member in pairs]
+            found = [Trained(own.network, own.objective, member) for own, member in pairs]
+            return found if rank < WHOLLY_CHOSEN else found[rank % 2 :: 2]
         if design.start == "arx":
             learner, member = self.workshop.arx(design, self.records)
         elif not self.effort.is_late():
             rows = max(len(learner.states) * 3 // 2, FIRST_VALUES)
             whole = learner.on(self.records, rows).trained(FIRST_STEPS // 2)
-            if whole.error < 1.1 * max(learner.error, candidate.score):
+            if whole.error < 1.1 * max(learner.error, candidate.error):
                 learner, member = whole, noise.finished(whole, self.workshop.random(design.order))
         return [Trained(learner.network, learner.objective, member)]
 
@@ -115,19 +128,13 @@ class Portfolio:
         return bool(design.hidden) and len(self.folds) > 1
 
     def _pooled_best(self, ranked: list[Candidate]) -> Choice:
-        choices, members = [], 0
-        for count, candidate in enumerate(ranked[:MOST_CHOSEN], start=1):
-            members += len(self.folds) if self._is_bagged(candidate.design) else 1
-            if members > MOST_MEMBERS:
-                break
-            pool = self.committee(
-                [own.members[0] for own in ranked[:count]], ranked[0].score
-            ).pooled
-            by_fold = zip(*(own.forecasts for own in ranked[:count]), strict=True)
-            forecasts = [pool(np.stack(own)) for own in by_fold]
-            choices.append(Choice(ranked[:count], forecasts, score(self.folds, forecasts)))
-        least = min(own.score for own in choices)
-        return [own for own in choices if own.score <= TIE * least][-1]
+        """The order of the first few is mostly chance, and the more so on little data."""
+        reach = (1.3 + 15 / np.sqrt(self.rows * self.outputs)) * ranked[0].score
+        chosen = [own for own in ranked[:MOST_CHOSEN] if own.score <= reach]
+        pool = self.committee([own.members[0] for own in chosen], ranked[0].error).pooled
+        by_fold = zip(*(own.forecasts for own in chosen), strict=True)
+        forecasts = [pool(np.stack(own)) for own in by_fold]
+        return Choice(chosen, forecasts, score(self.folds, forecasts))
 
     def _ranked(self, candidates: list[Candidate]) -> list[Candidate]:
         """Under feedback, free runs can favour the controller's inverse. Single steps do not."""
@@ -147,7 +154,9 @@ class Portfolio:
         design = replace(linear, hidden=HIDDEN)
         if self.rows * self.outputs < 60:
             return []
-        if linear.horizon or linear.start == "integrator":
+        if linear.start == "integrator":
+            return [replace(design, hidden=HIDDEN + 2)]
+        if linear.horizon:
             return [design]
         wide = replace(design, start="short runs", hidden=HIDDEN + 2, weight_cost=0.3)
         return [design, wide, replace(design, hidden=HIDDEN - 3, weight_cost=3.0)]

@@ -20,6 +20,7 @@ from boltzdyn_kernels.portable import Array
 LINEAR_COST, LINEAR_STEPS = 0.3, 15
 SHORT_RUN = 160  # rows; a fit to these is less often caught in a poor minimum
 GUESSES = 8
+SLOWEST_LAG = 0.995  # the largest pole beside an integrator, lest there be two
 
 
 @dataclass(frozen=True)
@@ -90,27 +91,31 @@ class Learner:
         objective: Objective,
         most_rows: int,
     ) -> "Learner":
-        """With a state that sums each of some inputs, from the value that stands for none of it."""
-        columns, levels = list(zeros), np.array(list(zeros.values()))
-        steps = [own[:, columns] - levels for own in records.inputs]
-        sums = [own.cumsum(axis=0) - own for own in steps]
-        centre, size = np.concatenate(sums).mean(axis=0), np.concatenate(sums).std(axis=0) + 1e-9
-        pairs = zip(sums, records.inputs, strict=True)
-        wider = replace(records, inputs=[np.hstack([(s - centre) / size, u]) for s, u in pairs])
-        rest = cls.linear(Subspace(wider, order), order, objective, most_rows)
+        """With states that sum some inputs, each from the value that stands for none of it.
 
-        count, weights = len(columns), rest.network.weights
-        weights = weights[:, np.r_[order : order + count, :order, order + count : weights.shape[1]]]
-        summing = np.eye(count, weights.shape[1])
-        summing[range(count), count + order + np.array(columns)] = 1 / size
-        summing[:, -1] = -levels / size
-        gain = np.pad(rest.network.gain, ((count, 0), (0, 0)))
-        states = np.hstack([rest.segments.inputs[:, :count], rest.states])
-        segments = Segments(records, rest.segments.spans)
-        network = Network.linear(np.vstack([summing, weights]), gain)
-        objective = replace(objective, integrators=count)
-        joined = cls(network, objective, segments, states[segments.bounds[:-1]], states)
-        return joined.on(records, most_rows).whitened()
+        The other states begin as lags of the inputs. Hidden units will only bend the way from the
+        sums to the outputs, as a battery's voltage is a curve over its charge.
+        """
+        columns, levels = np.array(list(zeros)), np.array(list(zeros.values()))
+        sums = [np.cumsum(own[:, columns] - levels, axis=0) for own in records.inputs]
+        centre, size = np.concatenate(sums).mean(axis=0), np.concatenate(sums).std(axis=0) + 1e-9
+        (inputs, outputs), count = records.widths, len(columns)
+        total, rates = count + order, np.geomspace(0.02, 0.5, order)
+        weights = np.zeros((total + outputs, total + inputs + 1))
+        weights[range(total), range(total)] = np.append(np.ones(count), 1 - rates)
+        weights[range(count), total + columns], weights[:count, -1] = 1 / size, -levels / size
+        weights[range(count, total), total + np.arange(order) % inputs] = rates
+        network = Network.linear(weights, np.zeros((total, outputs)))
+        segments = records.segments(0, most_rows, bridged=True)
+        starts = np.array(
+            [(sums[owner][first] - centre) / size for owner, first, _ in segments.spans]
+        )
+        starts = np.pad(starts, ((0, 0), (0, order)))
+        objective, states = (
+            replace(objective, integrators=count),
+            network.run(segments, starts).states,
+        )
+        return cls(network, objective, segments, starts, states).trained(3)
 
     @property
     def guesses(self) -> Array:
@@ -145,13 +150,15 @@ class Learner:
 
     def whitened(self) -> Self:
         """In states that are uncorrelated, and so are their changes. The slowest come first."""
-        states, fixed, order = self.states, self.objective.integrators, self.network.order
+        if self.objective.integrators:  # its states have their meanings
+            return self
+        states, order = self.states, self.network.order
         centre = states.mean(axis=0)
         covariance = (states - centre).T @ (states - centre) / len(states)
         lift = 1e-9 * np.trace(covariance) + 1e-6
         basis = np.linalg.inv(np.linalg.cholesky(covariance + lift * np.eye(order)))
-        changes = self._changes() @ basis[fixed:].T
-        basis[fixed:] = np.linalg.eigh(changes.T @ changes)[1].T @ basis[fixed:]
+        changes = self._changes() @ basis.T
+        basis = np.linalg.eigh(changes.T @ changes)[1].T @ basis
         moved = {"starts": (self.starts - centre) @ basis.T, "states": (states - centre) @ basis.T}
         return replace(self, network=self.network.in_basis(basis, centre), damping=0.0, **moved)
 
@@ -160,6 +167,11 @@ class Learner:
         given, rows = self.network.given - 1, random.integers(len(self.states), size=units)
         weights = random.normal(size=(units, given)) * random.exponential(size=(units, given))
         weights *= random.uniform(0.4, 1.2, (units, 1)) / np.linalg.norm(weights, axis=1)[:, None]
+        if sums := self.objective.integrators:
+            weights = np.pad(random.uniform(1, 4, (units, sums)), ((0, 0), (0, given - sums)))
+            rows = self.states[:, 0].argsort()[
+                np.linspace(0, len(self.states) - 1, units).astype(int)
+            ]
         points = np.hstack([self.states[rows], self.segments.inputs[rows]])
         new = np.column_stack([weights, -np.sum(weights * points, axis=1)])
         return replace(self, network=self.network.grown(new), damping=0.0)
@@ -175,9 +187,12 @@ class Learner:
         scale = replace(ones, weights=ones.weights * rows, gain=ones.gain * (rates > 0)[:, None])
         cost = network.from_flat(np.full(network.flat.shape, self.objective.weight_cost))
         cost.weights[:, :given] = cost.gain[:] = LINEAR_COST
+        if sums := self.objective.integrators:
+            scale.hidden_weights[:, sums:-1] = 0
+            scale.weights[:order, :sums] = scale.weights[:order, given - 1 :] = 0
         count = len(network.flat) - network.gain.size * (self.objective.horizon != 1)
-        stable_from = self.objective.integrators if self.objective.stable else None
-        return Prior(zeros.flat[:count], scale.flat[:count], cost.flat[:count], stable_from)
+        poles = (sums, SLOWEST_LAG if sums else 1.0) if self.objective.stable else None
+        return Prior(zeros.flat[:count], scale.flat[:count], cost.flat[:count], poles)
 
     def optimiser(self) -> LevenbergMarquardt:
         return LevenbergMarquardt(
@@ -206,5 +221,5 @@ class Learner:
 
 def cost(order: int, outputs: int, weights: int, rows: int) -> float:
     """Of one step, in units that take about a second on one slow core. It is a count, no timing."""
-    by_row = 1500 + weights * (order * (order + outputs) / 3 + outputs * (weights / 12 + 4) + 6)
+    by_row = 1500 + weights * (order * (order + outputs) / 3 + outputs * (weights / 8 + 4) + 6)
     return 1e-9 * (2e6 + weights**3 / 8 + 0.75 * rows * by_row)

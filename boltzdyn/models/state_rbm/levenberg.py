@@ -30,14 +30,14 @@ class Prior:
     Attributes:
         scale: a weight's natural size, by which its steps are damped. With 0 it is fixed.
         cost: the precision at the centre, in those sizes. It falls off as Cauchy's does.
-        stable_from: the first state from which on the linear part must stay stable, if it must.
-            That part alone acts once the hidden units saturate, and would blow a run up.
+        poles: a first state, and the largest pole that the linear part may have from there on.
+            That part alone acts once the hidden units saturate, and could blow a run up.
     """
 
     centre: Array
     scale: Array
     cost: Array
-    stable_from: int | None = None
+    poles: tuple[int, float] | None = None
 
 
 class Equations:
@@ -56,7 +56,9 @@ class Equations:
         self.errors, self.jacobian = run.errors * self.weights, run.jacobian
         self.table = run.jacobian.reshape(-1, run.jacobian.shape[2])
         with np.errstate(over="ignore", invalid="ignore"):  # as in a chaotic run
-            gram = (self.table.T @ self.table)[np.ix_(order + free, order + free)]
+            is_all = len(free) == len(prior.scale)
+            columns = self.table[:, order:] if is_all else self.table[:, order + free]
+            gram = columns.T @ columns
             self.gram = gram * np.outer(self.scale, self.scale)
             self.own, self.shared = run.crossed[..., :order], run.crossed[..., order + free]
             self.shared = self.shared * self.scale
@@ -102,13 +104,13 @@ class Equations:
         return solve
 
     def moved(
-        self, step: Array, start_steps: Array, stable_from: int | None = None
+        self, step: Array, start_steps: Array, poles: tuple[int, float] | None = None
     ) -> tuple[Network, Array, Run]:
         values = self.network.flat
         values[self.free] += step * self.scale
         network, starts = self.network.from_flat(values), self.starts + start_steps
-        if stable_from is not None:
-            network = network.with_stable_poles(stable_from)
+        if poles:
+            network = network.with_stable_poles(*poles)
         return network, starts, network.run(self.segments, starts)
 
     def loss(self, errors: Array, step: Array | float, starts: Array) -> float:
@@ -138,7 +140,7 @@ class LevenbergMarquardt:
         downhill = by_weight - at.precision * at.offset, by_start - START_PRECISION * at.starts
         for attempt in range(TRIES):
             if (found := _accelerated(at, damping, downhill)) is not None:
-                network, starts, run = at.moved(*found, self.prior.stable_from)
+                network, starts, run = at.moved(*found, self.prior.poles)
                 if (after := at.loss(run.errors * at.weights, found[0], starts)) < before:
                     self.network, self.starts, self.run = network, starts, run
                     self.damping = max(damping / (1.5 if attempt else 4), 1e-3)

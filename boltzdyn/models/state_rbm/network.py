@@ -71,15 +71,16 @@ class Network:
     def open_loop(self) -> Self:
         return replace(self, gain=np.zeros_like(self.gain))
 
-    def with_stable_poles(self, first: int = 0, power: int = 1) -> Self:
-        """With the linear part's poles moved onto the unit circle, or with a power of 2 mirrored
-        into it, if they lie outside. The states before the `first` are left alone.
+    def with_stable_poles(self, first: int = 0, largest: float = 1.0, mirror: bool = False) -> Self:
+        """With any larger poles of the linear part moved onto that circle, or mirrored into it.
+
+        The states before the `first` are left alone.
         """
         block = np.s_[first : self.order, first : self.order]
         poles, modes = np.linalg.eig(self.weights[block])
-        if np.abs(poles).max() <= 1:
+        if (excess := np.abs(poles) / largest).max() <= 1:
             return self
-        weights, poles = self.weights.copy(), poles / np.maximum(np.abs(poles), 1) ** power
+        weights, poles = self.weights.copy(), poles / np.maximum(excess, 1) ** (1 + mirror)
         weights[block] = (modes * poles @ np.linalg.pinv(modes)).real
         return replace(self, weights=weights)
 

@@ -43,7 +43,7 @@ class Records:
     @classmethod
     def of(cls, signals: Signals, lags: Sequence[int]) -> Self:
         given = [lagged(delayed(own, signals.delay), lags, np.nan) for own in signals.actions]
-        unknown = [np.isnan(own).any(axis=1) for own in given]
+        unknown = [np.asarray(np.isnan(own).any(axis=1)) for own in given]
         pairs = zip(unknown, signals.states, strict=True)
         outputs = [np.where(missing[:, None], np.nan, states) for missing, states in pairs]
         return cls([held(own).astype(float) for own in given], outputs, unknown)

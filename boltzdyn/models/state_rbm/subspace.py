@@ -115,7 +115,7 @@ class Subspace:
 
 def stabilised(network: Network) -> Network:
     """Without a gain, and with any poles outside the unit circle mirrored into it."""
-    return network.open_loop().with_stable_poles(power=2)
+    return network.open_loop().with_stable_poles(mirror=True)
 
 
 def radius(matrix: Array) -> float:
