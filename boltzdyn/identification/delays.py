@@ -11,6 +11,8 @@ from boltzdyn_kernels.portable import Array
 MOST_ROWS, MOST_LAGS, LONGEST, TAPS = 8000, 600, 400, 4
 MOST_OUTPUTS = 8
 SIGNIFICANT = 12.0  # twice the log of a likelihood ratio that chance hardly gives among many lags
+SHARP = 4 * SIGNIFICANT  # for the first lag alone
+SLUGGISH = 12  # rows; a gradual onset within so many is left to the model's own states
 IMMEDIATE = 0.03  # the fall in log variance that an effect within the same row must bring
 
 
@@ -95,13 +97,10 @@ class _Table:
             return 1  # it has no clear effect at any lag
 
         # The lags before the onset are those that can be left out at no loss.
-        fits = [
-            self.misfit([*others, *range(first + lag, last)]) for lag in range(1, best + self.taps)
-        ]
-        costs = self.rows * np.array(fits) - 2.5 * self.outputs * np.arange(len(fits))
-        delay = 1 + int(costs.argmin())
-        loss = self.rows * (
-            self.misfit([*others, *range(first + delay + 1, last)]) - fits[delay - 1]
-        )
-        is_sharp = loss > 4 * SIGNIFICANT
-        return delay if is_sharp else max(int(0.85 * delay) - 4, 1)
+        lags = range(1, best + 2 * self.taps + 1)
+        fits = self.rows * np.array([self.misfit([*others, *range(first + n, last)]) for n in lags])
+        onset = int((fits - 2.5 * self.outputs * np.arange(len(fits)))[: best + self.taps].argmin())
+        for lag in range(onset, min(onset + self.taps, len(fits) - 1)):
+            if fits[lag] - fits[onset] < SIGNIFICANT and fits[lag + 1] - fits[lag] > SHARP:
+                return lag + 1
+        return int(0.85 * onset) - 3 if onset >= SLUGGISH else 1

@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cache
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from boltzdyn.identification.folds import Fold, score
+from boltzdyn.identification.rails import rails
 from boltzdyn.models.state_rbm import noise
 from boltzdyn.models.state_rbm.committee import Committee
 from boltzdyn.models.state_rbm.learner import Learner, Objective
@@ -64,10 +65,6 @@ class Candidate:
     seconds: float
 
 
-def alone(member: Member) -> Committee:
-    return Committee([member], np.ones(1), np.ones(member.network.outputs), (), 0)
-
-
 class Workshop:
     """Trains designs. All that it does depends on its arguments alone, not on what came before.
 
@@ -93,7 +90,13 @@ class Workshop:
         self.folds, self.zeros, self.seed = folds, zeros, seed
         self.is_stable, self.is_immediate = is_stable, is_immediate
         self.whole, self.judges_steps = whole, judges_steps
+        self.rails = rails(folds[0].records)
         self._subspace, self._linear = cache(self._new_subspace), cache(self._new_linear)
+
+    def committee(self, members: Sequence[Member], size: float = 1.0) -> Committee:
+        """For the folds' inputs, and forecasts whose errors are about that large."""
+        scales = np.full(self.folds[0].records.widths[1], max(size, 1e-5))
+        return Committee(members, np.ones(len(members)), scales, (), 0, self.rails)
 
     def random(self, *purpose: object) -> np.random.Generator:
         return np.random.default_rng([self.seed, zlib.crc32(repr(purpose).encode())])
@@ -163,7 +166,10 @@ class Workshop:
     ) -> Candidate:
         random = self.random(astuple(design), "draws")
         members = members or [noise.finished(learner, random) for learner in learners]
-        pairs = [(fold, alone(member)) for fold, member in zip(self.folds, members, strict=True)]
+        pairs = [
+            (fold, self.committee([member]))
+            for fold, member in zip(self.folds, members, strict=True)
+        ]
         forecasts, one_step = [fold.free_means(own) for fold, own in pairs], 0.0
         if self.judges_steps:
             one_step = score(self.folds, [fold.one_step(own).mean for fold, own in pairs])

@@ -38,6 +38,7 @@ from boltzdyn_kernels.portable import Array
 
 EXPLOSIVE = 1e3  # the growth over a held-out run that marks a plant as unstable
 DISTURBED = 0.3  # the relative error of free runs, beyond which feedback can mislead them
+CHAOTIC_STEPS = 10
 RIVALS_FROM, RIVALS_MARGIN = 0.03, 0.85  # relative errors, and shares of the committee's
 
 
@@ -73,21 +74,27 @@ class PlantSearch:
         horizon = LONGEST_RUN if self.schema.action_size else UNDRIVEN_STEPS
         portfolio = self._portfolio(horizon, judges_steps=has_feedback)
         self.effort.restart_clock()
-        arx = sorted(portfolio.best.values(), key=lambda own: own.design.order)
+        arx = portfolio.arx()
         growth = float(np.median([_growth(own) for own in arx[:4]]))
         if growth > 0 and growth * portfolio.folds[0].truth.shape[1] > math.log(EXPLOSIVE):
             steps = max(round(math.log(3) / growth), 1)
             portfolio = self._portfolio(steps, judges_steps=True, is_stable=False)
         elif has_feedback and min(arx, key=lambda own: own.one_step).error < DISTURBED:
             portfolio = self._portfolio(horizon, judges_steps=False)
-        self.folds = portfolio.folds
 
         def tell(stage: str) -> None:
             self.report(f"{stage}: {portfolio.ranked()[0].error:.4g}")
 
         tell("ARX")
-        baseline = portfolio.ranked()[0]
-        portfolio.try_networks(tell)
+        going = portfolio.try_networks(tell)
+        if portfolio.workshop.whole and portfolio.is_chaotic(CHAOTIC_STEPS):
+            self.report(f"No model follows long runs, so runs of {CHAOTIC_STEPS} steps judge them.")
+            portfolio = self._portfolio(CHAOTIC_STEPS, portfolio.workshop.judges_steps)
+            going = portfolio.try_networks(tell)
+        portfolio.train_further(going, tell)
+        self.folds, arx = portfolio.folds, portfolio.arx()
+        fallback = min(arx, key=lambda own: own.one_step)
+        baseline = next((own for own in portfolio.ranked() if own.design.start == "arx"), fallback)
         choice = portfolio.choose()
         others = sorted(portfolio.best.values(), key=lambda own: own.error)
         listed = [baseline, *(own for own in others if own is not baseline)]
@@ -156,9 +163,11 @@ class PlantSearch:
         model = create("state-rbm" if hidden else "state-space", device="cpu", threads=1, **options)
         assert isinstance(model, StateRbm)
         size = choice.candidates[0].error
-        model.gather(self.data, trained, shares, portfolio.committee([], size).scales)
+        pool = portfolio.workshop.committee([], size)
+        rails = {} if pool.rails is None else {"rails": pool.rails}
+        model.gather(self.data, trained, {"shares": shares, "scales": pool.scales, **rails})
         by_fold = zip(*(own.members for own in choice.candidates), strict=True)
-        committees = [portfolio.committee(members, size) for members in by_fold]
+        committees = [portfolio.workshop.committee(members, size) for members in by_fold]
         state = bands.calibration(self.folds, committees, model.calibrations["state"])
         if whole := portfolio.workshop.whole:
             state = bands.widened(state, whole, replace(model.committee, lags=(), delay=0))

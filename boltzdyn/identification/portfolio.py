@@ -6,23 +6,24 @@ from functools import partial
 
 import numpy as np
 
-from boltzdyn.identification.designs import FIRST_STEPS, Candidate, Design, Workshop
+from boltzdyn.core.calibration import mean_known
+from boltzdyn.identification.designs import FIRST_STEPS, SHORT_RUN, Candidate, Design, Workshop
 from boltzdyn.identification.effort import Effort, Task
-from boltzdyn.identification.folds import score
+from boltzdyn.identification.folds import WORST, score
 from boltzdyn.models.state_rbm import noise
-from boltzdyn.models.state_rbm.committee import Committee
 from boltzdyn.models.state_rbm.learner import cost
-from boltzdyn.models.state_rbm.member import Member
 from boltzdyn.models.state_rbm.model import MOST_DERIVATIVES, Trained
 from boltzdyn_kernels.portable import Array
 
 ARX_ORDERS, MOST_ARX_STATES, ROWS_A_WEIGHT = (1, 2, 3, 5, 10, 20), 64, 4
 HIDDEN, MORE_UNITS, MOST_UNITS = 6, 4, 22
+SHORT_RUN_ORDERS = 3, 5, 6
 FIRST_VALUES, INTEGRATED_ROWS = 4000, 10_000
 # For each round: how many candidates go on, their steps, and their rows as a multiple of the first.
 ROUNDS = (8, 25, 1), (5, 30, 2), (4, 40, 3), (3, 50, 5), (2, 60, 6), (2, 60, 8)
 RESTARTS, GROWTHS = (3, 2, 1), (1, 2, 2, 1, 1)  # of the best so many, in each round
 MARGIN, NEGLIGIBLE = 0.95, 1e-5  # of a linear model's error, which is worth the risk of any other
+LOST = 0.5  # a relative error at which a run says little
 AS_GOOD_A_STEP = 1.1  # of the best one-step error
 CLEARLY, INTEGRATOR_MARGIN = 0.75, 0.5  # likewise, for one candidate alone
 MOST_CHOSEN, WHOLLY_CHOSEN = 5, 2  # the later ones bring half of their folds' members
@@ -54,7 +55,8 @@ class Portfolio:
         designs = [Design("arx", order) for order in ARX_ORDERS if order <= most]
         self._keep([self.workshop.begun(design, 0) for design in designs])
 
-    def try_networks(self, report: Callable[[str], object]) -> None:
+    def try_networks(self, report: Callable[[str], object]) -> list[Candidate]:
+        """Each for its first few steps."""
         linear = [
             Design(start, order, 0, horizon)
             for order in self._orders()
@@ -67,6 +69,20 @@ class Portfolio:
         designs = [own for design in linear for own in self._with_hidden_units(design)]
         going += self._run("state RBMs", [self._beginning(own) for own in designs])
         report("state RBMs")
+        return going
+
+    def is_chaotic(self, steps: int) -> bool:
+        """Whether no model follows long runs, although hidden units follow short ones well."""
+
+        def early(candidate: Candidate) -> float:
+            pairs = zip(candidate.forecasts, self.folds, strict=True)
+            misses = np.concatenate([(own - fold.truth)[:, :steps].ravel() for own, fold in pairs])
+            return float(np.sqrt(mean_known(misses[:, None].clip(-WORST, WORST) ** 2)[0]))
+
+        linear = min(early(own) for own in self.best.values() if not own.design.hidden)
+        return self.ranked()[0].score > LOST and min(map(early, self.best.values())) < linear / 2
+
+    def train_further(self, going: list[Candidate], report: Callable[[str], object]) -> None:
         for number in range(len(ROUNDS)):
             before = self.ranked()[0].score
             if before < NEGLIGIBLE or not (going := self._round(number, going)):
@@ -74,6 +90,10 @@ class Portfolio:
             report(f"round {number + 1} of further training")
             if number >= len(RESTARTS) and self.ranked()[0].score > 0.99 * before:
                 break
+
+    def arx(self) -> list[Candidate]:
+        """The lowest order first."""
+        return [own for design, own in self.best.items() if design.start == "arx"]
 
     def ranked(self) -> list[Candidate]:
         return self._ranked([*self.best.values()]) or [min(self.best.values(), key=_score)]
@@ -84,7 +104,7 @@ class Portfolio:
         sums = [own for own in ranked if own.design.start == "integrator"]
         others = [own for own in ranked if own.design.start != "integrator"]
         # A sum that is not really there would wander off in a long run. So would a false leak.
-        arx = min(own.score for own in self.best.values() if own.design.start == "arx")
+        arx = min(own.score for own in self.arx())
         is_summed = sums and sums[0].score < min(INTEGRATOR_MARGIN * arx, 1.25 * ranked[0].score)
         ranked = sums if is_summed else others or ranked
         linear = [own for own in ranked if not own.design.hidden] or ranked
@@ -95,11 +115,6 @@ class Portfolio:
             if is_clear or ranked[0].score < CLEARLY * linear[0].score - NEGLIGIBLE
             else plain
         )
-
-    def committee(self, members: Sequence[Member], size: float) -> Committee:
-        """For forecasts whose errors are about that large."""
-        scales = np.full(self.outputs, max(size, NEGLIGIBLE))
-        return Committee(members, np.ones(len(members)), scales, (), 0)
 
     def finished(self, candidate: Candidate, rank: int = 0) -> list[Trained]:
         """Its members for the committee, which between them have learned from all rows.
@@ -131,7 +146,7 @@ class Portfolio:
         """The order of the first few is mostly chance, and the more so on little data."""
         reach = (1.3 + 15 / np.sqrt(self.rows * self.outputs)) * ranked[0].score
         chosen = [own for own in ranked[:MOST_CHOSEN] if own.score <= reach]
-        pool = self.committee([own.members[0] for own in chosen], ranked[0].error).pooled
+        pool = self.workshop.committee([own.members[0] for own in chosen], ranked[0].error).pooled
         by_fold = zip(*(own.forecasts for own in chosen), strict=True)
         forecasts = [pool(np.stack(own)) for own in by_fold]
         return Choice(chosen, forecasts, score(self.folds, forecasts))
@@ -159,6 +174,8 @@ class Portfolio:
         if linear.horizon:
             return [design]
         wide = replace(design, start="short runs", hidden=HIDDEN + 2, weight_cost=0.3)
+        if linear.order in SHORT_RUN_ORDERS:  # for plants whose long runs are chaotic
+            return [design, wide, replace(design, hidden=HIDDEN + 2, horizon=SHORT_RUN // 2)]
         return [design, wide, replace(design, hidden=HIDDEN - 3, weight_cost=3.0)]
 
     def _rows(self, design: Design, multiple: int) -> int:

@@ -22,6 +22,8 @@ def unexcited(actions: Array, names: Sequence[str]) -> Iterator[Finding]:
             reason = f"is always {known[0]:g}, so its effect cannot be learned"
         elif np.ptp(known[:-3]) == 0:
             reason = "changes only in the last rows, which is too late to learn its effect"
+        elif len(known) > 50 and np.sum(known != np.median(known)) == 1:
+            reason = "moves in one row only, which is too constant to learn its effect from"
         elif _is_one_sine(column):
             reason = "is a single sine wave, which shows the response at one frequency only"
         else:

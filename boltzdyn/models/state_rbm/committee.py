@@ -1,7 +1,7 @@
 """Several members that forecast as one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -30,6 +30,7 @@ class Committee(Dynamics):
         shares: of the members.
         scales: for each output, how far members may differ and still be plainly averaged.
         lags: each action's dead time beyond `delay`, which the inputs have had already.
+        rails: (2, outputs), the limits that the outputs cannot pass, if there are any.
     """
 
     members: Sequence[Member]
@@ -37,6 +38,7 @@ class Committee(Dynamics):
     scales: Array
     lags: tuple[int, ...] = ()
     delay: int = 1
+    rails: Array | None = None
 
     batch = 64
 
@@ -106,6 +108,8 @@ class Committee(Dynamics):
 
     def pooled(self, forecasts: Array) -> Array:
         """Over the first axis."""
+        if self.rails is not None:
+            return np.asarray(replace(self, rails=None).pooled(forecasts).clip(*self.rails))
         if len(forecasts) == 1:
             return np.asarray(forecasts[0])
         table = forecasts.reshape(len(forecasts), -1, len(self.scales))
@@ -156,7 +160,8 @@ class Committee(Dynamics):
     def _prediction(self, found: Array) -> tuple[Array, Array]:
         """Its variance holds each member's noise and doubt, and their disagreement."""
         mean = self.pooled(found[kernel.MEAN])
-        variances = found[kernel.NOISE] + found[kernel.DOUBT] + (found[kernel.MEAN] - mean) ** 2
+        means = found[kernel.MEAN] if self.rails is None else found[kernel.MEAN].clip(*self.rails)
+        variances = found[kernel.NOISE] + found[kernel.DOUBT] + (means - mean) ** 2
         capped = np.minimum(variances, STRAY * np.sort(variances, axis=0)[len(variances) // 2])
         return mean, np.tensordot(self.shares / self.shares.sum(), capped, 1)
 

@@ -10,7 +10,7 @@ import numpy as np
 from boltzdyn.core.graph import Graph, Value
 from boltzdyn.models.state_rbm.committee import UNDECIDED_ROWS, Committee
 from boltzdyn.models.state_rbm.member import FORGETTING, WIDEST, WIDEST_LINEAR, Member
-from boltzdyn_kernels.cpu.state_filter import CURVATURE, ROUNDS
+from boltzdyn_kernels.cpu.state_filter import CURVATURE, ROUNDS, SURPRISE
 from boltzdyn_kernels.cpu.state_space import FARTHEST
 
 
@@ -30,7 +30,12 @@ class ExportedStep:
         for member in committee.members:
             state = _filtered(graph, member, committee.blind_rows, row, now, measurement)
             forecasts.append(_advanced(graph, member, state, coming)[0][:, state.shape[1] :])
-        return _pooled(graph, committee, graph.join(forecasts, axis=0))
+        pooled = _pooled(graph, committee, graph.join(forecasts, axis=0))
+        if committee.rails is None:
+            return pooled
+        return graph.apply(
+            "Min", graph.apply("Max", pooled, committee.rails[0]), committee.rails[1]
+        )
 
 
 def _advanced(graph: Graph, member: Member, states: Value, inputs: Value) -> tuple[Value, Value]:
@@ -68,6 +73,14 @@ def _filtered(
     spread = by_state @ covariance @ by_state.transposed + noise
     if network.hidden:
         spread += missed * readout @ readout.T
+    widest, outputs = WIDEST if network.hidden else WIDEST_LINEAR, np.s_[order:]
+    errors = graph.where(is_missing, 0.0, measurement - joint[:, outputs]).reshape(count, -1, 1)
+    expected = (spread[:, outputs, outputs] * np.eye(network.outputs)).reduce("ReduceSum", 2)
+    seen, reading = known.reshape(1, -1, 1), by_state[:, outputs]
+    excess = seen * graph.apply("Max", errors * errors - SURPRISE * expected, 0.0)
+    reach = (seen * reading * reading).reduce("ReduceSum", 1, 2) + 1e-12
+    doubt = graph.apply("Min", excess.reduce("ReduceSum", 1, 2) / reach, widest)
+    spread += doubt * (by_state @ by_state.transposed)
 
     gained = graph.value(np.zeros((count, 1)))
     for output, place in enumerate(range(order, order + network.outputs)):
@@ -80,7 +93,7 @@ def _filtered(
         surprise = graph.apply("Log", 1.0 + error * error / (4.0 * variance))
         gained -= known[own] * (0.5 * graph.apply("Log", variance) + 2.5 * surprise)
 
-    widest, block = WIDEST if network.hidden else WIDEST_LINEAR, spread[:, :order, :order]
+    block = spread[:, :order, :order]
     diagonal = graph.apply("Abs", block * np.eye(order))
     largest = graph.apply("Max", diagonal.reduce("ReduceMax", 1, 2), widest)
     is_before_start, is_undecided = row < 0.0, row < blind_rows + UNDECIDED_ROWS

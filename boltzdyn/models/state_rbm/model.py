@@ -29,6 +29,7 @@ from boltzdyn_kernels.portable import Array
 
 MOST_COLUMNS, MOST_WEIGHTS, MOST_DERIVATIVES = 64, 4000, 2**25
 LONGEST_LEAD = 6  # rows that it insists on to find its state; more do better
+FIRST_RUN, FIRST_STEPS = 30, 10
 WARM_DAMPING = 1e5  # so that a warm start's first steps are small
 
 
@@ -63,14 +64,19 @@ class StateRbm(MotionModel):
         """Its members, in the model's units."""
         pooling, members = self._pooling, [own.member for own in self._trained]
         delays = self._lags, self.options.input_delay
-        return Committee(members, pooling["shares"], pooling["scales"], *delays)
+        return Committee(
+            members, pooling["shares"], pooling["scales"], *delays, pooling.get("rails")
+        )
 
     def gather(
-        self, data: Trajectories, trained: Sequence[Trained], shares: Array, scales: Array
+        self, data: Trajectories, trained: Sequence[Trained], pooling: Mapping[str, Array]
     ) -> Self:
-        """Take on networks that were trained elsewhere, in the units that `fit` gives this data."""
+        """Take on networks that were trained elsewhere, in the units that `fit` gives this data.
+
+        `pooling` holds the committee's `shares`, `scales` and perhaps `rails`.
+        """
         self._trained, self._is_given = trained, True
-        self._pooling = {"shares": shares, "scales": scales}
+        self._pooling = pooling
         try:
             return self.fit(data, validation=data, progress=False)
         finally:
@@ -159,7 +165,12 @@ class StateRbm(MotionModel):
         objective = Objective(options.horizon, options.weight_cost, stable=not options.horizon)
         rows = min(options.rows, MOST_DERIVATIVES // (outputs * weights))
         learner = Learner.linear(Subspace(records, order), order, objective, rows)
-        return [learner.grown(hidden, training.random()) if hidden else learner]
+        if not hidden:
+            return [learner]
+        learner = learner.grown(hidden, training.random())
+        if not options.horizon:  # short runs lead it to the right valley
+            learner = learner.on(records, rows, FIRST_RUN).trained(FIRST_STEPS).on(records, rows)
+        return [learner]
 
     def _going_on(self, records: Records, training: Training) -> list[Learner]:
         learners = []
@@ -219,7 +230,9 @@ class StateRbm(MotionModel):
             shapes[f"gain{number}"] = order, outputs
             trained.append((Objective(**objective), member))
         check_shapes(self._arrays, shapes)
+        sizes: dict[str, tuple[int, ...]]
         sizes = {"shares": (len(trained),), "scales": (outputs,), "persistence": (inputs,)}
+        sizes |= {"rails": (2, outputs)} if "rails" in groups["pooling"] else {}
         check_shapes(pooling := groups["pooling"], sizes)
         pairs = zip(networks_of(self._arrays), trained, strict=True)
         self._trained = [Trained(network, *rest) for network, rest in pairs]

@@ -60,7 +60,8 @@ def autoregression(
         )
     learner = Learner.of(network, Objective(horizon=1, stable=False), segments)
     noise = _joint(network.gain, _covariance(arx.errors, centred=False), 0.0)
-    first = learner.states.mean(axis=0)[None], _covariance(learner.states)[None]
+    states = learner.states[arx.rows]  # the earlier ones still show a start that was fitted
+    first = states.mean(axis=0)[None], _covariance(states)[None]
     return learner, _member(network, draws, noise, *first)
 
 
@@ -105,7 +106,22 @@ def _draws(learner: Learner, random: np.random.Generator) -> list[Network]:
     changes = np.zeros((DRAWS, len(network.flat)))
     normal = random.normal(size=(DRAWS, len(root)))
     changes[:, at.free] = np.nan_to_num(normal @ root.T * at.scale)
+    if not learner.objective.integrators:
+        # A change of the state's basis is no doubt, but would pass for one while a filter starts.
+        turns = _changes_of_basis(network)[:, at.free] / at.scale
+        scaled = changes[:, at.free] / at.scale
+        changes[:, at.free] -= np.linalg.lstsq(turns.T, scaled.T, 1e-9)[0].T @ turns * at.scale
     return [network.from_flat(change) for change in changes]
+
+
+def _changes_of_basis(network: Network) -> Array:
+    """The derivatives of the flat weights by each entry of the state's basis and centre."""
+    order, step, rows = network.order, 1e-5, []
+    for change in step * np.eye(order * (order + 1)).reshape(-1, order, order + 1):
+        ends = (np.eye(order, order + 1) + side * change for side in (1, -1))
+        up, down = (network.in_basis(end[:, :-1], end[:, -1]).flat for end in ends)
+        rows.append((up - down) / (2 * step))
+    return np.array(rows)
 
 
 def _noise(gain: Array, errors: Array, segments: Segments) -> Array:

@@ -16,6 +16,7 @@ from boltzdyn_kernels.portable import Array
 # The first axis of `found`. The last two are also given the row's earlier outputs.
 MEAN, NOISE, DOUBT, NEXT_MEAN, NEXT_NOISE = range(5)
 CURVATURE = 0.05  # the variance that linearising tanh misses, over the square of its input's
+SURPRISE = 25.0  # a squared error of so many variances is not noise
 ROUNDS = 8
 
 
@@ -80,6 +81,7 @@ def filter_rows(
                 found[NOISE, case, step, output] = max(joint_covariance[row, row], noise[row, row])
                 found[DOUBT, case, step, output] = squares / count
             _add_curvature(hidden_weights, weights, covariance, features, joint_covariance)
+            _add_surprise(observations[case, step], joint, by_state, widest, joint_covariance)
             is_whole = True
             for row in range(order, total):
                 variance = max(joint_covariance[row, row], 1e-3 * noise[row, row])
@@ -129,6 +131,22 @@ def _add_curvature(
             factor = missed * weights[row, given + unit]
             for column in range(len(out)):
                 out[row, column] += factor * weights[column, given + unit]
+
+
+def _add_surprise(seen: Array, joint: Array, by_state: Array, widest: float, out: Array) -> None:
+    """An error that noise cannot explain puts the state in doubt, or the filter would lose it."""
+    order, excess, reach = by_state.shape[1], 0.0, 1e-12
+    for row in range(order, len(out)):
+        error = seen[row - order] - joint[row]
+        if not math.isnan(error):
+            excess += max(error * error - SURPRISE * out[row, row], 0.0)
+            for column in range(order):
+                reach += by_state[row, column] ** 2
+    variance = min(excess / reach, widest)
+    for row in range(len(out) if excess else 0):
+        for other in range(len(out)):
+            for column in range(order):
+                out[row, other] += variance * by_state[row, column] * by_state[other, column]
 
 
 def _keep(
