@@ -224,3 +224,9 @@ def test_inspect_names_the_lines(typed, tmp_path):
     said = typed(f"inspect {path} --states c --actions a").out
     assert "log.csv, line 92: 'c' has spikes" in said
     assert "together" not in said
+
+
+def test_inspect_names_a_long_dead_time(typed, tmp_path):
+    log = pd.DataFrame({"valve": U, "temp": lag(U, delay=25) + noise(1, 0.005)})
+    log.to_csv(path := tmp_path / "log.csv", index=False)
+    assert "'valve' takes 25 rows to show" in typed(f"inspect {path}").out

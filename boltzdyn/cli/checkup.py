@@ -12,9 +12,12 @@ from boltzdyn.cli.steps import read_at_one_step
 from boltzdyn.data.readers.options import Reading
 from boltzdyn.data.readers.table import listed
 from boltzdyn.data.trajectories import Trajectories
-from boltzdyn.identification.diagnostics import screen
+from boltzdyn.errors import InputError
+from boltzdyn.identification.diagnostics import Finding, Screening, screen
 from boltzdyn.identification.diagnostics.findings import grouped
 from boltzdyn.identification.diagnostics.roles import is_input
+
+MOST_GUESSED = 4  # columns
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,9 @@ def check_up(
     data, guess = table.data, ""
     if not (states or actions) and (data := _with_guessed_roles(table)).actions:
         guess = f" Taken as actions: {listed((data.names or ())[data.widths[0] :])}; see --actions."
+    screening = screen(data)
+    # Among many columns, a wrong guess finds some lag at which one resembles another.
+    delays = [] if guess and sum(data.widths) > MOST_GUESSED else _dead_times(screening)
     return [
         Diagnosis(
             group[0].kind,
@@ -41,9 +47,21 @@ def check_up(
             {name: lines for name, _, lines in table.locate(*group)},
             table.describe(*group) + guess * (not group[0].rows),
         )
-        for group in grouped(screen(data).findings)
+        for group in grouped([*screening.findings, *delays])
         if not (guess and group[0].kind == "excitation")
     ]
+
+
+def _dead_times(screening: Screening) -> list[Finding]:
+    data, kinds = screening.data, {finding.kind for finding in screening.findings}
+    if not data.actions or data.frame_shape or (data.times and not data.dt):
+        return []
+    from boltzdyn.identification.search import delays_of  # which loads Numba
+
+    try:
+        return delays_of(data, "feedback" in kinds)[1]
+    except InputError:  # such as states that never change
+        return []
 
 
 def _with_guessed_roles(table: Readout) -> Trajectories:
