@@ -19,6 +19,7 @@ def describe(model: Model) -> dict[str, Any]:
         "model": model.name,
         "options": asdict(model.options),
         "training": model.training,
+        "members": members(model),
         "weights": sum(array.size for array in model.parameters.values()),
         "dt": schema.dt,
         "time_unit": schema.time_unit,
@@ -31,6 +32,18 @@ def describe(model: Model) -> dict[str, Any]:
     }
 
 
+def members(model: Model) -> list[dict[str, int]]:
+    """The sizes of the networks that a committee pools, which its options do not tell."""
+    networks = (
+        [own.network for own in model.committee.members] if hasattr(model, "committee") else []
+    )
+    return [{"order": own.order, "hidden": own.hidden} for own in networks if len(networks) > 1]
+
+
+def _members(sizes: list[dict[str, int]]) -> str:
+    return ", ".join(f"{own['order']} states and {own['hidden']} hidden units" for own in sizes)
+
+
 def show(path: Path, as_json: bool) -> None:
     facts = describe(load(path, device="cpu"))
     if as_json:
@@ -40,6 +53,7 @@ def show(path: Path, as_json: bool) -> None:
     lines = {
         "Model": f"{facts['model']}, with {facts['weights']:,} weights",
         "Options": _pairs(facts["options"]),
+        "Pooled networks": _members(facts["members"]),
         "Training": _pairs(facts["training"]),
         "Time step": step,
         "Warm-up rows": facts["warmup"],

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from boltzdyn.cli.description import members
 from boltzdyn.cli.job import Application
 from boltzdyn.cli.output import printable
 from boltzdyn.core.linearisation import Linearisation
@@ -69,6 +70,7 @@ class Report:
         self.facts: dict[str, Any] = {
             "model": self.model.name,
             "settings": asdict(self.model.options) | self.model.training,
+            "members": len(members(self.model)),
             "files": _listed(job),
             "rows": len(table),
             "dt": self.schema.dt,
