@@ -76,9 +76,9 @@ def _filtered(
     widest, outputs = WIDEST if network.hidden else WIDEST_LINEAR, np.s_[order:]
     errors = graph.where(is_missing, 0.0, measurement - joint[:, outputs]).reshape(count, -1, 1)
     expected = (spread[:, outputs, outputs] * np.eye(network.outputs)).reduce("ReduceSum", 2)
-    seen, reading = known.reshape(1, -1, 1), by_state[:, outputs]
+    seen, sensed = known.reshape(1, -1, 1), by_state[:, outputs]
     excess = seen * graph.apply("Max", errors * errors - SURPRISE * expected, 0.0)
-    reach = (seen * reading * reading).reduce("ReduceSum", 1, 2) + 1e-12
+    reach = (seen * sensed * sensed).reduce("ReduceSum", 1, 2) + 1e-12
     doubt = graph.apply("Min", excess.reduce("ReduceSum", 1, 2) / reach, widest)
     spread += doubt * (by_state @ by_state.transposed)
 
