@@ -15,14 +15,30 @@ from boltzdyn.options import (
 
 @dataclass(frozen=True, kw_only=True)
 class StateSpaceOptions(Options):
+    """A model in continuous time.
+
+    Attributes:
+        hidden: hidden units, beside one visible unit for each state column.
+        input_delay: `actions[t]` drives the interval that ends in row t + this.
+        substeps: Euler steps in the usual time between rows.
+        observation_noise: learn a Gaussian error of each state column. Without it, the visible
+            units are held at the data.
+    """
+
     hidden: int = within(2, 0)
     input_delay: int = within(1, 0)
-    substeps: int = within(1, 1, 1000)  # Euler steps in the usual time between rows
+    substeps: int = within(1, 1, 1000)
     observation_noise: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class DiffusionOptions(StateSpaceOptions):
+    """The Diffusion Network.
+
+    Attributes:
+        particles: particles of the filter in training. Later calls take four times as many.
+    """
+
     particles: int = within(256, 2, 2**20)
 
 
@@ -39,6 +55,12 @@ class MarkovOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class EmOptions(CommonOptions):
+    """Expectation maximisation.
+
+    Attributes:
+        epochs: iterations, each over all the data.
+    """
+
     patience: int = within(KEEP_BEST, 0)
     epochs: int = within(100, 1)
 

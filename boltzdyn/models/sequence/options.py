@@ -15,6 +15,12 @@ from boltzdyn.options import (
 
 @dataclass(frozen=True, kw_only=True)
 class SequenceOptions(HistoryOptions):
+    """A sequence model.
+
+    Attributes:
+        visible: the kind of visible units. `auto` is binary if all states are 0 or 1.
+    """
+
     history: int = within(2, 0)
     visible: str = one_of("auto", "binary", "gaussian")
 
@@ -26,18 +32,37 @@ class ArxOptions(HistoryOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class PerceptronOptions(SequenceOptions):
+    """The nonlinear ARX model.
+
+    Attributes:
+        hidden: the units in each hidden layer.
+        pretraining_epochs: epochs for each layer as an RBM first, which makes the network a DBN.
+    """
+
     history: int = within(2, 1)
     hidden: tuple[int, ...] = counts(64, 64)
-    pretraining_epochs: int = within(0, 0)  # of each layer as an RBM, which makes it a DBN
+    pretraining_epochs: int = within(0, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
 class CrbmOptions(SequenceOptions):
+    """An RBM at each step.
+
+    Attributes:
+        hidden: hidden units.
+    """
+
     hidden: int = within(32, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class InputOutputOptions(CrbmOptions):
+    """The input-output TRBM.
+
+    Attributes:
+        input_history: past actions that the model reads.
+    """
+
     input_history: int = within(4, 1)
 
 
@@ -48,65 +73,134 @@ class RtrbmOptions(CrbmOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class TrbmOptions(RtrbmOptions):
-    lags: int = within(1, 1)  # p
+    """The temporal RBM.
+
+    Attributes:
+        lags: past steps whose hidden states shift the biases.
+    """
+
+    lags: int = within(1, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class StructuredOptions(RtrbmOptions):
+    """The structured RTRBM.
+
+    Attributes:
+        groups: the runs of neighbouring units between which a graph is learned.
+        graph_cost: the penalty that keeps that graph sparse.
+    """
+
     groups: int = within(4, 1)
     graph_cost: float = within(1e-3, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
 class StructuredSpikeSlabOptions(StructuredOptions):
+    """The structured RTRBM with spikes and slabs.
+
+    Attributes:
+        visible: the kind of visible units.
+    """
+
     visible: str = one_of("gaussian")
 
 
 @dataclass(frozen=True, kw_only=True)
 class RnnOptions(RtrbmOptions):
+    """A recurrent network beside the RBM.
+
+    Attributes:
+        memory: units of the recurrent network.
+    """
+
     memory: int = within(32, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class GatedOptions(CrbmOptions):
+    """Weights that depend on the past.
+
+    Attributes:
+        autoregressive: whether the past also shifts the biases, as in `crbm`.
+    """
+
     history: int = within(2, 1)
-    autoregressive: bool = True  # whether the context also moves the biases, as in a CRBM
+    autoregressive: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
 class FactoredGatedOptions(GatedOptions):
+    """The same in factors.
+
+    Attributes:
+        factors: factors of the gated weights.
+    """
+
     factors: int = within(32, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FcrbmOptions(CrbmOptions):
+    """The factored conditional RBM.
+
+    Attributes:
+        factors: factors of each set of gated weights.
+        styles: features that are learned from the label.
+    """
+
     history: int = within(2, 1)
     factors: int = within(32, 1)
-    styles: int = within(8, 1)  # features of the label
+    styles: int = within(8, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SequenceTrainingOptions(TrainingOptions):
-    epochs: int = within(0, 0)  # passes over the data; 0 leaves the length of training to `updates`
+    """Training on segments of the trajectories.
+
+    Attributes:
+        epochs: passes over the data; 0 leaves the length of training to `updates`.
+        updates: the length of training, which is spread over up to 50 epochs.
+        batch_size: segments in a minibatch; 0 takes 16 to 100, for about 500 steps.
+        truncation: steps in a segment, for a model with a memory; 0 takes whole trajectories.
+        burn_in: steps before each segment, which only warm the memory up.
+        clip: the greatest length of the mean gradient; 0 is no limit.
+    """
+
+    epochs: int = within(0, 0)
     updates: int = within(1500, 1)
-    batch_size: int = within(0, 0)  # segments; 0 is as many as make about 500 steps
+    batch_size: int = within(0, 0)
     optimiser: str = one_of("adam", "sgd")
     learning_rate: float = positive(5e-3)
     schedule: str = one_of("cosine", "constant")
     weight_cost: float = within(0.01, 0)
     patience: int = within(KEEP_BEST, 0)
-    truncation: int = within(32, 0)  # steps that a memory's gradient runs back; 0 is all
-    burn_in: int = within(8, 0)  # steps before those, which only warm the memory up
-    clip: float = within(10.0, 0)  # the longest mean gradient; 0 is no limit
+    truncation: int = within(32, 0)
+    burn_in: int = within(8, 0)
+    clip: float = within(10.0, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ConditionalOptions(SequenceTrainingOptions):
+    """CD at each step.
+
+    Attributes:
+        k: Gibbs steps.
+    """
+
     k: int = within(5, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FreeRunOptions(SequenceTrainingOptions):
+    """Training on the errors of forecasts.
+
+    Attributes:
+        horizon: steps over which forecasts are fed back and differentiated.
+        pretraining_updates: updates on single steps first, which are far cheaper.
+        pretraining_rate: the learning rate of those updates.
+    """
+
     horizon: int = within(1, 1)
-    pretraining_updates: int = within(0, 0)  # on single steps, which are far cheaper
+    pretraining_updates: int = within(0, 0)
     pretraining_rate: float = positive(0.03)
