@@ -159,7 +159,20 @@ class BoltzmannTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _E
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Train the model. Only a static classifier's features need y."""
+        """Train the model.
+
+        Args:
+            X: an array of rows, or a list of sequences.
+            y: their labels, which only a static classifier needs.
+
+        Returns:
+            The estimator itself.
+
+        Example:
+            >>> from boltzdyn.sklearn import BoltzmannTransformer
+            >>> rows = np.random.default_rng(0).integers(2, size=(40, 5))
+            >>> features = BoltzmannTransformer(rule="cd", hidden=3, epochs=2).fit(rows)
+        """
         if self.pooling not in ("mean", "last", None):
             raise InputError(f"pooling must be 'mean', 'last' or None, not {self.pooling!r}.")
         data, entry = self._data(X, reset=True), self._entry("transform")
@@ -172,7 +185,21 @@ class BoltzmannTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _E
         return self
 
     def transform(self, X: Any) -> Any:
-        """The features of each row or sequence."""
+        """The features of each row or sequence.
+
+        Args:
+            X: an array of rows, or a list of sequences.
+
+        Returns:
+            A row for each; or without `pooling`, a list of sequences.
+
+        Example:
+            >>> from boltzdyn.sklearn import BoltzmannTransformer
+            >>> rows = np.random.default_rng(0).integers(2, size=(40, 5))
+            >>> features = BoltzmannTransformer(rule="cd", hidden=3, epochs=2).fit(rows)
+            >>> features.transform(rows).shape
+            (40, 3)
+        """
         data = self._data(X)
         pieces = [own.astype(np.float32) for own in self.model_.transform(_as_trajectories(data))]
         if not isinstance(data, Trajectories):
@@ -187,6 +214,19 @@ class BoltzmannTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _E
         """The log-likelihood of each row, or its mean over the steps of each sequence.
 
         A static model scores a case with gaps as it fills it, and rounds values to binary units.
+
+        Args:
+            X: an array of rows, or a list of sequences.
+
+        Returns:
+            A value for each, in nats.
+
+        Example:
+            >>> from boltzdyn.sklearn import BoltzmannTransformer
+            >>> rows = np.random.default_rng(0).integers(2, size=(40, 5))
+            >>> features = BoltzmannTransformer(rule="cd", hidden=3, epochs=2).fit(rows)
+            >>> features.score_samples(rows).shape
+            (40,)
         """
         data = self._data(X)
         pieces = self._log_likelihoods(_as_trajectories(data))
@@ -195,7 +235,22 @@ class BoltzmannTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _E
         return np.array([own[_defined(own)].mean() for own in pieces], np.float32)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The mean log-likelihood of a row."""
+        """The mean log-likelihood of a row.
+
+        Args:
+            X: an array of rows, or a list of sequences.
+            y: ignored.
+
+        Returns:
+            The mean, in nats.
+
+        Example:
+            >>> from boltzdyn.sklearn import BoltzmannTransformer
+            >>> rows = np.random.default_rng(0).integers(2, size=(40, 5))
+            >>> features = BoltzmannTransformer(rule="cd", hidden=3, epochs=2).fit(rows)
+            >>> features.score(rows) < 0
+            True
+        """
         pieces = self._log_likelihoods(_as_trajectories(self._data(X)))
         return float(np.concatenate([own[_defined(own)] for own in pieces]).mean())
 
@@ -256,7 +311,20 @@ class BoltzmannClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         self._keep(parameters)
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Train the model on a label for each row or sequence."""
+        """Train the model on a label for each row or sequence.
+
+        Args:
+            X: an array of rows, or a list of sequences.
+            y: their labels.
+
+        Returns:
+            The estimator itself.
+
+        Example:
+            >>> from boltzdyn.sklearn import BoltzmannClassifier
+            >>> rows = np.random.default_rng(0).normal(size=(40, 2))
+            >>> classifier = BoltzmannClassifier(hidden=3, epochs=2).fit(rows, rows[:, 0] > 0)
+        """
         if _holds_sequences(X):
             check_consistent_length(X, labels := column_or_1d(y))
             data = self._data(X, reset=True)
@@ -270,13 +338,41 @@ class BoltzmannClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each of `classes_`."""
+        """The probability of each of `classes_`.
+
+        Args:
+            X: an array of rows, or a list of sequences.
+
+        Returns:
+            A row for each, with a column for each class.
+
+        Example:
+            >>> from boltzdyn.sklearn import BoltzmannClassifier
+            >>> rows = np.random.default_rng(0).normal(size=(40, 2))
+            >>> classifier = BoltzmannClassifier(hidden=3, epochs=2).fit(rows, rows[:, 0] > 0)
+            >>> classifier.predict_proba(rows).shape
+            (40, 2)
+        """
         data = self._suitable(self._data(X))
         found = self.model_.classify(data, probabilities=True)
         return np.asarray(found[:, np.argsort(self.model_.classes)], np.float32)
 
     def predict(self, X: Any) -> Array:
-        """The likeliest label of each row or sequence."""
+        """The likeliest label of each row or sequence.
+
+        Args:
+            X: an array of rows, or a list of sequences.
+
+        Returns:
+            A label for each.
+
+        Example:
+            >>> from boltzdyn.sklearn import BoltzmannClassifier
+            >>> rows = np.random.default_rng(0).normal(size=(40, 2))
+            >>> classifier = BoltzmannClassifier(hidden=3, epochs=2).fit(rows, rows[:, 0] > 0)
+            >>> classifier.predict(rows).shape
+            (40,)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 

@@ -1,5 +1,6 @@
 """The manual's examples run, its links hold, and its numbers are the published ones."""
 
+import inspect
 import json
 import re
 from functools import cache
@@ -12,7 +13,7 @@ from boltzdyn import descriptions, registry, storage
 from boltzdyn.figures import family
 from boltzdyn.provenance.lineage import read_lineage
 from boltzdyn.provenance.records import LINEAGE, file_hash
-from docs.builder import measured, pages, reference
+from docs.builder import interface, measured, pages, reference
 from docs.builder.pages import ROOT
 
 PAGES = {str(page.relative_to(ROOT)): page for page in pages.pages()}
@@ -57,6 +58,28 @@ def test_every_model_rule_data_set_evaluator_and_exhibit_is_explained():
     names |= {name for kind in kinds for name in registry.named(kind)}
     text = "".join(page.read_text() for name, page in PAGES.items() if name.startswith("docs/"))
     assert names - set(re.findall(r"`([\w-]+)`", text.replace(family.table(), ""))) == set()
+
+
+def test_every_option_is_described():
+    entries = *registry.models().values(), *registry.entries(registry.RuleEntry)
+    described = ((e.name, own) for e in entries for own in descriptions.described(e.options()))
+    assert [(name, own.name) for name, own in described if not own.meaning] == []
+
+
+def test_every_public_call_has_its_arguments_its_result_and_an_example():
+    missing = {}
+    for name, call in interface.calls():
+        declared, docstring = inspect.signature(call), call.__doc__
+        found = {own.lstrip("*") for own in descriptions.section(docstring, "Args")}
+        parts = [">>>", *["Returns:"] * (declared.return_annotation not in (None, "None"))]
+        missing[name] = [own for own in declared.parameters if own not in {*found, "self", "cls"}]
+        missing[name] += [part for part in parts if part not in docstring]
+    assert {name: parts for name, parts in missing.items() if parts} == {}
+
+
+def test_every_page_is_in_the_navigation():
+    listed = pages.navigation(PAGES["README.md"].read_text()).values()
+    assert {"README.md", *(page for section in listed for page in section)} == PAGES.keys()
 
 
 def test_every_stored_format_is_described():

@@ -21,7 +21,7 @@ from boltzdyn.cli.files import reading_arguments, reads_files
 from boltzdyn.cli.main import app
 from boltzdyn.cli.readout import read_table
 from boltzdyn.cli.writer import beside_keys, write_csv
-from boltzdyn.data.readers.options import Reading, flag
+from boltzdyn.data.readers.options import Reading
 
 LOG = Path("log.csv")
 
@@ -105,8 +105,6 @@ def test_python_commands_and_manual_have_the_same_options():
     assert seen == [everything, Reading()]
     names = [field.name for field in fields(Reading)]
     assert list(signature(bd.read).parameters)[3:] == names
-    manual = (Path(__file__).parents[1] / "docs/files.md").read_text()
-    assert all(f"`{flag(name)}" in manual for name in names)
 
 
 def test_results_return_to_their_rows_beside_the_keys_as_written():

@@ -114,6 +114,11 @@ class Agent:
 
         Returns:
             The agent.
+
+        Example:
+            >>> agent = bd.Agent(bd.create("arx", history=1), "Pendulum-v1", steps=20).learn(20)
+            >>> len(agent.returns)
+            1
         """
         stop = self._steps + checked("steps", int, {"least": 1, "most": np.inf}, steps)
         settings = self._options

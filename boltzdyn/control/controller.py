@@ -50,7 +50,8 @@ class Controller:
         target: a state to reach and hold, in which NaN leaves a column free; a mapping from some
             of the states' names to values; or a frame.
         choices: the only actions that are allowed, in place of the bounds.
-        horizon: the steps of a plan. By default it follows from how soon the model responds.
+        horizon: the steps of a plan. By default at least 25, and one and a half times the steps
+            that the model's states take to respond to the extreme actions.
         plans: how many are tried for each decision.
         caution: how strongly to avoid plans whose outcome is uncertain. At 1, a forecast variance
             that is e times as large weighs as much as the costs of random plans differ.
@@ -129,6 +130,12 @@ class Controller:
         Args:
             history: one trajectory of the rows before the next observation, each with the action
                 that was taken. Without it, the system is taken to have been at rest.
+
+        Example:
+            >>> heat = np.random.default_rng(0).uniform(0, 1, 100)
+            >>> data = bd.Trajectories(np.convolve(heat, [0, 1, 0.5])[:100], heat)
+            >>> controller = bd.Controller(bd.create("arx").fit(data), low=0, high=1, target=0.9)
+            >>> controller.reset(data)
         """
         if history is not None:
             if not isinstance(history, Trajectories) or len(history) != 1:
@@ -150,6 +157,13 @@ class Controller:
         Returns:
             An array with a value for each action, within the bounds. For a discrete action, its
             number; and with `choices`, one of those.
+
+        Example:
+            >>> heat = np.random.default_rng(0).uniform(0, 1, 100)
+            >>> data = bd.Trajectories(np.convolve(heat, [0, 1, 0.5])[:100], heat)
+            >>> controller = bd.Controller(bd.create("arx").fit(data), low=0, high=1, target=0.9)
+            >>> controller.act(0.2).shape
+            (1,)
         """
         state = goals.as_state(self._schema, "observation", observation)
         self._schema.check_values([state[None]], "observation")

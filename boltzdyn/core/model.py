@@ -189,8 +189,7 @@ class Model(ABC):
         Args:
             data: `Trajectories`, or a pandas frame whose columns of numbers are the states. For a
                 static model or a memory also an array of cases, which may be sparse.
-            rule: the learning rule. `options` are its own, and every rule takes `seed` and
-                `patience`.
+            rule: the learning rule; by default the model's own.
             labels, validation_labels, monitor_labels: for a model that learns from labels, if the
                 data has none.
             validation: held-out data, on which training is stopped and forecasts are calibrated.
@@ -198,8 +197,10 @@ class Model(ABC):
             warm_start: go on from the present weights and scaling, by default with the last rule
                 and its options. Otherwise, or if it is untrained, the model starts afresh.
             checkpoint: a file in which to save the run as it goes, and from which to resume.
+            checkpoint_seconds: the least time between two checkpoints.
             progress: whether to report on standard error every ten seconds; or a label to do
                 so under.
+            options: those of the rule. Every rule takes `seed` and `patience`.
 
         Returns:
             The model itself.
@@ -320,6 +321,7 @@ class Model(ABC):
         A row's alarm rests on that row and those before it.
 
         Args:
+            data: the trajectories to watch.
             false_alarm_rate: the share of sound rows that may have an alarm, over all sensors.
             reference: sound recordings on which to set the thresholds. By default they come from
                 the rows on which the model was calibrated.

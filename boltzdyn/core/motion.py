@@ -268,6 +268,7 @@ class MotionModel(PlannableModel):
         The model may have learned from clean data, or from data with that noise.
 
         Args:
+            data: the noisy trajectories.
             noise: its standard deviation in the states' units, or one for each column. For binary
                 states, the probability that a bit was flipped. By default it is estimated.
 

@@ -41,11 +41,30 @@ class CorrelatedNoise:
             self.bounds = {"low": space.low.ravel(), "high": space.high.ravel()}
 
     def reset(self) -> None:
-        """Begin an episode, whose first action is independent of the last one."""
+        """Begin an episode, whose first action is independent of the last one.
+
+        Example:
+            >>> from gymnasium.spaces import Box
+            >>> noise = bd.CorrelatedNoise(Box(-1, 1, (2,)))
+            >>> noise.reset()
+        """
         self._last = None
 
     def act(self, observation: object = None) -> Any:
-        """The next action, whatever the observation."""
+        """The next action, whatever the observation.
+
+        Args:
+            observation: ignored.
+
+        Returns:
+            An action that the environment takes.
+
+        Example:
+            >>> from gymnasium.spaces import Box
+            >>> noise = bd.CorrelatedNoise(Box(-1, 1, (2,)))
+            >>> noise.act(None).shape
+            (2,)
+        """
         space, random, memory = self._space, self._random, self._memory * (self._last is not None)
         if not self.bounds:
             if random.random() >= memory:

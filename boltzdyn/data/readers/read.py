@@ -49,7 +49,7 @@ def read(
             "even" refuses gaps, "grid" moves any row to the nearest step, "resample" does what
             `boltzdyn.resample` does, "uneven" keeps the times, and "ignore" takes each row as a
             step.
-        reverse: whether the last row is the earliest.
+        reverse: whether the last row is the earliest. Times that rise, as ages do, are negated.
         date_order: of day, month and year, where the dates do not show it.
         decimal: the decimal mark, where the numbers do not show it.
         sheet: the worksheet, if a workbook has several tables.
