@@ -55,6 +55,11 @@ def test_in_the_sweep_one_step_of_history_is_too_few(sweep):
     assert means[1] > 1.1 * means[2]
 
 
+def test_the_controller_returns_to_its_targets(typed, monkeypatch):
+    temperatures = follow("controller", typed, monkeypatch)["loop"].to_numpy()[:, :2]
+    assert temperatures[-20:].mean(axis=0) == pytest.approx([50, 40], abs=0.5)
+
+
 def test_the_plugins_noise_harms(typed, monkeypatch):
     follow("plugin", typed, monkeypatch)
     scores = bd.open_study("results/flips").metrics.query("metric == 'log_likelihood'")
