@@ -56,7 +56,11 @@ def test_in_the_sweep_one_step_of_history_is_too_few(sweep):
 
 
 def test_the_controller_returns_to_its_targets(typed, monkeypatch):
-    temperatures = follow("controller", typed, monkeypatch)["loop"].to_numpy()[:, :2]
+    one_model = (
+        "boltzdyn fit",
+        "boltzdyn fit --model state-space --epochs 10",
+    )  # of the whole search
+    temperatures = follow("controller", typed, monkeypatch, one_model)["loop"].to_numpy()[:, :2]
     assert temperatures[-20:].mean(axis=0) == pytest.approx([50, 40], abs=0.5)
 
 

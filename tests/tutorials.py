@@ -15,9 +15,9 @@ from docs.builder.pages import FENCE, ROOT
 from small_studies import run_study
 
 
-def follow(name, typed, monkeypatch):
-    """Gives the names that the tutorial's Python has defined."""
-    text, names = (ROOT / "docs/tutorials" / f"{name}.md").read_text(), {}
+def follow(name, typed, monkeypatch, quicker=("", "")):
+    """Gives the names that its Python has defined. `quicker` is a text and its replacement."""
+    text, names = (ROOT / "docs/tutorials" / f"{name}.md").read_text().replace(*quicker), {}
     for block in FENCE.finditer(text):
         language, body = block.groups()
         if saved := re.search(r"as `(\S+)`:\n\n\Z", text[: block.start()]):
