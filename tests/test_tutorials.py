@@ -59,7 +59,7 @@ def test_the_controller_returns_to_its_targets(typed, monkeypatch):
     one_model = (
         "boltzdyn fit",
         "boltzdyn fit --model state-space --epochs 10",
-    )  # of the whole search
+    )  # not the search
     temperatures = follow("controller", typed, monkeypatch, one_model)["loop"].to_numpy()[:, :2]
     assert temperatures[-20:].mean(axis=0) == pytest.approx([50, 40], abs=0.5)
 
