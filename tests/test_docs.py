@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from docutils.utils.math.latex2mathml import tex2mathml
 
 from boltzdyn import descriptions, registry, storage
 from boltzdyn.figures import family
@@ -75,6 +76,13 @@ def test_every_public_call_has_its_arguments_its_result_and_an_example():
         missing[name] = [own for own in declared.parameters if own not in {*found, "self", "cls"}]
         missing[name] += [part for part in parts if part not in docstring]
     assert {name: parts for name, parts in missing.items() if parts} == {}
+
+
+def test_the_site_can_set_every_formula():
+    prose = (pages.FENCE.sub("", page.read_text()) for page in PAGES.values())
+    formulas = re.findall(r"\$\$?([^$]+)\$\$?", re.sub(r"`[^`]*`", "", "".join(prose)))
+    assert formulas
+    assert all(tex2mathml(formula).startswith("<math") for formula in formulas)
 
 
 def test_every_page_is_in_the_navigation():
