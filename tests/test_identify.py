@@ -145,3 +145,9 @@ def test_a_budget_says_what_it_skipped():
     found = bd.identify(bd.Trajectories(answer(moves(300)), moves(300)), budget=0.01)
     assert any("state RBMs" in line for line in found.skipped)
     assert found.chosen.score < 0.1
+
+
+def test_a_periodic_action_with_an_immediate_effect_has_no_dead_time():
+    current = np.sign(np.sin(np.arange(1500) * np.pi / 60 + 0.01))
+    volts = current + answer(current, pole=0.97)
+    assert delays_of(bd.Trajectories(volts, current), has_feedback=False) == ([0], [])

@@ -11,6 +11,8 @@ from boltzdyn_kernels.portable import Array
 MOST_ROWS, MOST_LAGS, LONGEST, TAPS = 8000, 600, 400, 4
 MOST_OUTPUTS = 8
 SIGNIFICANT = 12.0  # twice the log of a likelihood ratio that chance hardly gives among many lags
+SMOOTH = 0.01  # the share of an action's variance that its last values leave open
+PRECISE_ROWS = 5000  # from so many, the part of a smooth action's effect within its row matters
 SHARP = 4 * SIGNIFICANT  # for the first lag alone
 SLUGGISH = 12  # rows; a gradual onset within so many is left to the model's own states
 IMMEDIATE = 0.03  # the fall in log variance that an effect within the same row must bring
@@ -30,12 +32,18 @@ def dead_times(signals: Signals, has_feedback: bool) -> list[int]:
         return [1] * count
     delays = [1] * count
     for action in [*range(count)] * min(count, 2):  # again, once the others are known
-        delays[action] = table.dead_time(action, delays, longest)
+        delays[action] = table.dead_time(action, delays, longest, has_feedback)
+    # A smooth action's neighbouring lags stand in for each other, so a short delay cannot be told.
+    smooth = [action for action in range(count) if table.is_smooth(action)]
+    delays = [1 if a in smooth and d <= TAPS else d for a, d in enumerate(delays)]
     prompt = [action for action, delay in enumerate(delays) if delay == 1 and not has_feedback]
     usual, least = table.columns(delays), max(IMMEDIATE, (8 + 2 * table.outputs) / table.rows)
-    if any(
-        table.misfit([*usual, own * table.lags]) < table.misfit(usual) - least for own in prompt
-    ):
+    is_immediate = any(
+        table.misfit([*usual, action * table.lags]) < table.misfit(usual) - least
+        or (action in smooth and table.rows >= PRECISE_ROWS)
+        for action in prompt
+    )
+    if is_immediate:
         return [0 if action in prompt else delay for action, delay in enumerate(delays)]
     return delays
 
@@ -85,7 +93,12 @@ class _Table:
         left = self.gram.diagonal()[-self.outputs :] - explained
         return float(np.log(np.maximum(left, 0) + 1e-9 * self.rows).sum())
 
-    def dead_time(self, action: int, delays: list[int], longest: int) -> int:
+    def is_smooth(self, action: int) -> bool:
+        first = action * self.lags
+        own = self.gram[first : first + self.taps + 1, first : first + self.taps + 1]
+        return bool(1 / np.linalg.inv(own)[0, 0] < SMOOTH * self.rows)
+
+    def dead_time(self, action: int, delays: list[int], longest: int, has_feedback: bool) -> int:
         def columns(delay: int) -> list[int]:
             return self.columns([*delays[:action], delay, *delays[action + 1 :]])
 
@@ -95,6 +108,8 @@ class _Table:
         last = first + best + 3 * self.taps
         if self.rows * (self.misfit(others) - min(misfits)) < 2 * SIGNIFICANT + self.taps:
             return 1  # it has no clear effect at any lag
+        if not has_feedback and self.misfit(columns(0)) < min(misfits):
+            return 1  # a far lag of a periodic action only mimics its immediate effect
 
         # The lags before the onset are those that can be left out at no loss.
         lags = range(1, best + 2 * self.taps + 1)
