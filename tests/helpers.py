@@ -75,7 +75,11 @@ def mean_squared(forecast_means, truths):
 def committee(data, delay=1, lags=()):
     """A state-rbm of three unlike members, such as the search gathers."""
     shared = {"input_delay": delay, "lags": lags}
-    sizes = {"order": 2, "hidden": 3}, {"order": 3, "hidden": 2}, {"order": 2, "hidden": 0}
+    sizes = (
+        {"order": 2, "hidden": 3},
+        {"order": 3, "hidden": 2, "units": "rectified"},
+        {"order": 2, "hidden": 0},
+    )
     members = [bd.create("state-rbm", **own, **shared).fit(data, epochs=4) for own in sizes]
     trained, scales = [own._trained[0] for own in members], np.full(data.widths[0], 0.1)
     for own in trained:  # so that it settles quickly, wherever its brief training ended

@@ -17,10 +17,10 @@ from boltzdyn_kernels.cpu.state_filter import DOUBT, MEAN, NOISE
 ORDER, INPUTS, OUTPUTS, HIDDEN, ROWS = 4, 2, 3, 5, 9
 
 
-def example(hidden=HIDDEN):
+def example(hidden=HIDDEN, rectified=False):
     random, given = np.random.default_rng(0), ORDER + INPUTS + 1
     shapes = (hidden, given), (ORDER + OUTPUTS, given + hidden), (ORDER, OUTPUTS)
-    network = Network(*(0.3 * random.normal(size=shape) for shape in shapes))
+    network = Network(*(0.3 * random.normal(size=shape) for shape in shapes), rectified)
     inputs, outputs = random.normal(size=(ROWS, INPUTS)), random.normal(size=(ROWS, OUTPUTS))
     outputs[2, 1] = outputs[6] = np.nan
     records = Records([inputs], [outputs], [np.zeros(ROWS, bool)])
@@ -32,7 +32,9 @@ def plain_run(network, segments, starts):
     for state, (_, first, stop) in zip(starts, segments.spans, strict=True):
         for row in range(first, stop):
             given = np.r_[state, segments.inputs[row], 1]
-            joint = network.weights @ np.r_[given, np.tanh(network.hidden_weights @ given)]
+            totals = network.hidden_weights @ given
+            hidden = (totals + np.hypot(totals, 0.5)) / 2 if network.rectified else np.tanh(totals)
+            joint = network.weights @ np.r_[given, hidden]
             found.append(joint[ORDER:])
             state = joint[:ORDER] + network.gain @ np.nan_to_num(segments.targets[row] - found[-1])
     return np.array(found)
@@ -50,8 +52,9 @@ def differences(network, segments, starts):
     return np.array([outputs(point + step) - outputs(point - step) for step in steps]).T / 2e-6
 
 
-def test_the_jacobian_is_that_of_finite_differences():
-    network, segments, starts = example()
+@pytest.mark.parametrize("rectified", [False, True])
+def test_the_jacobian_is_that_of_finite_differences(rectified):
+    network, segments, starts = example(rectified=rectified)
     run = network.run(segments, starts, ORDER + len(network.flat))
     assert_allclose(run.outputs, plain_run(network, segments, starts), atol=1e-13)
     expected = differences(network, segments, starts)

@@ -25,7 +25,10 @@ def calibration(folds: list[Fold], committees: list[Committee], plain: Calibrati
     own = Calibration.fit(predictions, errors, pooled=False, adaptive=True, unit=1.0)
     pairs = zip(folds, committees, strict=True)
     growth = _growth([run for pair in pairs for run in _ratios(own, *pair)], CAUTION)
-    return replace(own, growth=growth, unknown_action=plain.unknown_action)
+    sums = own.sums  # the folds' members err more than the model, and its training rows less
+    if sums is not None and plain.sums is not None:
+        sums = np.sqrt(sums * plain.sums)
+    return replace(own, growth=growth, unknown_action=plain.unknown_action, sums=sums)
 
 
 def widened(own: Calibration, whole: Fold, committee: Committee) -> Calibration:

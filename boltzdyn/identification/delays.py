@@ -106,8 +106,9 @@ class _Table:
         best, first = 1 + int(np.argmin(misfits)), action * self.lags
         others = [c for c in columns(1) if not first <= c < first + self.lags]
         last = first + best + 3 * self.taps
-        if self.rows * (self.misfit(others) - min(misfits)) < 2 * SIGNIFICANT + self.taps:
-            return 1  # it has no clear effect at any lag
+        chance, rival = 2 * (SIGNIFICANT + self.taps * self.outputs), self.misfit(others)
+        if self.rows * ((misfits[0] if best > self.taps else rival) - min(misfits)) < chance:
+            return 1  # no lag clearly beats the first ones
         if not has_feedback and self.misfit(columns(0)) < min(misfits):
             return 1  # a far lag of a periodic action only mimics its immediate effect
 
@@ -116,6 +117,9 @@ class _Table:
         fits = self.rows * np.array([self.misfit([*others, *range(first + n, last)]) for n in lags])
         onset = int((fits - 2.5 * self.outputs * np.arange(len(fits)))[: best + self.taps].argmin())
         for lag in range(onset, min(onset + self.taps, len(fits) - 1)):
-            if fits[lag] - fits[onset] < SIGNIFICANT and fits[lag + 1] - fits[lag] > SHARP:
+            if (
+                fits[lag] - fits[onset] < SIGNIFICANT
+                and fits[lag + 1] - fits[lag] > SHARP + 2 * self.outputs
+            ):
                 return lag + 1
         return int(0.85 * onset) - 3 if onset >= SLUGGISH else 1

@@ -20,18 +20,20 @@ from boltzdyn.models.state_rbm.subspace import Subspace
 from boltzdyn_kernels.portable import Array
 
 FIRST_STEPS, SHORT_RUN = 20, 30
+BENDS = {"wiener": "outputs", "hammerstein": "inputs"}
 ARX_VALUES = 100_000
 
 
 @dataclass(frozen=True)
 class Design:
-    """`start` is `arx`, `subspace`, `short runs` before long ones, or `integrator`."""
+    """`start` is `arx`, `subspace`, `short runs` before long ones, `integrator`, or in `BENDS`."""
 
     start: str
     order: int
     hidden: int = 0
     horizon: int = 0
     weight_cost: float = 1.0
+    rectified: bool = False
 
     @property
     def model(self) -> str:
@@ -41,7 +43,9 @@ class Design:
     def options(self) -> dict[str, Any]:
         if self.start == "arx":
             return {"history": self.order}
+        layer: dict[str, Any]
         layer = {"hidden": self.hidden, "weight_cost": self.weight_cost} if self.hidden else {}
+        layer |= {"units": "rectified"} if self.rectified else {}
         start = {} if self.start == "subspace" else {"start": self.start}
         return {"order": self.order, **layer, "horizon": self.horizon, **start}
 
@@ -120,7 +124,8 @@ class Workshop:
         for index, (learner, fold) in enumerate(zip(candidate.learners, self.folds, strict=True)):
             learner = learner.on(fold.training, rows)
             if units:
-                learner = learner.whitened().grown(units, self.random(astuple(design), index))
+                random = self.random(astuple(design), index)
+                learner = learner.whitened().grown(units, random, design.rectified)
             learners.append(learner.trained(steps))
         return self._judged(design, learners, began)
 
@@ -149,10 +154,12 @@ class Workshop:
         learner = self._linear(fold, design.order, design.horizon, sums, rows)
         if not design.hidden:
             return learner
-        objective = replace(learner.objective, weight_cost=design.weight_cost)
+        bends = BENDS.get(design.start, "anywhere")
+        objective = replace(learner.objective, weight_cost=design.weight_cost, bends=bends)
         # Under the full cost, units that have learned nothing yet would be switched off for good.
         learner = replace(learner, objective=replace(objective, weight_cost=0.1))
-        learner = learner.grown(design.hidden, self.random(astuple(design), fold, draw))
+        random = self.random(astuple(design), fold, draw)
+        learner = learner.grown(design.hidden, random, design.rectified)
         short = SHORT_RUN if design.start == "short runs" else None
         learner = learner.on(records, rows, short).trained(FIRST_STEPS // 2).on(records, rows)
         return replace(learner, objective=objective).trained(FIRST_STEPS // 2)

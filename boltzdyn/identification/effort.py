@@ -34,6 +34,10 @@ class Effort:
         self.is_short, self.began = self.left < WORK, time.monotonic()
         self.was_stopped = False
 
+    def limit(self, values: int) -> None:
+        """A short log cannot repay much work."""
+        self.left = min(self.left, WORK * (0.3 + values / 15_000))
+
     def restart_clock(self) -> None:
         """After the first candidate, whose time may be that of compiling the kernels."""
         self.began = time.monotonic()

@@ -72,6 +72,7 @@ class PlantSearch:
     def run(self, has_feedback: bool) -> tuple[Model, Trial]:
         """The chosen model, and its row among the `trials`."""
         horizon = LONGEST_RUN if self.schema.action_size else UNDRIVEN_STEPS
+        self.effort.limit(self.schema.size * sum(map(len, self.records.outputs)))
         portfolio = self._portfolio(horizon, judges_steps=has_feedback)
         self.effort.restart_clock()
         arx = portfolio.arx()

@@ -17,7 +17,7 @@ from boltzdyn_kernels.portable import Array
 
 ARX_ORDERS, MOST_ARX_STATES, ROWS_A_WEIGHT = (1, 2, 3, 5, 10, 20), 64, 4
 HIDDEN, MORE_UNITS, MOST_UNITS = 6, 4, 22
-SHORT_RUN_ORDERS = 3, 5, 6
+SHORT_RUN_ORDERS = 3, 5
 FIRST_VALUES, INTEGRATED_ROWS = 4000, 10_000
 # For each round: how many candidates go on, their steps, and their rows as a multiple of the first.
 ROUNDS = (8, 25, 1), (5, 30, 2), (4, 40, 3), (3, 50, 5), (2, 60, 6), (2, 60, 8)
@@ -173,10 +173,18 @@ class Portfolio:
             return [replace(design, hidden=HIDDEN + 2)]
         if linear.horizon:
             return [design]
-        wide = replace(design, start="short runs", hidden=HIDDEN + 2, weight_cost=0.3)
-        if linear.order in SHORT_RUN_ORDERS:  # for plants whose long runs are chaotic
-            return [design, wide, replace(design, hidden=HIDDEN + 2, horizon=SHORT_RUN // 2)]
-        return [design, wide, replace(design, hidden=HIDDEN - 3, weight_cost=3.0)]
+        small, order = replace(design, hidden=HIDDEN - 2), linear.order
+        designs = [design, replace(small, rectified=True, weight_cost=2.0)]
+        if order > 1:
+            designs.append(replace(design, start="short runs", hidden=HIDDEN + 2, weight_cost=0.3))
+        if order in SHORT_RUN_ORDERS:  # for plants whose long runs are chaotic
+            designs.append(replace(design, hidden=HIDDEN + 2, horizon=SHORT_RUN // 2))
+        if order <= 6 and self.outputs <= 2:
+            kinds = (False, True) if order in (3, 4) else (order > 1,)
+            designs += [replace(small, start="wiener", rectified=kind) for kind in kinds]
+        if order <= 4 and 0 < self.inputs <= 2:
+            designs.append(replace(small, start="hammerstein"))
+        return designs
 
     def _rows(self, design: Design, multiple: int) -> int:
         rows = FIRST_VALUES * multiple // self.outputs

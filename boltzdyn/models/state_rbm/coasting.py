@@ -8,6 +8,7 @@ from boltzdyn.core.dynamics import Belief, Dynamics, History, Prediction
 from boltzdyn.models.state_rbm.committee import Committee
 from boltzdyn.models.state_rbm.member import best
 from boltzdyn.models.state_rbm.records import lagged
+from boltzdyn_kernels.cpu.state_space import KNEE
 from boltzdyn_kernels.portable import Array
 
 
@@ -30,7 +31,11 @@ class Coasting(Dynamics):
         forecasts = []
         for number, member in enumerate(self.committee.members):
             given = np.c_[belief[f"state{number}"], inputs, np.ones(len(inputs))]
-            joint = np.c_[given, np.tanh(given @ member.hidden_weights.T)] @ member.weights.T
+            totals = given @ member.hidden_weights.T
+            hidden = (
+                (totals + np.hypot(totals, 2 * KNEE)) / 2 if member.rectified else np.tanh(totals)
+            )
+            joint = np.c_[given, hidden] @ member.weights.T
             after[f"state{number}"], outputs = np.hsplit(joint, [member.network.order])
             forecasts.append(outputs)
         mean = self.committee.pooled(np.stack(forecasts))

@@ -11,7 +11,7 @@ from boltzdyn.core.graph import Graph, Value
 from boltzdyn.models.state_rbm.committee import UNDECIDED_ROWS, Committee
 from boltzdyn.models.state_rbm.member import FORGETTING, WIDEST, WIDEST_LINEAR, Member
 from boltzdyn_kernels.cpu.state_filter import CURVATURE, ROUNDS, SURPRISE
-from boltzdyn_kernels.cpu.state_space import FARTHEST
+from boltzdyn_kernels.cpu.state_space import FARTHEST, KNEE
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,11 @@ def _advanced(graph: Graph, member: Member, states: Value, inputs: Value) -> tup
     given = graph.join([states, ones @ inputs[None], ones])
     hidden = graph.value(ones[:, :0])
     if member.network.hidden:
-        hidden = graph.apply("Tanh", given @ member.hidden_weights.T)
+        totals = given @ member.hidden_weights.T
+        if member.rectified:
+            hidden = 0.5 * (totals + graph.apply("Sqrt", totals * totals + 4 * KNEE**2))
+        else:
+            hidden = graph.apply("Tanh", totals)
     return (graph.join([given, hidden]) @ member.weights.T).clip(-FARTHEST, FARTHEST), hidden
 
 
@@ -65,11 +69,13 @@ def _filtered(
     by_state = graph.value(member.weights[None, :, :order])
     if network.hidden:
         reading, readout = member.hidden_weights[:, :order], member.weights[:, network.given :]
-        derivatives = (1.0 - hidden * hidden).reshape(count, 1, -1)
+        squares = (hidden * hidden).reshape(count, 1, -1)
+        derivatives = squares / (squares + KNEE**2) if member.rectified else 1.0 - squares
         by_state += derivatives * readout @ reading
         variances = (reading @ covariance * reading).reduce("ReduceSum", 2).transposed
         shares = variances / (1.0 + graph.apply("Abs", variances))
-        missed = CURVATURE * shares * shares * derivatives
+        bend = 4.0 * derivatives * (1.0 - derivatives) if member.rectified else derivatives
+        missed = CURVATURE * shares * shares * bend
     spread = by_state @ covariance @ by_state.transposed + noise
     if network.hidden:
         spread += missed * readout @ readout.T

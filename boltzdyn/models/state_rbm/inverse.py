@@ -29,7 +29,7 @@ def with_inputs_as_states(member: Member, persistence: Array) -> Member:
     guesses = np.pad(member.guesses, ((0, 0), (0, count)))
     spreads = np.stack([block_diag(own, np.eye(count)) for own in member.spreads])
     draws = 0 * member.hidden_draws, np.zeros((*weights.shape, DRAWS))
-    return Member(member.hidden_weights, weights, noise, *draws, guesses, spreads)
+    return Member(member.hidden_weights, weights, noise, *draws, guesses, spreads, member.rectified)
 
 
 def persistence_of(inputs: list[Array]) -> Array:

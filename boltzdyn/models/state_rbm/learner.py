@@ -32,12 +32,15 @@ class Objective:
         weight_cost: the precision of the prior on the hidden units' weights.
         integrators: how many of the first states are fixed to sum an input.
         stable: whether the linear part's poles must stay within the unit circle.
+        bends: where the hidden units act: `anywhere`, or only on the `inputs` as in a Hammerstein
+            model, or only on the `outputs` as in a Wiener model.
     """
 
     horizon: int = 0
     weight_cost: float = 1.0
     integrators: int = 0
     stable: bool = True
+    bends: str = "anywhere"
 
 
 @dataclass(frozen=True)
@@ -162,11 +165,20 @@ class Learner:
         moved = {"starts": (self.starts - centre) @ basis.T, "states": (states - centre) @ basis.T}
         return replace(self, network=self.network.in_basis(basis, centre), damping=0.0, **moved)
 
-    def grown(self, units: int, random: np.random.Generator) -> Self:
+    def grown(self, units: int, random: np.random.Generator, rectified: bool = False) -> Self:
         """With more hidden units, each of which bends somewhere within the data."""
         given, rows = self.network.given - 1, random.integers(len(self.states), size=units)
         weights = random.normal(size=(units, given)) * random.exponential(size=(units, given))
         weights *= random.uniform(0.4, 1.2, (units, 1)) / np.linalg.norm(weights, axis=1)[:, None]
+        if (bends := self.objective.bends) != "anywhere":
+            network = self.network
+            lines = network.weights[network.order :, :given]
+            lines = lines if bends == "outputs" else np.eye(given)[network.order :]
+            weights = lines[np.arange(units) % len(lines)]
+            table = np.hstack([self.states, self.segments.inputs]) @ weights.T
+            weights = 2 * weights / (table.std(axis=0)[:, None] + 1e-3)
+            shares = (np.arange(units) + random.random(units)) / units
+            rows = table.argsort(axis=0)[(shares * len(table)).astype(int), range(units)]
         if sums := self.objective.integrators:
             weights = np.pad(random.uniform(1, 4, (units, sums)), ((0, 0), (0, given - sums)))
             rows = self.states[:, 0].argsort()[
@@ -174,7 +186,7 @@ class Learner:
             ]
         points = np.hstack([self.states[rows], self.segments.inputs[rows]])
         new = np.column_stack([weights, -np.sum(weights * points, axis=1)])
-        return replace(self, network=self.network.grown(new), damping=0.0)
+        return replace(self, network=self.network.grown(new, rectified), damping=0.0)
 
     def prior(self) -> Prior:
         """A state's weights are as small as its changes. Its linear decay is held where it is."""
@@ -190,6 +202,10 @@ class Learner:
         if sums := self.objective.integrators:
             scale.hidden_weights[:, sums:-1] = 0
             scale.weights[:order, :sums] = scale.weights[:order, given - 1 :] = 0
+        if self.objective.bends == "inputs":
+            scale.hidden_weights[:, :order] = 0
+        elif self.objective.bends == "outputs":
+            scale.weights[:order, given:] = 0
         count = len(network.flat) - network.gain.size * (self.objective.horizon != 1)
         poles = (sums, SLOWEST_LAG if sums else 1.0) if self.objective.stable else None
         return Prior(zeros.flat[:count], scale.flat[:count], cost.flat[:count], poles)

@@ -53,6 +53,7 @@ class Member:
     draws: Array
     guesses: Array
     spreads: Array
+    rectified: bool = False
 
     @classmethod
     def restore(cls, arrays: Mapping[str, Array], inputs: int, outputs: int) -> Self:
@@ -68,18 +69,20 @@ class Member:
             "draws": (*second, DRAWS),
             "guesses": (count, order),
             "spreads": (count, order, order),
+            "rectified": (),
         }
         check_shapes(arrays, shapes)
-        return cls(**{name: np.array(array, float) for name, array in arrays.items()})
+        own = {name: np.array(array, float) for name, array in arrays.items()}
+        return cls(rectified=bool(own.pop("rectified")), **own)
 
     def stored(self) -> dict[str, Array]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {field.name: np.asarray(getattr(self, field.name), float) for field in fields(self)}
 
     @cached_property
     def network(self) -> Network:
         order = self.guesses.shape[1]
         gain = np.zeros((order, len(self.weights) - order))
-        return Network(self.hidden_weights, self.weights, gain)
+        return Network(self.hidden_weights, self.weights, gain, self.rectified)
 
     def first_belief(self, cases: int) -> Belief:
         count, order = self.guesses.shape
@@ -109,7 +112,8 @@ class Member:
         found, states = np.empty((5, runs, rows, network.outputs)), np.empty((runs, rows, total))
         host.run(
             kernel.filter_rows,
-            *(self.hidden_weights, self.weights, self.noise, self.hidden_draws, self.draws),
+            *(self.hidden_weights, self.weights, self.rectified),
+            *(self.noise, self.hidden_draws, self.draws),
             WIDEST if network.hidden else WIDEST_LINEAR,
             *(array.reshape(runs, *array.shape[2:]) for array in gaussians),
             *(inputs, observations, found, states, np.zeros((0, 0, 0)) if trace is None else trace),
@@ -138,7 +142,8 @@ class Member:
         nothing = np.empty((0, 0, 0))
         host.run(
             unroll,
-            *(self.hidden_weights, self.weights, network.gain, starts, rows * np.arange(cases + 1)),
+            *(self.hidden_weights, self.weights, self.rectified, network.gain),
+            *(starts, rows * np.arange(cases + 1)),
             inputs.reshape(cases * rows, width).astype(float, copy=False),
             *(np.full(outputs.shape, np.nan), np.empty((cases * rows, order)), outputs),
             *(np.ones(network.outputs), nothing, nothing, np.empty((2, len(self.weights), 0))),

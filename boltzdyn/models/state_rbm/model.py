@@ -167,14 +167,15 @@ class StateRbm(MotionModel):
         learner = Learner.linear(Subspace(records, order), order, objective, rows)
         if not hidden:
             return [learner]
-        learner = learner.grown(hidden, training.random())
+        learner = learner.grown(hidden, training.random(), self.options.units == "rectified")
         if not options.horizon:  # short runs lead it to the right valley
             learner = learner.on(records, rows, FIRST_RUN).trained(FIRST_STEPS).on(records, rows)
         return [learner]
 
     def _going_on(self, records: Records, training: Training) -> list[Learner]:
         learners = []
-        for own, network in zip(self._trained, networks_of(training.start), strict=True):
+        networks = networks_of(training.start, [own.network for own in self._trained])
+        for own, network in zip(self._trained, networks, strict=True):
             horizon, most = own.objective.horizon, MOST_DERIVATIVES // len(network.flat)
             rows = min(training.options.rows, most // network.outputs)
             segments = records.segments(horizon * (horizon > 1), rows)
@@ -234,6 +235,7 @@ class StateRbm(MotionModel):
         sizes = {"shares": (len(trained),), "scales": (outputs,), "persistence": (inputs,)}
         sizes |= {"rails": (2, outputs)} if "rails" in groups["pooling"] else {}
         check_shapes(pooling := groups["pooling"], sizes)
-        pairs = zip(networks_of(self._arrays), trained, strict=True)
+        networks = networks_of(self._arrays, [member.network for _, member in trained])
+        pairs = zip(networks, trained, strict=True)
         self._trained = [Trained(network, *rest) for network, rest in pairs]
         self._pooling = {name: np.array(own, float) for name, own in pooling.items()}

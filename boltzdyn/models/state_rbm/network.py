@@ -28,11 +28,13 @@ class Network:
 
     Attributes:
         gain: in training, x′ is corrected by this times the error of y. For free runs it is 0.
+        rectified: whether its units have a smooth max(0, ·) in place of tanh.
     """
 
     hidden_weights: Array
     weights: Array
     gain: Array
+    rectified: bool = False
 
     @classmethod
     def linear(cls, weights: Array, gain: Array) -> Self:
@@ -66,6 +68,7 @@ class Network:
             values[:first].reshape(self.hidden_weights.shape),
             values[first:second].reshape(self.weights.shape),
             values[second:].reshape(self.gain.shape) if len(values) > second else self.gain,
+            self.rectified,
         )
 
     def open_loop(self) -> Self:
@@ -84,11 +87,11 @@ class Network:
         weights[block] = (modes * poles @ np.linalg.pinv(modes)).real
         return replace(self, weights=weights)
 
-    def grown(self, new_weights: Array) -> Self:
+    def grown(self, new_weights: Array, rectified: bool) -> Self:
         """With more hidden units, which have no effect yet."""
         hidden_weights = np.vstack([self.hidden_weights, new_weights])
         weights = np.pad(self.weights, ((0, 0), (0, len(new_weights))))
-        return type(self)(hidden_weights, weights, self.gain)
+        return type(self)(hidden_weights, weights, self.gain, rectified)
 
     def in_basis(self, basis: Array, centre: Array) -> Self:
         """The same system, with the state basis · (x − centre)."""
@@ -99,7 +102,7 @@ class Network:
             matrix[:, :order] = matrix[:, :order] @ inverse
         weights[:order, self.given - 1] -= centre
         weights[:order] = basis @ weights[:order]
-        return type(self)(hidden_weights, weights, basis @ self.gain)
+        return type(self)(hidden_weights, weights, basis @ self.gain, self.rectified)
 
     def with_offsets(self, decay: Array) -> Self:
         """With a further state for each output, which is added to it and dies away."""
@@ -109,7 +112,8 @@ class Network:
             [np.diag(decay), np.eye(self.outputs)]
         )
         gain = np.insert(self.gain, places, 0, axis=0)
-        return type(self)(np.insert(self.hidden_weights, places, 0, axis=1), weights, gain)
+        hidden_weights = np.insert(self.hidden_weights, places, 0, axis=1)
+        return type(self)(hidden_weights, weights, gain, self.rectified)
 
     def run(
         self, segments: Segments, starts: Array, width: int = 0, scales: Array | None = None
@@ -120,7 +124,7 @@ class Network:
         jacobian, crossed = np.zeros((*targets.shape, width)), np.zeros((len(starts), order, width))
         host.run(
             unroll,
-            *(self.hidden_weights, self.weights, self.gain, starts),
+            *(self.hidden_weights, self.weights, self.rectified, self.gain, starts),
             *(segments.bounds, segments.inputs, targets, states, outputs),
             *(np.ones(self.outputs) if scales is None else scales, jacobian, crossed),
             *(np.empty((2, total, width)), *self.scratch(), self.work()),

@@ -71,7 +71,7 @@ def _member(
     hidden_draws = np.stack([draw.hidden_weights for draw in draws], axis=-1)
     other_draws = np.stack([draw.weights for draw in draws], axis=-1)
     arrays = network.hidden_weights, network.weights, noise, hidden_draws, other_draws
-    return Member(*arrays, guesses, spreads)
+    return Member(*arrays, guesses, spreads, network.rectified)
 
 
 def _predictor(learner: Learner, decay: Array) -> tuple[Network, Array, Segments]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from boltzdyn.options import CommonOptions, Options, counts, positive, within
+from boltzdyn.options import CommonOptions, Options, counts, one_of, positive, within
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,9 +26,11 @@ class StateRbmOptions(LinearStateOptions):
 
     Attributes:
         hidden: the number of hidden units.
+        units: `binary` ones saturate, and `rectified` ones suit a plant with kinks.
     """
 
     hidden: int = within(8, 0, 256)
+    units: str = one_of("binary", "rectified")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """Levenberg-Marquardt as a phase of training: one step of each network is an epoch."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,9 +22,12 @@ def parameters_of(networks: Sequence[Network]) -> dict[str, Array]:
     return {f"{n}{i}": getattr(own, n).copy() for i, own in enumerate(networks) for n in NAMES}
 
 
-def networks_of(arrays: Mapping[str, Array]) -> list[Network]:
-    numbers = range(len(arrays) // len(NAMES))
-    return [Network(*(np.array(arrays[f"{name}{i}"], float) for name in NAMES)) for i in numbers]
+def networks_of(arrays: Mapping[str, Array], like: Sequence[Network]) -> list[Network]:
+    """With the kinds of units that those others have."""
+    return [
+        replace(own, **{name: np.array(arrays[f"{name}{i}"], float) for name in NAMES})  # type: ignore[arg-type]
+        for i, own in enumerate(like)
+    ]
 
 
 class Marquardt(Phase):
@@ -48,7 +52,7 @@ class Marquardt(Phase):
         return numbers, numbers.get("validation_score")
 
     def parameters(self) -> dict[str, Array]:
-        return parameters_of([own.network for own in self.optimisers])
+        return parameters_of(self._networks)
 
     def snapshot(self) -> Groups:
         starts = {str(index): own.starts for index, own in enumerate(self.optimisers)}
@@ -57,7 +61,7 @@ class Marquardt(Phase):
 
     def restore(self, groups: Groups, epoch: int) -> None:
         self.settled = groups["steps"]["settled"] > 0
-        for index, network in enumerate(networks_of(groups["weights"])):
+        for index, network in enumerate(networks_of(groups["weights"], self._networks)):
             own = self.optimisers[index]
             own.network, own.starts = network, np.array(groups["starts"][str(index)])
             own.run = network.run(own.segments, own.starts)
@@ -67,13 +71,17 @@ class Marquardt(Phase):
         """At those parameters, which need not be the last."""
         found = []
         for learner, own, best in zip(
-            self.learners, self.optimisers, networks_of(arrays), strict=True
+            self.learners, self.optimisers, networks_of(arrays, self._networks), strict=True
         ):
             last = learner.after(own)
             is_last = np.array_equal(best.flat, last.network.flat)
             again = best, last.objective, last.segments, last.guesses
             found.append(last if is_last else Learner.of(*again))
         return found
+
+    @property
+    def _networks(self) -> list[Network]:
+        return [own.network for own in self.optimisers]
 
     def _error(self, records: Records) -> float:
         errors = []

@@ -9,13 +9,14 @@ from boltzdyn_kernels.cpu.state_space import (
     add_multiple,
     advance,
     combine,
+    derivative,
     differentiate,
 )
 from boltzdyn_kernels.portable import Array
 
 # The first axis of `found`. The last two are also given the row's earlier outputs.
 MEAN, NOISE, DOUBT, NEXT_MEAN, NEXT_NOISE = range(5)
-CURVATURE = 0.05  # the variance that linearising tanh misses, over the square of its input's
+CURVATURE = 0.05  # the variance that linearising a unit misses, over the square of its input's
 SURPRISE = 25.0  # a squared error of so many variances is not noise
 ROUNDS = 8
 
@@ -24,6 +25,7 @@ def filter_rows(
     block: int,
     hidden_weights: Array,
     weights: Array,
+    rectified: bool,
     noise: Array,
     hidden_draws: Array,
     draws: Array,
@@ -56,8 +58,8 @@ def filter_rows(
         for row in range(order):
             features[row] = means[case, row]
         for step in range(inputs.shape[1]):
-            advance(hidden_weights, weights, order, inputs[case, step], work)
-            differentiate(hidden_weights, weights, work, by_state, by_unit)
+            advance(hidden_weights, weights, rectified, order, inputs[case, step], work)
+            differentiate(hidden_weights, weights, rectified, work, by_state, by_unit)
             for row in range(total):
                 combine(spare[:order], by_state[row], covariance)
                 for column in range(order):
@@ -80,7 +82,9 @@ def filter_rows(
                 found[MEAN, case, step, output] = joint[row]
                 found[NOISE, case, step, output] = max(joint_covariance[row, row], noise[row, row])
                 found[DOUBT, case, step, output] = squares / count
-            _add_curvature(hidden_weights, weights, covariance, features, joint_covariance)
+            _add_curvature(
+                hidden_weights, weights, rectified, covariance, features, joint_covariance
+            )
             _add_surprise(observations[case, step], joint, by_state, widest, joint_covariance)
             is_whole = True
             for row in range(order, total):
@@ -115,7 +119,12 @@ def filter_rows(
 
 
 def _add_curvature(
-    hidden_weights: Array, weights: Array, covariance: Array, features: Array, out: Array
+    hidden_weights: Array,
+    weights: Array,
+    rectified: bool,
+    covariance: Array,
+    features: Array,
+    out: Array,
 ) -> None:
     """While the state is vague, the filter must not trust its linearisation."""
     given = hidden_weights.shape[1]
@@ -126,7 +135,8 @@ def _add_curvature(
                 pair = hidden_weights[unit, row] * hidden_weights[unit, column]
                 variance += pair * covariance[row, column]
         missed = CURVATURE * (variance / (1 + abs(variance))) ** 2
-        missed *= 1 - features[given + unit] ** 2
+        bend = derivative(features[given + unit], rectified)
+        missed *= 4 * bend * (1 - bend) if rectified else bend
         for row in range(len(out)):
             factor = missed * weights[row, given + unit]
             for column in range(len(out)):

@@ -2,7 +2,8 @@
 
     h = tanh(hidden_weights · [x, u, 1])        [x′, y] = weights · [x, u, 1, h]
 
-The features [x, u, 1, h] lie in `work[FEATURES]`, and [x′, y] in `work[JOINT]`.
+Rectified units have a smooth max(0, ·) in place of tanh. The features [x, u, 1, h] lie in
+`work[FEATURES]`, and [x′, y] in `work[JOINT]`.
 """
 
 import math
@@ -10,10 +11,24 @@ import math
 from boltzdyn_kernels.portable import Array
 
 FEATURES, JOINT, SPARE = range(3)  # the rows of `work`
+KNEE = 0.25  # a rectified unit's value at 0
 FARTHEST = 1e8  # at which a run that has blown up is held, so that its errors stay numbers
 
 
-def advance(hidden_weights: Array, weights: Array, order: int, inputs: Array, work: Array) -> None:
+def activation(total: float, rectified: bool) -> float:
+    if rectified:
+        return 0.5 * (total + math.sqrt(total * total + 4 * KNEE**2))
+    return 1 - 2 / (math.exp(2 * min(total, 30.0)) + 1)
+
+
+def derivative(hidden: float, rectified: bool) -> float:
+    """Of the activation, where it has that value."""
+    return hidden**2 / (hidden**2 + KNEE**2) if rectified else 1 - hidden**2
+
+
+def advance(
+    hidden_weights: Array, weights: Array, rectified: bool, order: int, inputs: Array, work: Array
+) -> None:
     """One step from the state at the start of the features."""
     features, joint, given = work[FEATURES], work[JOINT], hidden_weights.shape[1]
     for column in range(len(inputs)):
@@ -23,7 +38,7 @@ def advance(hidden_weights: Array, weights: Array, order: int, inputs: Array, wo
         total = 0.0
         for column in range(given):
             total += hidden_weights[unit, column] * features[column]
-        features[given + unit] = 1 - 2 / (math.exp(2 * min(total, 30.0)) + 1)
+        features[given + unit] = activation(total, rectified)
     for row in range(len(weights)):
         total = 0.0
         for column in range(weights.shape[1]):
@@ -32,13 +47,20 @@ def advance(hidden_weights: Array, weights: Array, order: int, inputs: Array, wo
 
 
 def differentiate(
-    hidden_weights: Array, weights: Array, work: Array, by_state: Array, by_unit: Array
+    hidden_weights: Array,
+    weights: Array,
+    rectified: bool,
+    work: Array,
+    by_state: Array,
+    by_unit: Array,
 ) -> None:
     """The derivatives of [x′, y] by x, and by the hidden units' total inputs."""
     features, given = work[FEATURES], hidden_weights.shape[1]
+    for unit in range(len(hidden_weights)):
+        factor = derivative(features[given + unit], rectified)
+        for row in range(len(weights)):
+            by_unit[row, unit] = weights[row, given + unit] * factor
     for row in range(len(weights)):
-        for unit in range(len(hidden_weights)):
-            by_unit[row, unit] = weights[row, given + unit] * (1 - features[given + unit] ** 2)
         for column in range(by_state.shape[1]):
             total = weights[row, column]
             for unit in range(len(hidden_weights)):
@@ -74,6 +96,7 @@ def unroll(
     block: int,
     hidden_weights: Array,
     weights: Array,
+    rectified: bool,
     gain: Array,
     starts: Array,
     bounds: Array,
@@ -109,9 +132,9 @@ def unroll(
         for step in range(bounds[segment], bounds[segment + 1]):
             turn = (step - bounds[segment]) & 1
             before, after = sensitivities[turn], sensitivities[1 - turn]
-            advance(hidden_weights, weights, order, inputs[step], work)
+            advance(hidden_weights, weights, rectified, order, inputs[step], work)
             if width:
-                differentiate(hidden_weights, weights, work, by_state, by_unit)
+                differentiate(hidden_weights, weights, rectified, work, by_state, by_unit)
                 for row in range(len(weights)):
                     own = after[row]
                     combine(own, by_state[row], before)
