@@ -20,10 +20,11 @@ WHOLE_VALUES = 25_000
 WORST = 3.0  # in deviations of the output; a run that blows up is as bad as that
 
 
-def held_out_spans(lengths: list[int], outputs: int) -> list[list[Span]]:
+def held_out_spans(lengths: list[int], outputs: int, by_rows: bool = False) -> list[list[Span]]:
     """For each fold: a quarter of the trajectories if there are many, or of each one's rows."""
     has_folds = sum(lengths) * outputs <= FEW_VALUES
-    if len(lengths) >= MANY_TRAJECTORIES:
+    by_rows |= 2 * max(lengths) > sum(lengths)  # the others could neither teach nor judge that one
+    if len(lengths) >= MANY_TRAJECTORIES and not by_rows:
         blocks = [[(owner, 0, rows)] for owner, rows in enumerate(lengths)]
     else:
         count = FOLDS if has_folds else FOLDS * 4
@@ -34,6 +35,16 @@ def held_out_spans(lengths: list[int], outputs: int) -> list[list[Span]]:
         for fold in range(FOLDS)
     ]
     return folds if has_folds else folds[-1:]
+
+
+def known_spans(records: Records) -> list[list[Span]]:
+    """Likewise, of the rows from each trajectory's first known output to its last."""
+    known = [np.flatnonzero(np.isfinite(own).any(axis=1)) for own in records.outputs]
+    lengths = [int(rows[-1] + 1 - rows[0]) if len(rows) else 0 for rows in known]
+    return [
+        [(o, first + int(known[o][0]), stop + int(known[o][0])) for o, first, stop in spans]
+        for spans in held_out_spans(lengths, records.widths[1], by_rows=True)
+    ]
 
 
 @dataclass(frozen=True)

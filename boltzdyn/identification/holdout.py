@@ -41,6 +41,7 @@ NEGLIGIBLE = 1e-3  # of the states' standard deviation
 SIGNIFICANT = 4.5  # three standard errors, as a gain in log residual times the rows
 MARGIN = 0.95  # of ARX's error, which a model must beat to be worth its risk
 UPDATES_A_SECOND, FEWEST_UPDATES = 25, 60  # of a budget, which must also hold the final fit
+FRONT = " in the first three quarters of the data, from which the models learn"
 
 
 class Holdout:
@@ -79,10 +80,16 @@ class Holdout:
             )
         self.delay = given.get("input_delay", self.delays[0])  # for the models that follow ARX
         self.front, self.back = (data, validation) if validation else hold_back(data, self.warmup)
-        _check_front(self.front)
+        _check_learnable(data, "")
+        _check_learnable(self.front, FRONT)
         self.rows = sum(map(len, self.front.states))
         steps = DRIVEN_STEPS if data.actions else UNDRIVEN_STEPS
         if (runs := free_runs.runs(self.back, self.warmup, steps, MOST_RUNS)) is None:
+            if validation:
+                raise InputError(
+                    "The validation data has no known state to test a model on, after "
+                    f"{self.warmup} rows of warm-up."
+                )
             raise InputError("The last quarter of the data has no known state to test a model on.")
         std = np.sqrt(Moments.of(data.states, "states").variance)
         self.runs, self.std = runs, np.where(std > 0, std, np.nan)
@@ -147,6 +154,8 @@ class Holdout:
         trials: dict[tuple[int, int], Trial] = {}
         for order, delay in product(orders, delays):
             late = trials and delay == delays[0] and self.effort.is_late()
+            if late:
+                self.effort.skipped["ARX orders"] += len(orders) - orders.index(order)
             if late or order * self.columns > MOST_REGRESSED:
                 break
             with warnings.catch_warnings(action="ignore", category=TrainingWarning):
@@ -212,17 +221,16 @@ class Holdout:
         return errors, score if math.isfinite(score) else math.inf
 
 
-def _check_front(front: Trajectories) -> None:
+def _check_learnable(front: Trajectories, where: str) -> None:
     """What a model would refuse, said of the rows that it is given and not of the whole file."""
     table = np.hstack([np.concatenate(part) for part in (front.states, front.actions) if part])
-    where = "in the first three quarters of the data, from which the models learn"
     for index in np.flatnonzero(np.isnan(table).all(axis=0)):
         raise InputError(
-            f"The column {(front.names or range(table.shape[1]))[index]!r} has no value {where}."
+            f"The column {(front.names or range(table.shape[1]))[index]!r} has no value{where}."
         )
     states = table[:, : front.states[0].shape[1]]
     if np.all(np.nanmin(states, axis=0) == np.nanmax(states, axis=0)):
-        raise InputError(f"The states never change {where}.")
+        raise InputError(f"The states never change{where}.")
 
 
 def _classes_mixed(data: Trajectories) -> Trajectories:

@@ -25,6 +25,7 @@ from boltzdyn.identification.folds import (
     Fold,
     column_errors,
     held_out_spans,
+    known_spans,
     score,
     whole_runs,
 )
@@ -34,6 +35,7 @@ from boltzdyn.identification.rivals import Rival, challenge
 from boltzdyn.models.state_rbm.model import LONGEST_LEAD, StateRbm
 from boltzdyn.models.state_rbm.records import Records
 from boltzdyn.models.state_rbm.subspace import radius
+from boltzdyn.training.deadline import until
 from boltzdyn_kernels.portable import Array
 
 EXPLOSIVE = 1e3  # the growth over a held-out run that marks a plant as unstable
@@ -116,16 +118,30 @@ class PlantSearch:
         spans = [(owner, max(first - warmup, 0), stop) for owner, first, stop in fold.runs]
         return with_held_actions(self.everything).excerpt(spans), warmup
 
-    def _portfolio(self, horizon: int, judges_steps: bool, is_stable: bool = True) -> Portfolio:
+    def _folds(self, horizon: int) -> list[Fold]:
         lengths = [len(own) for own in self.records.outputs]
-        held = held_out_spans(lengths, self.schema.size)
+        splits = [held_out_spans(lengths, self.schema.size), known_spans(self.records)]
         if self.validation:
-            held = [[(owner, 0, rows) for owner, rows in enumerate(lengths)][len(self.data) :]]
-        longest = max(stop - first for spans in held for _, first, stop in spans)
-        warmup = min(max(longest // 4, 5), LONGEST_WARMUP, max(max(lengths) // 4, 1))
-        folds = [Fold(self.records, spans, horizon, warmup) for spans in held]
-        if not (folds := [fold for fold in folds if fold.is_usable]):
-            raise InputError("The held-out rows have no known state to test a model on.")
+            splits = [[[(owner, 0, rows) for owner, rows in enumerate(lengths)][len(self.data) :]]]
+        for held in splits:
+            longest = max((stop - first for spans in held for _, first, stop in spans), default=0)
+            warmup = min(max(longest // 4, 5), LONGEST_WARMUP, max(max(lengths) // 4, 1))
+            folds = [Fold(self.records, spans, horizon, warmup) for spans in held]
+            if usable := [fold for fold in folds if fold.is_usable]:
+                return usable
+        if self.validation and not folds[0].has_runs:
+            raise InputError(
+                f"The validation data has no run to test a model on. That needs a known state in "
+                f"{warmup} rows of warm-up, and another after them whose actions are known."
+            )
+        raise InputError(
+            "Too few rows have both a known state and known actions before it, to learn from "
+            "some and test a model on the others."
+        )
+
+    def _portfolio(self, horizon: int, judges_steps: bool, is_stable: bool = True) -> Portfolio:
+        folds = self._folds(horizon)
+        warmup = folds[0].warmup
         traits = {"is_stable": is_stable, "is_immediate": not self.delay}
         seen = folds[0].training if self.validation else self.records
         whole = whole_runs(seen, warmup) if horizon == LONGEST_RUN else None
@@ -206,7 +222,10 @@ class PlantSearch:
             last = choice.score
         if not (best.model and best.score < RIVALS_MARGIN * last):
             return None
-        model = best.recipe.fit(self.data, "cpu", validation=self.validation or self.data)
+        with until(self.effort.deadline):
+            model = best.recipe.fit(self.data, "cpu", validation=self.validation or self.data)
+        if self.effort.is_late():  # half trained, it would not be the model that won
+            return None
         if isinstance(model, MotionModel) and isinstance(best.model, MotionModel):
             model.adopt_calibration(best.model)
         trial = Trial(best.recipe, self._in_users_units(best.errors), best.score, best.seconds)

@@ -1,5 +1,6 @@
 """The search behind `boltzdyn fit`: from recordings to the model that simulates them best."""
 
+import math
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -94,8 +95,7 @@ def identify(
     """
     if budget is not None:
         budget = checked("budget", float, {"least": 0, "most": 1e9, "positive": True}, budget)
-    given = {"seed": SeedOptions(seed=seed).seed}
-    return search(data, validation, given, budget=budget, threads=checked_threads(threads))
+    return search(data, validation, {"seed": seed}, budget=budget, threads=checked_threads(threads))
 
 
 def search(
@@ -115,6 +115,7 @@ def search(
     data, findings = screening.data, [*screening.findings]
     if (rows := sum(map(len, data.states))) < FEWEST_ROWS:
         raise InputError(f"There are {rows} rows, and a fit needs at least {FEWEST_ROWS}.")
+    given = _checked(given, data)
     if validation is not None:
         validation = screen(_trajectories(validation, "validation")).data
     effort = Effort(budget, usable_threads(threads))
@@ -154,6 +155,17 @@ def delays_of(data: Trajectories, has_feedback: bool) -> tuple[list[int], list[F
             message = f"The action {name!r} takes {delay} rows to show: it has a dead time."
             findings.append(Finding("dead time", name, None, (), message))
     return delays, findings
+
+
+def _checked(given: Mapping[str, Any], data: Trajectories) -> dict[str, Any]:
+    """The options that the search itself uses, before any model has checked them."""
+    given, longest = dict(given), max(map(len, data.states))
+    if "seed" in given:
+        given["seed"] = SeedOptions(seed=given["seed"]).seed
+    delay = checked("input_delay", int, {"least": 0, "most": math.inf}, given.get("input_delay", 0))
+    if delay >= longest:
+        raise InputError(f"The input delay is {delay} rows, and no recording has over {longest}.")
+    return given
 
 
 def _is_plant(data: Trajectories) -> bool:

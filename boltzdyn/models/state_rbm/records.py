@@ -67,7 +67,8 @@ class Records:
                 continue
             guessed = np.diff(unknown.cumsum()[known]) > 0
             ends = guessed & (guessed.sum() * ROWS_A_BREAK <= len(outputs))
-            ends |= (np.diff(known) > LONG_GAP) & (not bridged)
+            if len(steps := np.diff(known)) and not bridged:
+                ends |= steps > max(LONG_GAP, 2 * np.median(steps))  # a slow sensor has no gaps
             for rows in np.split(known, np.flatnonzero(ends) + 1):
                 spans += [(owner, int(rows[0]), int(rows[-1]) + 1)] if len(rows) > 1 else []
         if not spans:
