@@ -61,6 +61,17 @@ class Records:
 
     def stretches(self, bridged: bool = False) -> list[Span]:
         """What a run covers. It ends at a missing action, and unless `bridged` at long gaps."""
+        return self._bridged_stretches if bridged else self._stretches
+
+    @cached_property
+    def _stretches(self) -> list[Span]:
+        return self._find_stretches(bridged=False)
+
+    @cached_property
+    def _bridged_stretches(self) -> list[Span]:
+        return self._find_stretches(bridged=True)
+
+    def _find_stretches(self, bridged: bool) -> list[Span]:
         spans = []
         for owner, (outputs, unknown) in enumerate(zip(self.outputs, self.unknown, strict=True)):
             if not len(known := np.flatnonzero(~np.isnan(outputs).all(axis=1))):
