@@ -288,7 +288,7 @@ class BoltzmannClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     Args:
         model: any that can `classify`. A model of motion needs X to be a list of sequences.
-        options, rule, training, random_state, **parameters: as for `BoltzmannTransformer`.
+        options, rule, training, random_state, parameters: as for `BoltzmannTransformer`.
 
     Example:
         >>> from boltzdyn.sklearn import BoltzmannClassifier
