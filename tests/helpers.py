@@ -84,6 +84,6 @@ def committee(data, delay=1, lags=()):
     trained, scales = [own._trained[0] for own in members], np.full(data.widths[0], 0.1)
     for own in trained:  # so that it settles quickly, wherever its brief training ended
         own.member.weights[: own.member.network.order] /= 2
-    pooling = {"shares": np.array([0.5, 0.3, 0.2]), "scales": scales}
+    pooling = {"shares": np.outer([0.5, 0.3, 0.2], np.ones(data.widths[0])), "scales": scales}
     rails = {"rails": np.outer([-1.0, 1.2], np.ones(data.widths[0]))} if lags else {}
     return members[0].gather(data, trained, pooling | rails)

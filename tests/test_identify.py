@@ -151,3 +151,16 @@ def test_a_periodic_action_with_an_immediate_effect_has_no_dead_time():
     current = np.sign(np.sin(np.arange(1500) * np.pi / 60 + 0.01))
     volts = current + answer(current, pole=0.97)
     assert delays_of(bd.Trajectories(volts, current), has_feedback=False) == ([0], [])
+
+
+def test_an_output_with_a_wide_range_is_not_neglected_for_another(monkeypatch):
+    monkeypatch.setattr("boltzdyn.identification.effort.WORK", 8.0)
+
+    def log(seed):
+        pump = 2 * moves(400, seed)
+        count = np.cumsum(np.r_[0, 8 * pump[:-1] + 6]) + answer(0 * pump, noise=0.1)
+        return bd.Trajectories(np.c_[np.tanh(1.5 * answer(pump)), count], pump)
+
+    test = log(1)
+    errors = bd.identify(log(0)).model.simulate(test, 30).mean[0] - test.states[0]
+    assert np.sqrt(np.nanmean(errors[:, 1] ** 2)) < 1

@@ -136,7 +136,7 @@ def test_doubt_is_the_mean_square_effect_of_the_weights_draws():
 
 def test_pooling_minimises_the_pseudo_huber_loss_and_ignores_a_blow_up():
     shares, forecasts = np.array([1.0, 2, 1, 1]), np.array([0.1, 0.3, -0.2, 1e8])
-    (pooled,) = Committee([], shares, np.ones(1)).pooled(forecasts[:, None])
+    (pooled,) = Committee([], shares[:, None], np.ones(1)).pooled(forecasts[:, None])
     gaps = lambda centre: forecasts - centre  # noqa: E731
     expected = optimize.brentq(lambda c: shares @ (gaps(c) / np.hypot(1, gaps(c))), -1, 1)
     assert pooled == pytest.approx(expected, abs=1e-6)

@@ -100,7 +100,7 @@ class Workshop:
     def committee(self, members: Sequence[Member], size: float = 1.0) -> Committee:
         """For the folds' inputs, and forecasts whose errors are about that large."""
         scales = np.full(self.folds[0].records.widths[1], max(size, 1e-5))
-        return Committee(members, np.ones(len(members)), scales, (), 0, self.rails)
+        return Committee(members, np.ones((len(members), len(scales))), scales, (), 0, self.rails)
 
     def random(self, *purpose: object) -> np.random.Generator:
         return np.random.default_rng([self.seed, zlib.crc32(repr(purpose).encode())])

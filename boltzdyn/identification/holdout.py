@@ -72,7 +72,8 @@ class Holdout:
         if (shortest := min(dead_times, default=0)) > max(DELAYS):
             self.delays = (shortest,)
         reach = max(self.orders[-1], given.get("history", 0), given.get("input_history", 0))
-        self.warmup = reach + max(*self.delays, given.get("input_delay", 0)) - 1
+        self.warmup = reach + max(*self.delays, *dead_times, given.get("input_delay", 0)) - 1
+        self.dead_times = dead_times
         if self.warmup >= longest:
             raise InputError(
                 f"A run needs over {self.warmup} rows, and the held-back trajectories have at most "
@@ -187,7 +188,11 @@ class Holdout:
         return [trials[order, delay]]
 
     def _candidates(self, model: str | None, rule: str | None, order: int) -> list[Recipe]:
+        start: dict[str, Any]
         start, budget = {"history": order, "input_delay": self.delay}, self.effort.budget
+        lags = [max(own - self.delay, 0) for own in self.dead_times]
+        if max(lags, default=0) > max(DELAYS) and len(lags) == self.data.widths[1]:
+            start["lags"] = lags
         named = [Recipe(model, rule, self.given)] if model else []
         if not model and self.data.dt is None and self.data.times:
             named = [Recipe("diffusion-network", rule, self.given)]

@@ -167,7 +167,8 @@ class PlantSearch:
             portfolio.records = self.folds[0].training
         parts = [portfolio.finished(own, rank) for rank, own in enumerate(choice.candidates)]
         trained = [own for part in parts for own in part]
-        shares = np.concatenate([np.full(len(part), 1 / len(part)) for part in parts])
+        sizes = np.array([len(part) for part in parts])
+        shares = np.repeat(choice.shares / sizes[:, None], sizes, axis=0)
         networks, actions = [own.network for own in trained], self.schema.actions
         options: dict[str, object] = {"input_delay": self.delay}
         options["order"] = max(own.order for own in networks)
@@ -184,7 +185,7 @@ class PlantSearch:
         rails = {} if pool.rails is None else {"rails": pool.rails}
         model.gather(self.data, trained, {"shares": shares, "scales": pool.scales, **rails})
         by_fold = zip(*(own.members for own in choice.candidates), strict=True)
-        committees = [portfolio.workshop.committee(members, size) for members in by_fold]
+        committees = [replace(pool, members=members, shares=choice.shares) for members in by_fold]
         state = bands.calibration(self.folds, committees, model.calibrations["state"])
         if whole := portfolio.workshop.whole:
             state = bands.widened(state, whole, replace(model.committee, lags=(), delay=0))

@@ -9,7 +9,7 @@ import numpy as np
 from boltzdyn.core.calibration import mean_known
 from boltzdyn.identification.designs import FIRST_STEPS, SHORT_RUN, Candidate, Design, Workshop
 from boltzdyn.identification.effort import Effort, Task
-from boltzdyn.identification.folds import WORST, score
+from boltzdyn.identification.folds import WORST, column_errors, score
 from boltzdyn.models.state_rbm import noise
 from boltzdyn.models.state_rbm.learner import cost
 from boltzdyn.models.state_rbm.model import MOST_DERIVATIVES, Trained
@@ -23,6 +23,7 @@ FIRST_VALUES, INTEGRATED_ROWS = 4000, 10_000
 ROUNDS = (8, 25, 1), (5, 30, 2), (4, 40, 3), (3, 50, 5), (2, 60, 6), (2, 60, 8)
 RESTARTS, GROWTHS = (3, 2, 1), (1, 2, 2, 1, 1)  # of the best so many, in each round
 MARGIN, NEGLIGIBLE = 0.95, 1e-5  # of a linear model's error, which is worth the risk of any other
+NEGLECTED = 3.0  # times a linear model's error in one output
 LOST = 0.5  # a relative error at which a run says little
 AS_GOOD_A_STEP = 1.1  # of the best one-step error
 CLEARLY, INTEGRATOR_MARGIN = 0.75, 0.5  # likewise, for one candidate alone
@@ -31,9 +32,10 @@ MOST_CHOSEN, WHOLLY_CHOSEN = 5, 2  # the later ones bring half of their folds' m
 
 @dataclass(frozen=True)
 class Choice:
-    """The candidates that are pooled, and their pooled free runs on each fold."""
+    """The candidates that are pooled, their say in each output, and each fold's free runs."""
 
     candidates: list[Candidate]
+    shares: Array
     forecasts: list[Array]
     score: float
 
@@ -110,11 +112,8 @@ class Portfolio:
         linear = [own for own in ranked if not own.design.hidden] or ranked
         plain, any_kind = self._pooled_best(linear), self._pooled_best(ranked)
         is_clear = any_kind.score < MARGIN * min(plain.score, linear[0].error) - NEGLIGIBLE
-        return (
-            any_kind
-            if is_clear or ranked[0].score < CLEARLY * linear[0].score - NEGLIGIBLE
-            else plain
-        )
+        is_clear |= ranked[0].score < CLEARLY * linear[0].score - NEGLIGIBLE
+        return self._with_specialists(any_kind if is_clear else plain, linear)
 
     def finished(self, candidate: Candidate, rank: int = 0) -> list[Trained]:
         """Its members for the committee, which between them have learned from all rows.
@@ -146,10 +145,28 @@ class Portfolio:
         """The order of the first few is mostly chance, and the more so on little data."""
         reach = (1.3 + 15 / np.sqrt(self.rows * self.outputs)) * ranked[0].score
         chosen = [own for own in ranked[:MOST_CHOSEN] if own.score <= reach]
-        pool = self.workshop.committee([own.members[0] for own in chosen], ranked[0].error).pooled
+        return self._pooled(chosen, np.ones((len(chosen), self.outputs)))
+
+    def _with_specialists(self, choice: Choice, linear: list[Candidate]) -> Choice:
+        """An output whose errors are small beside its range hardly counts in a score.
+
+        If a linear model follows it far better than the others, it is left to that model.
+        """
+        chosen, shares = choice.candidates, choice.shares.copy()
+        errors = np.array([column_errors(self.folds, own.forecasts) for own in linear])
+        neglected = column_errors(self.folds, choice.forecasts) > NEGLECTED * errors.min(axis=0)
+        for output in np.flatnonzero(neglected & (self.outputs > 1)):
+            chosen = [*chosen, linear[errors[:, output].argmin()]]
+            shares[:, output] = 0
+            shares = np.vstack([shares, np.eye(self.outputs)[output]])
+        return self._pooled(chosen, shares)
+
+    def _pooled(self, chosen: list[Candidate], shares: Array) -> Choice:
+        committee = self.workshop.committee([own.members[0] for own in chosen], chosen[0].error)
+        pool = replace(committee, shares=shares).pooled
         by_fold = zip(*(own.forecasts for own in chosen), strict=True)
         forecasts = [pool(np.stack(own)) for own in by_fold]
-        return Choice(chosen, forecasts, score(self.folds, forecasts))
+        return Choice(chosen, shares, forecasts, score(self.folds, forecasts))
 
     def _ranked(self, candidates: list[Candidate]) -> list[Candidate]:
         """Under feedback, free runs can favour the controller's inverse. Single steps do not."""

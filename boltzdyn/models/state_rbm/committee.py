@@ -27,7 +27,7 @@ class Committee(Dynamics):
     inputs that have not taken effect yet, and after a step its `inputs`.
 
     Attributes:
-        shares: of the members.
+        shares: (members, outputs), the say of each in each.
         scales: for each output, how far members may differ and still be plainly averaged.
         lags: each action's dead time beyond `delay`, which the inputs have had already.
         rails: (2, outputs), the limits that the outputs cannot pass, if there are any.
@@ -163,7 +163,7 @@ class Committee(Dynamics):
         means = found[kernel.MEAN] if self.rails is None else found[kernel.MEAN].clip(*self.rails)
         variances = found[kernel.NOISE] + found[kernel.DOUBT] + (means - mean) ** 2
         capped = np.minimum(variances, STRAY * np.sort(variances, axis=0)[len(variances) // 2])
-        return mean, np.tensordot(self.shares / self.shares.sum(), capped, 1)
+        return mean, np.einsum("mo,m...o->...o", self.shares / self.shares.sum(axis=0), capped)
 
 
 def _joined(beliefs: Sequence[Belief]) -> Belief:

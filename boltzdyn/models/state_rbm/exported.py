@@ -125,6 +125,6 @@ def _pooled(graph: Graph, committee: Committee, forecasts: Value) -> Value:
     for _ in range(ROUNDS):
         gaps = forecasts - centre
         scaled = gaps / committee.scales
-        weights = committee.shares[:, None] / graph.apply("Sqrt", 1.0 + scaled * scaled)
+        weights = committee.shares / graph.apply("Sqrt", 1.0 + scaled * scaled)
         centre += ((weights * gaps).reduce("ReduceSum", 0) / weights.reduce("ReduceSum", 0))[0]
     return centre

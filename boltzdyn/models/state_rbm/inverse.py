@@ -43,7 +43,8 @@ def inferred(
     members: list[Member], shares: Array, states: Array, inputs: Array
 ) -> tuple[Array, Array]:
     """Each row's inputs, as a mean and a variance, from members that take them for states."""
-    count, committee = inputs.shape[1], Committee(members, shares, np.ones(inputs.shape[1]), (), 0)
+    count = inputs.shape[1]
+    committee = Committee(members, np.outer(shares, np.ones(count)), np.ones(count), (), 0)
     seen, none = np.hstack([states, np.nan * inputs, inputs])[None], np.zeros((1, len(states), 0))
     belief, means, variances = committee.first_belief(none), [], []
     for rows in committee.stages(belief, len(states)):

@@ -10,6 +10,7 @@ from boltzdyn.core.dynamics import Prediction
 from boltzdyn.core.ensemble import Sampling
 from boltzdyn.core.model import TrainingSets, capability
 from boltzdyn.core.motion import MotionModel
+from boltzdyn.data.excerpts import spread_excerpts
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError
 from boltzdyn.models.state_rbm import host, inverse, noise
@@ -30,6 +31,7 @@ from boltzdyn_kernels.portable import Array
 MOST_COLUMNS, MOST_WEIGHTS, MOST_DERIVATIVES = 64, 4000, 2**25
 LONGEST_LEAD = 6  # rows that it insists on to find its state; more do better
 FIRST_RUN, FIRST_STEPS = 30, 10
+SAMPLES, SAMPLE_ROWS = 6, 400
 WARM_DAMPING = 1e5  # so that a warm start's first steps are small
 
 
@@ -78,7 +80,10 @@ class StateRbm(MotionModel):
         self._trained, self._is_given = trained, True
         self._pooling = pooling
         try:
-            return self.fit(data, validation=data, progress=False)
+            # Few rows will do, as the search knows better calibrations than one on these.
+            lead = LONGEST_LEAD + self.options.input_delay + max(self.options.lags, default=0)
+            some = spread_excerpts(data, lead, SAMPLE_ROWS, SAMPLES)
+            return self.fit(data, validation=some or data, progress=False)
         finally:
             self._is_given = False
 
@@ -149,7 +154,7 @@ class StateRbm(MotionModel):
         self._trained = [
             Trained(x.network, x.objective, noise.finished(x, random)) for x in learners
         ]
-        alone = {"shares": np.ones(1), "scales": np.ones(self.schema.size)}
+        alone = {"shares": np.ones((1, self.schema.size)), "scales": np.ones(self.schema.size)}
         self._pooling = {**(self._pooling if training.start else alone), **persistence}
 
     def _new(self, records: Records, training: Training) -> list[Learner]:
@@ -205,7 +210,7 @@ class StateRbm(MotionModel):
         members = [inverse.with_inputs_as_states(own, persistence) for own in committee.members]
         for states, actions in zip(signals.states, signals.actions, strict=True):
             known = lagged(actions.astype(float), lags.tolist(), np.nan)
-            mean, variance = inverse.inferred(members, committee.shares, states, known)
+            mean, variance = inverse.inferred(members, committee.shares.mean(axis=1), states, known)
             unseen = np.isnan(states).all(axis=1) | (np.arange(len(states)) < self.min_warmup)
             mean[unseen] = variance[unseen] = np.nan
             # Each goes back to the row in which it was taken.
@@ -232,7 +237,7 @@ class StateRbm(MotionModel):
             trained.append((Objective(**objective), member))
         check_shapes(self._arrays, shapes)
         sizes: dict[str, tuple[int, ...]]
-        sizes = {"shares": (len(trained),), "scales": (outputs,), "persistence": (inputs,)}
+        sizes = {"shares": (len(trained), outputs), "scales": (outputs,), "persistence": (inputs,)}
         sizes |= {"rails": (2, outputs)} if "rails" in groups["pooling"] else {}
         check_shapes(pooling := groups["pooling"], sizes)
         networks = networks_of(self._arrays, [member.network for _, member in trained])

@@ -202,7 +202,7 @@ def pool(block: int, forecasts: Array, shares: Array, scales: Array, out: Array)
                 pull = total = 0.0
                 for member in range(len(shares)):
                     gap = forecasts[member, row, output] - centre
-                    weight = shares[member] / math.sqrt(1 + (gap * per_scale) ** 2)
+                    weight = shares[member, output] / math.sqrt(1 + (gap * per_scale) ** 2)
                     pull, total = pull + weight * gap, total + weight
                 centre += pull / total
             out[row, output] = centre
