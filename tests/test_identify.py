@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import signal
 
 import boltzdyn as bd
+from boltzdyn.identification.folds import held_out_spans
 from boltzdyn.identification.rails import rails
 from boltzdyn.identification.search import delays_of
 from boltzdyn.models.state_rbm.records import Records
@@ -164,3 +165,12 @@ def test_an_output_with_a_wide_range_is_not_neglected_for_another(monkeypatch):
     test = log(1)
     errors = bd.identify(log(0)).model.simulate(test, 30).mean[0] - test.states[0]
     assert np.sqrt(np.nanmean(errors[:, 1] ** 2)) < 1
+
+
+@pytest.mark.parametrize("periods", [2, 4, 8])
+def test_a_periodic_log_is_learned_and_judged_at_several_phases(periods):
+    rows, period = 32_000, 32_000 // periods
+    records = Records([np.zeros((rows, 1))], [np.zeros((rows, 1))], [np.zeros(rows, bool)])
+    (held,) = held_out_spans([rows], 1)
+    for spans in (held, records.segments(0, 4000).spans):
+        assert len({first % period for _, first, _ in spans}) > 1

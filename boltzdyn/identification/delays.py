@@ -12,7 +12,6 @@ MOST_ROWS, MOST_LAGS, LONGEST, TAPS = 8000, 600, 400, 4
 MOST_OUTPUTS = 8
 SIGNIFICANT = 12.0  # twice the log of a likelihood ratio that chance hardly gives among many lags
 SMOOTH = 0.01  # the share of an action's variance that its last values leave open
-PRECISE_ROWS = 5000  # from so many, the part of a smooth action's effect within its row matters
 SHARP = 4 * SIGNIFICANT  # for the first lag alone
 SLUGGISH = 12  # rows; a gradual onset within so many is left to the model's own states
 IMMEDIATE = 0.03  # the fall in log variance that an effect within the same row must bring
@@ -40,7 +39,6 @@ def dead_times(signals: Signals, has_feedback: bool) -> list[int]:
     usual, least = table.columns(delays), max(IMMEDIATE, (8 + 2 * table.outputs) / table.rows)
     is_immediate = any(
         table.misfit([*usual, action * table.lags]) < table.misfit(usual) - least
-        or (action in smooth and table.rows >= PRECISE_ROWS)
         for action in prompt
     )
     if is_immediate:

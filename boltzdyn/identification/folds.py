@@ -14,6 +14,7 @@ from boltzdyn.models.state_rbm.records import Records, Span
 from boltzdyn_kernels.portable import Array
 
 FOLDS = 4
+UNEVEN_BLOCKS = 1, 6, 8, 15  # of 16; evenly spaced ones could hide one phase of a periodic log
 FEW_VALUES = 4000  # with more, one fold tells the candidates apart
 LONGEST_WARMUP, LONGEST_RUN, MOST_HELD_VALUES = 50, 2000, 8000
 WHOLE_VALUES = 25_000
@@ -30,6 +31,10 @@ def held_out_spans(lengths: list[int], outputs: int, by_rows: bool = False) -> l
         count = FOLDS if has_folds else FOLDS * 4
         edges = [np.linspace(0, rows, count + 1).round().astype(int).tolist() for rows in lengths]
         blocks = [[(o, own[i], own[i + 1]) for o, own in enumerate(edges)] for i in range(count)]
+        if not has_folds:
+            return [
+                [span for index in UNEVEN_BLOCKS for span in blocks[index] if span[2] > span[1]]
+            ]
     folds = [
         [span for block in blocks[fold::FOLDS] for span in block if span[2] > span[1]]
         for fold in range(FOLDS)

@@ -9,7 +9,7 @@ import numpy as np
 from boltzdyn.core.calibration import mean_known
 from boltzdyn.identification.designs import FIRST_STEPS, SHORT_RUN, Candidate, Design, Workshop
 from boltzdyn.identification.effort import Effort, Task
-from boltzdyn.identification.folds import WORST, column_errors, score
+from boltzdyn.identification.folds import WHOLE_VALUES, WORST, column_errors, score
 from boltzdyn.models.state_rbm import noise
 from boltzdyn.models.state_rbm.learner import cost
 from boltzdyn.models.state_rbm.model import MOST_DERIVATIVES, Trained
@@ -24,6 +24,7 @@ ROUNDS = (8, 25, 1), (5, 30, 2), (4, 40, 3), (3, 50, 5), (2, 60, 6), (2, 60, 8)
 RESTARTS, GROWTHS = (3, 2, 1), (1, 2, 2, 1, 1)  # of the best so many, in each round
 MARGIN, NEGLIGIBLE = 0.95, 1e-5  # of a linear model's error, which is worth the risk of any other
 NEGLECTED = 3.0  # times a linear model's error in one output
+FIRST_SWINGS = 30  # the least that the outputs should travel within those, in deviations
 LOST = 0.5  # a relative error at which a run says little
 AS_GOOD_A_STEP = 1.1  # of the best one-step error
 CLEARLY, INTEGRATOR_MARGIN = 0.75, 0.5  # likewise, for one candidate alone
@@ -49,6 +50,10 @@ class Portfolio:
         self.records = self.folds[0].records
         self.inputs, self.outputs = self.records.widths
         self.rows = sum(stop - first for _, first, stop in self.folds[0].training.stretches())
+        # A finely sampled log needs more rows to show as much.
+        changes = np.concatenate([np.diff(own, axis=0) for own in self.records.outputs])
+        rate = np.sqrt(np.nan_to_num(mean_known(changes**2), nan=1.0).max())
+        self.fewest_rows = min(round(FIRST_SWINGS / (rate + 1e-9)), WHOLE_VALUES // self.outputs)
 
     def try_arx(self) -> None:
         longest = max(stop - first for _, first, stop in self.folds[0].training.stretches())
@@ -204,7 +209,7 @@ class Portfolio:
         return designs
 
     def _rows(self, design: Design, multiple: int) -> int:
-        rows = FIRST_VALUES * multiple // self.outputs
+        rows = max(FIRST_VALUES * multiple // self.outputs, self.fewest_rows)
         rows = max(rows, INTEGRATED_ROWS) if design.start == "integrator" else rows
         return min(rows, MOST_DERIVATIVES // (self.outputs * self._weights(design)))
 

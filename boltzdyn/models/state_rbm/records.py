@@ -14,6 +14,7 @@ from boltzdyn.errors import InputError
 from boltzdyn_kernels.portable import Array
 
 Span = tuple[int, int, int]  # a trajectory's number, its first row, and the row after its last
+GOLDEN = (5**0.5 - 1) / 2
 LONG_GAP = 20  # rows without an output, after which a run starts afresh
 ROWS_A_BREAK = 50  # missing actions that are more frequent do not end a run
 
@@ -100,7 +101,10 @@ class Records:
             cut += [(owner, *pair) for pair in pairwise(edges)]
         rows = sum(stop - first for _, first, stop in cut)
         count = min(max(round(len(cut) * most_rows / rows), 1), len(cut))
-        return Segments(self, [cut[int((i + 0.5) * len(cut) / count)] for i in range(count)])
+        # Even spacing would meet a periodic excitation at the same phase each time.
+        edges = np.arange(count + 1) * len(cut) // count
+        places = edges[:-1] + np.diff(edges) * ((0.5 + GOLDEN * np.arange(count)) % 1)
+        return Segments(self, [cut[int(place)] for place in places])
 
 
 @dataclass(frozen=True)
