@@ -18,6 +18,7 @@ from boltzdyn.provenance.study_file import exhibits_of
 from boltzdyn.provenance.verify import verify
 from boltzdyn.studies.config import Settings, load_study
 from boltzdyn.studies.plan import Plan
+from boltzdyn.studies.recompute import recompute
 from boltzdyn.studies.run import run
 
 PUBLISHED = Path(__file__).parents[1] / "results" / "published"
@@ -44,10 +45,16 @@ def test_left_out_angles_reach_no_window():
     assert [piece.ravel().tolist() for piece in pieces] == [[0, 0.5], [2, 2.5], [3]]
 
 
+@pytest.mark.parametrize("table", ["anomalies/detection.csv", "recognition/recognition.csv"])
+def test_the_tables_of_labelled_studies_come_out_as_published(table):
+    assert recompute(Path(__file__).parents[1] / "results" / "published" / table)[0]
+
+
 def test_every_exhibit_is_drawn(tmp_path):
     """But for those that test_family_studies.py and test_general_exhibits.py draw."""
     ready = [entry.name for entry in registry.entries(registry.ExhibitEntry) if not entry.options]
     ready = [name for name in ready if not name.startswith("control")]  # test_control_study.py's
+    ready = [name for name in ready if not name.startswith(("detection", "recognition"))]
     others = yaml.safe_load((Path(__file__).parent / "studies" / "families.yaml").read_text())
     pendulum = {
         "source": "pendulum",

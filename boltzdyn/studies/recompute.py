@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from boltzdyn import storage
@@ -105,6 +106,9 @@ def grey_distance(old: Path, new: Path) -> float:
 def _is_close(old: Path, new: Path, stage: str) -> bool:
     if old.suffix in PICTURES:
         return grey_distance(old, new) <= GREY_TOLERANCE
+    if old.suffix == ".csv":  # a table may have gained columns since
+        was, now = (pd.read_csv(path, dtype=str) for path in (old, new))
+        return bool(was.equals(now.reindex(columns=was.columns)))
     if old.suffix not in (".npz", ".parquet"):
         return False  # text only rounds and copies numbers
     before, after = _numbers(old, stage), _numbers(new, stage)

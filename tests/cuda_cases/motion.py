@@ -14,7 +14,7 @@ STATES, MOVES = RANDOM.normal(size=(2, ROWS, 4)), RANDOM.normal(size=(2, ROWS, 1
 FRAMES = RANDOM.uniform(size=(2, ROWS, 6)).round(1)
 PUSHES = RANDOM.integers(3, size=(2, ROWS, 1))
 SMALL = {"hidden": 2, "action_factors": 2, "state_factors": 3, "codes": 3, "particles": 4}
-ON_THE_HOST = {"linear-gaussian", "hmm"}
+ON_THE_HOST = {"linear-gaussian", "hmm", "state-rbm", "state-space"}
 
 
 def names():
