@@ -1,4 +1,8 @@
-"""The state RBM: a conditional RBM whose context is a learned state."""
+"""The state RBM: a conditional RBM whose context z = [x, u, 1] holds a learned state x.
+
+Binary hidden units of ±1 have the energy −hᵀWz, and so the mean tanh(Wz). The next state and the
+outputs v = [x′, y] are Gaussian about Lz + Vh. Only this mean field is run; nothing is sampled.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
