@@ -154,7 +154,7 @@ class HistoryOptions(Options):
         history: past states, and as many actions, that the model reads. The fRBM paper's t_N.
         input_delay: steps until an action shows; 0 for a plant that responds within a sample.
         standardise: centre and scale the data. Results always come in your own units.
-        gain: a factor on the actions. The fRBM paper's g; on images, `frbm` wants about 4.
+        gain: a factor on the actions. The fRBM paper's g; about 4 suits `frbm` on images.
     """
 
     history: int = within(1, 1)

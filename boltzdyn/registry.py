@@ -95,6 +95,8 @@ class RuleEntry(Entry):
     """A learning rule. One such as CD has an entry for each thing that it can need of a model.
 
     Attributes:
+        name: what users call it.
+        code: a subclass of `Rule`, or its place as `module:name`.
         options: the class of its options.
         needs: what a model must have among its `offers`.
     """
@@ -122,15 +124,20 @@ class Profile:
 
 @dataclass(frozen=True)
 class ModelEntry(Entry):
-    """What a model declares. `boltzdyn.testing` holds it to that.
+    """What a model declares. `boltzdyn.testing` checks that it does so.
 
     Attributes:
+        name: what users call it.
+        code: a subclass of `Model`, or its place as `module:name`.
+        options: the class of its options.
         family: its group in listings.
         form: whether it learns from recordings of motion, from independent cases, or stores
             memories.
-        offers: what rules may need.
+        offers: what it provides to rules. A rule whose `needs` is among these can train it.
+        default_rule: the rule of a `fit` that names none.
         can: the calls that it answers.
-        rule_defaults: for those of its rules that have these options.
+        profile: its row in the table of models and its place in their family tree, if any.
+        rule_defaults: its own defaults, for those of its rules that have these options.
         gaps: whether `predict` goes on across missing states. Otherwise it is NaN there.
         uneven_times: whether rows may be unevenly spaced.
         actions, labels: whether it learns from those.
@@ -156,7 +163,10 @@ class DatasetEntry(Entry):
     """A function from its files' contents, by their bare names, to its three splits.
 
     Attributes:
+        name: what a study gives as `source`.
+        code: the function, or its place as `module:name`.
         rows, columns: rough sizes, from which jobs ask for time and memory.
+        credit: who made the data.
         files: the `address` and `sha256` of each, by its path under BOLTZDYN_DATA.
         independent: whether its rows are cases without an order.
         binary: whether its values are bits, or grey values between them.
@@ -208,7 +218,9 @@ class EvaluatorEntry(Entry):
     """A function that is given a `TrainedRun` and `Scores`, and adds to the second.
 
     Attributes:
-        form, calls: what it needs of a model.
+        name: what a study calls it.
+        code: the function, or its place as `module:name`.
+        form, calls: the `form` that a model must have, and the calls that it must answer.
         rendered: whether it is for the rendered pendulum, or else for all other data. With None it
             is for both.
         when: any further condition.
@@ -266,6 +278,10 @@ class ExhibitEntry(Entry):
     """A function from a study's `Numbers`, and any options, to a figure or a table.
 
     Attributes:
+        name: what a study lists under `exhibits`.
+        code: the function, or its place as `module:name`.
+        suffixes: those of the files that it writes, such as `("png", "pdf")`.
+        caption: a sentence that says what it shows.
         examples: the arrays of examples.npz that it shows. A study keeps no others.
         options: the keys that a study may give it.
         check: refuses a study for which it cannot be drawn, and fills in the options' defaults.

@@ -118,8 +118,9 @@ class BoltzmannTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _E
 
     Args:
         model: the name of a static model or of a model of motion.
-        options: go to `boltzdyn.create`.
-        rule, training: go to the model's `fit`.
+        options: a dictionary of options for `boltzdyn.create`.
+        rule: the learning rule; by default the model's own.
+        training: a dictionary of options for the model's `fit`.
         random_state: decides its seed.
         pooling: makes one row of each sequence's features: their `mean`, or the `last`. With None
             the result is a list of sequences.
@@ -214,6 +215,7 @@ class BoltzmannTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _E
         """The log-likelihood of each row, or its mean over the steps of each sequence.
 
         A static model scores a case with gaps as it fills it, and rounds values to binary units.
+        A window's log-likelihood is divided by its number of rows.
 
         Args:
             X: an array of rows, or a list of sequences.
@@ -267,8 +269,8 @@ class BoltzmannTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _E
         whole, window = self._whole(data).states, self.model_.options.window
         lengths = np.cumsum([len(own) for own in whole])[:-1]
         values = score(np.concatenate(whole), method="unnormalised").values - self._log_partition
-        return [
-            np.where(np.arange(len(own)) < window - 1, np.nan, own)
+        return [  # for a row, or the data's units would decide a search over windows
+            np.where(np.arange(len(own)) < window - 1, np.nan, own / window)
             for own in np.split(values, lengths)
         ]
 

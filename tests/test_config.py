@@ -9,8 +9,9 @@ import pytest
 from snakemake.cli import parse_config
 
 from boltzdyn.errors import InputError
-from boltzdyn.studies.config import Settings, Study, load_study, validate
+from boltzdyn.studies.config import Settings, Study, load_study
 from boltzdyn.studies.plan import Plan
+from boltzdyn.studies.sections import validate
 
 WORKFLOW = Path(__file__).parents[1] / "workflow"
 STUDY = """

@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import boltzdyn as bd
+from boltzdyn.control.search import Search
 from boltzdyn.core.dynamics import History
 from boltzdyn.errors import ExtrapolationWarning, InputError
 from boltzdyn.evaluation.control import equations
@@ -147,6 +148,20 @@ def test_an_unstable_target_is_held_beyond_the_horizon(target):
     assert bd.collect("CartPole-v1", 1, 150, policy=controller).terminated == [False]
 
 
+@pytest.mark.parametrize("angle", [-0.3, 0.0, 0.05])
+def test_an_upset_plan_is_mended_by_a_pulse_at_its_front(angle):
+    def costs_of(plans):
+        """Where x′ = 1.25 x + u ends, in units of its growth."""
+        return np.abs(angle + plans[..., 0] @ 1.25 ** -np.arange(1, 21))
+
+    actions = bd.Controller(linear(), target=[3, np.nan])._actions
+    search = Search(actions, 20, 64, np.random.default_rng(0))
+    search.plan[:] = 0
+    search.mend(costs_of)
+    assert costs_of(search.plan) <= abs(angle) / 3
+    assert np.abs(search.plan[6:]).max() <= abs(angle) / 50
+
+
 def test_a_constant_push_on_an_unstable_system_is_taken_for_an_input():
     pushes = np.random.default_rng(0).uniform(-1, 1, (40, 6, 1))
     angles = np.zeros_like(pushes)
@@ -231,8 +246,9 @@ def test_the_planner_swings_up_the_pendulum_by_its_true_equations():
     assert bd.collect("Pendulum-v1", 1, 120, policy=controller).states[0][-1, 0] > 0.95
 
 
-def test_a_stored_models_folded_codes_are_those_of_its_predicted_frames():
+def test_without_latent_dynamics_the_folded_codes_are_those_of_the_predicted_frames(monkeypatch):
     model = bd.load(EXAMPLES / "latent-frbm.npz")
+    monkeypatch.setattr(model, "_closure", None)
     with np.load(EXAMPLES / "pendulum-sample.npz") as sample:
         frames, actions = (sample[name][0, :5] for name in ("states", "actions"))
     for row in (3, 4):
@@ -242,6 +258,35 @@ def test_a_stored_models_folded_codes_are_those_of_its_predicted_frames():
     inputs = schema.actions.scaler.forward(np.roll(actions, 1, axis=0))[None]
     belief = folded.start(History(codes[None, :3], inputs[:, :3], None, None))
     assert_allclose(folded.run(belief, inputs[:, 3:])[0], codes[3:], atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "training"),
+    [("ridge", {}, {}), *(("mlp", {"hidden": n}, {"epochs": 2}) for n in (5, 7))],
+)
+@pytest.mark.parametrize("history", [1, 3])
+def test_the_baselines_runs_of_frames_are_those_of_single_steps(
+    monkeypatch, name, options, training, history
+):
+    random = np.random.default_rng(0)
+    pushes = random.normal(size=(80, 2))
+    frames = np.sin(pushes.cumsum(axis=0) @ random.normal(size=(2, 6)) / 3)
+    data = bd.Trajectories(frames, pushes, frame_shape=(2, 3))
+    model = bd.create(name, history=history, **options).fit(data, validation=data, **training)
+    past = History(*(random.normal(size=(1, 4, n)) for n in (6, 2)), *np.ones((2, 1, 4)))
+    bounded = model.plant().simulator
+    far = bounded.run(bounded.start(past), np.full((1, 5, 2), 1e4))
+    ends = model.schema.states.scaler.inverse(far[0])
+    assert np.abs(ends).max() == pytest.approx(1, abs=0.01)
+
+    monkeypatch.setattr(model, "_bounds", lambda is_linear: np.repeat([[-1e9], [1e9]], 6, axis=1))
+    quick = model.plant().simulator
+    monkeypatch.setattr(model, "_quick_simulator", None)
+    stepped = model.plant().simulator
+    for rows in (2, 7, 4):
+        inputs = random.normal(size=(3, rows, 2))
+        found, expected = (own.run(own.start(past), inputs) for own in (quick, stepped))
+        assert_allclose(found, expected, atol=1e-3, rtol=1e-3)
 
 
 def test_the_gradient_of_closed_dynamics_agrees_with_finite_differences(monkeypatch):
@@ -274,21 +319,76 @@ def test_the_gradient_of_closed_dynamics_agrees_with_finite_differences(monkeypa
         assert np.sum(weights[name].gradient * step) == pytest.approx(change / 2, rel=1e-3), name
 
 
-def test_a_spot_is_steered_to_a_goal_frame_without_decoding(tmp_path, monkeypatch):
+def test_latent_dynamics_learn_alike_from_places_however_long_they_are_held():
+    stays = [900, 60, 39, 1]
+    features = np.repeat(5 * np.eye(4), [rows + 1 for rows in stays], axis=0)
+    pieces = [(own, own[:, :1]) for own in np.split(features, np.cumsum(np.add(stays, 1))[:-1])]
+    segments = closure.Segments(open_backend("cpu", 1), pieces, history=1, horizon=1)
+    shares = features[segments.training_positions(1)].mean(axis=0) / 5
+    # The lone segment is rarer than the limit, by a factor of four.
+    assert_allclose(shares, np.array([4, 4, 4, 1]) / 13, atol=1e-3)
+    assert segments.each_epoch == sum(stays)
+
+
+def test_a_corrupt_frame_is_no_rare_place():
+    features = np.zeros((1001, 2))
+    features[500] = 9
+    segments = closure.Segments(open_backend("cpu", 1), [(features, features)], 1, 1)
+    assert_allclose(np.bincount(segments.training_positions(1)), closure.COPIES)
+
+
+@pytest.mark.parametrize(
+    ("model_options", "fit_options"), [({}, {}), ({"latent_states": 3}, {"batch_size": 100})]
+)
+def test_a_spot_is_steered_to_a_goal_frame_without_decoding(
+    model_options, fit_options, tmp_path, monkeypatch
+):
     def frame(place):
         return np.exp(-((np.arange(16) - np.asarray(place)[..., None]) ** 2) / 2)
 
     pushes = np.random.default_rng(0).uniform(-1, 1, (30, 31))
     places = (np.linspace(1, 14, 30)[:, None] + pushes.cumsum(axis=1) - pushes).clip(0, 15)
     data = bd.Trajectories(frame(places), pushes[..., None], frame_shape=(4, 4))
-    sizes = {"codes": 24, "hidden": 4, "action_factors": 4, "state_factors": 4, "latent_states": 3}
-    model = bd.create("latent-frbm", latent_horizon=3, **sizes)
-    model.fit(data, validation=data.excerpt([(0, 0, 9)]), epochs=20).save(tmp_path / "spot.npz")
+    sizes = {"codes": 24, "hidden": 4, "action_factors": 4, "state_factors": 4}
+    model = bd.create("latent-frbm", latent_horizon=3, **sizes, **model_options)
+    model.fit(data, validation=data.excerpt([(0, 0, 9)]), epochs=20, **fit_options)
+    model.save(tmp_path / "spot.npz")
     monkeypatch.setattr("boltzdyn.models.transition.latent.decode", None)
     controller, place = bd.Controller(bd.load(tmp_path / "spot.npz"), target=frame(12)), 3.0
+    seen = frame(place)
     for _ in range(25):
-        place += controller.act(frame(place).reshape(4, 4))[0]
+        place += controller.act(seen.reshape(4, 4))[0]
+        seen = np.where(np.arange(16), frame(place), np.nan)  # a dead pixel
     assert place == pytest.approx(12, abs=0.7)
+
+    def latent_states():
+        return model.plant().simulator.encode(model.schema.states.scaler.forward(data.states[9]))
+
+    monkeypatch.undo()
+    monkeypatch.setattr(closure, "RATE", 1e-9)
+    before, others = latent_states(), data.excerpt([(index, 0, 31) for index in range(5, 25)])
+    model.fit(others, validation=others, warm_start=True, epochs=1, learning_rate=1e-9)
+    assert_allclose(latent_states(), before, atol=0.02)
+
+
+def test_an_agent_tries_every_action_before_it_plans():
+    agent = bd.Agent(bd.create("arx"), "Acrobot-v1", seek="novelty", random_steps=8, refit_every=8)
+    with pytest.warns(bd.errors.TrainingWarning):
+        agent.learn(80)
+    assert np.nansum(agent.data.actions[0], axis=0).all()
+    with pytest.raises(InputError, match="plans"):
+        bd.Agent(bd.create("arx"), "Acrobot-v1", plans=3)
+
+
+def test_a_warm_start_on_steps_that_teach_no_reward_keeps_the_old_one():
+    data = bd.collect("CartPole-v1", 10)
+    model = bd.create("arx").fit(data)
+    model.fit(bd.collect("CartPole-v1", 10, steps=7, seed=1), warm_start=True)
+    assert model.plant().reward is not None
+    with pytest.raises(InputError, match=r"choices holds 2, but the actions are \[0, 1\]"):
+        bd.Controller(model, choices=[1, 2])
+    with pytest.raises(InputError, match="no names of states"):
+        bd.Controller(model, target={"x": 0})
 
 
 def test_an_agent_that_seeks_novelty_leaves_the_valley():

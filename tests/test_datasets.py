@@ -11,6 +11,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from scipy import signal
 
 import boltzdyn as bd
 from boltzdyn import caches, registry
@@ -115,6 +116,16 @@ def load(name):
     return entry.implementation()(files)
 
 
+def test_the_ecg_is_denoised_better_than_by_a_local_wiener_filter():
+    known, clean = (split.data.states[0][:10_000] for split in load("ecg")[:2])
+    seen = clean + 0.15 * np.random.default_rng(0).standard_normal(clean.shape)
+    model = bd.create("var", history=8).fit(bd.Trajectories([known]))
+    found = model.denoise(bd.Trajectories([seen]))[0][:, 0]
+    rivals = (signal.wiener(seen[:, 0], rows) for rows in (3, 5, 9, 15))
+    ours, *theirs = (np.sqrt(np.mean((own - clean[:, 0]) ** 2)) for own in (found, *rivals))
+    assert ours < min(0.07, *theirs)
+
+
 @pytest.mark.parametrize("name", [name for name in DATASETS if name != "mnist-grey"])
 def test_a_data_set_is_as_its_entry_says_and_survives_the_store(name, tmp_path):
     entry, splits = DATASETS[name], load(name)
@@ -179,3 +190,10 @@ def test_an_environment_gives_repeatable_episodes_that_differ_between_splits(
     assert not np.array_equal(
         *(np.concatenate(own.data.actions) for own in (train, test)), equal_nan=True
     )
+
+
+@pytest.mark.filterwarnings("ignore::boltzdyn.errors.TrainingWarning")
+def test_the_top_layer_of_a_deep_machine_follows_the_digits():
+    digits = load("mnist")[1].cases[:2000]
+    model = bd.create("dbm", hidden=[500, 50]).fit(digits, epochs=20, batch_size=100)
+    assert model.transform(digits[:300]).std(axis=0).mean() > 0.02

@@ -78,6 +78,15 @@ def test_every_public_call_has_its_arguments_its_result_and_an_example():
     assert {name: parts for name, parts in missing.items() if parts} == {}
 
 
+def test_no_property_is_described_with_a_colon():
+    """Sphinx would take all before it for the type."""
+    kinds = filter(inspect.isclass, interface.exported().values())
+    members = (getattr(kind, name) for kind in kinds for name in interface.members(kind))
+    summaries = [own.__doc__.splitlines()[0] for own in members if not callable(own)]
+    assert summaries
+    assert [summary for summary in summaries if ":" in summary] == []
+
+
 def test_the_site_can_set_every_formula():
     prose = (pages.FENCE.sub("", page.read_text()) for page in PAGES.values())
     formulas = re.findall(r"\$\$?([^$]+)\$\$?", re.sub(r"`[^`]*`", "", "".join(prose)))
@@ -130,6 +139,7 @@ def test_numbers_are_the_published_ones(name):
     [
         ("At t_N = 5 it has 391 and 0.34.", True),
         ("It has 390.9 and 0.3 at `rate=0.5`.", True),
+        ("Beside 391 % intervals it has 390.9 and 0.34.", True),
         ("It has 392 and 0.34.", False),
         ("It has 391 and 0.36.", False),
         ("It has 391 and −0.34.", False),
@@ -139,7 +149,7 @@ def test_numbers_are_the_published_ones(name):
     ],
 )
 def test_a_wrong_number_is_found(text, agrees):
-    quoted = (f"paper/table{number}.csv t_N=5: paper, g = 5\n" for number in (1, 2))
+    quoted = (f"paper/table{n}.csv reading=literal t_N=5: paper, g = 5\n" for n in (1, 2))
     marked = f"{text}\n<!-- published {''.join(quoted)} -->"
     assert any(measured.disagreements(marked)) != agrees
 

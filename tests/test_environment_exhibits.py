@@ -141,3 +141,19 @@ def test_other_models_stand_beside_the_frbm(numbers):
     picture = examples.actions(replace(numbers, metrics=pd.concat([frbm, rows])))
     for axes in picture.axes:
         assert {"frbm, t_N = 1, g = 1", "latent-frbm"} < {own.get_label() for own in axes.lines}
+
+
+def test_of_several_settings_the_best_on_validation_data_is_drawn(numbers):
+    own = numbers.metrics.query("dataset == 'arm' and metric == 'free_run_sse'")
+
+    def drawn(*parts):
+        rows = [
+            own.assign(run=own["run"] + str(h), history=h, split=s, value=v) for h, s, v in parts
+        ]
+        figure = free_runs.horizon(replace(numbers, metrics=pd.concat(rows, ignore_index=True)))
+        return [line.get_label() for line in figure.axes[0].lines]
+
+    tested = (1, "test", 2), (3, "test", 3), (5, "test", 1)
+    assert drawn(*tested) == ["latent-frbm, t_N = 1"]
+    validated = (1, "validation", 2), (3, "validation", 1), (5, "validation", 3)
+    assert drawn(*tested, *validated) == ["latent-frbm, t_N = 3"]

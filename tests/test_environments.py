@@ -7,6 +7,7 @@ from scipy import stats
 
 import boltzdyn as bd
 from boltzdyn.data.environments import episodes
+from boltzdyn.data.excerpts import spread_excerpts
 from boltzdyn.evaluation import metrics
 from boltzdyn.evaluation.scores import Scores
 from small_studies import run_study, write_log
@@ -42,6 +43,14 @@ def test_the_first_action_is_independent_of_the_start():
     assert abs(np.corrcoef(angles, [piece[0, 0] for piece in data.actions])[0, 1]) < 0.25
 
 
+@pytest.mark.parametrize("count", [50, 100, 51, 10])
+def test_excerpts_of_like_episodes_start_all_along_them(count):
+    rows = bd.Trajectories([np.arange(103.0 - i % 3)[:, None] for i in range(count)])
+    starts = [piece[0, 0] for piece in spread_excerpts(rows, 3, 5, 50).states]
+    shares = np.histogram(starts, bins=5, range=(0, 100))[0] / 50
+    assert_allclose(shares, 0.2, atol=0.05)
+
+
 def test_a_studys_scores_are_those_of_its_model(tmp_path):
     (tmp_path / "cart.yaml").write_text(STUDY)
     run_study(tmp_path / "cart.yaml", tmp_path)
@@ -70,6 +79,15 @@ def test_a_studys_scores_are_those_of_its_model(tmp_path):
     assert np.isfinite(
         [reported("probe_r2", own) for own in ("learned", "principal-components")]
     ).all()
+
+
+def test_free_runs_are_scored_all_along_the_episodes_with_an_error_over_those(tmp_path):
+    study = STUDY[: STUDY.index("options")] + "runs: [{ model: last-frame }]\n"
+    (tmp_path / "cart.yaml").write_text(study + "evaluation: { free_run_steps: 1 }")
+    run_study(tmp_path / "cart.yaml", tmp_path)
+    rows = bd.open_study(tmp_path / "cart").metrics.set_index("metric")[["value", "stderr"]]
+    # Runs of one step from every row are the one-step forecasts.
+    assert_allclose(rows.loc["free_run_sse"], rows.loc["state_sse"], rtol=1e-4)
 
 
 @pytest.mark.parametrize("every", [3, 4])

@@ -130,12 +130,13 @@ def test_the_command_names_bad_lines_heeds_validation_and_repeats_itself(
 ):
     monkeypatch.chdir(tmp_path)
     for name, pump in (("log", moves(300)), ("other", moves(100, 1))):
-        level = np.where((np.arange(len(pump)) == 120), -9999, answer(pump))
+        level = np.where(np.arange(len(pump)) == 0.4 * len(pump), -9999, answer(pump))
         pd.DataFrame({"level": level, "pump": pump}).to_csv(f"{name}.csv", index=False)
     line = "fit log.csv --states level --actions pump --validation other.csv"
     assert "would overwrite" in typed(f"{line} --out other.csv", 2).err
     result = json.loads(typed(f"{line} --out m.npz --json --plot m.png").out)
-    assert "line 122" in result["findings"][0]
+    assert "log.csv, line 122" in result["findings"][0]
+    assert "other.csv, line 42" in result["findings"][1]
     assert (result["model"], result["skipped"]) == ("state-space", [])
     first = Path("m.npz").read_bytes()
     assert "ARX wins" in typed(result["command"]).out

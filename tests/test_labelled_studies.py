@@ -141,3 +141,6 @@ def test_ties_share_a_rank_and_one_seed_gives_none():
     diverged = Setting([np.nan, 1, 2])
     assert ranked(first, second, exact, diverged) == ["1 (tied)", "1 (tied)", "3", ""]
     assert ranked(first, Setting([0])) == ["", ""]
+    assert ranked(first, Setting([20]), exact) == ["1", "", "2"]
+    assert ranked(first, exact, Setting([-30, -1, 20])) == ["1", "2 (tied)", "2 (tied)"]
+    assert ranked(exact, Setting([1], seed=None), Setting([20])) == ["", "", ""]

@@ -202,7 +202,9 @@ def test_a_block_without_data_sets_runs_on_all_that_suit(study):
     }
 
 
-@pytest.mark.parametrize("name", ["beyond"])
+@pytest.mark.parametrize(
+    "name", ["paper", "beyond", "static", "dynamics", "diffusion", "control", "chorales"]
+)
 def test_the_shipped_studies_keep_their_runs(name, study):
     def counts(runs):
         return runs.drop_duplicates(["run", "dataset"])["dataset"].value_counts().to_dict()
@@ -324,6 +326,6 @@ def test_clean_spares_a_study_that_has_not_finished(study):
 
 
 def test_an_old_study_without_data_sets_ran_on_the_first():
-    folder = ROOT / "results/published/beyond"
+    folder = ROOT / "results/published/quick"
     assert json.loads((folder / "study.json").read_text())["runs"][0]["dataset"] is None
     assert read_study(folder)["runs"][0]["dataset"] == ["pendulum"]

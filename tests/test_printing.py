@@ -98,6 +98,13 @@ def test_a_large_table_keeps_every_entry_and_one_label(tmp_path):
     assert {entry.text for row in table.rows for entry in row[2:]} <= set(text.split())
 
 
+def test_no_float_of_a_long_table_is_higher_than_a_page(tmp_path):
+    drawn("dynamics", "settings").save(tmp_path / "long", "")
+    floats = (tmp_path / "long.tex").read_text().split(r"\end{tabular}")
+    assert len(floats) > 10
+    assert max(own.count("\\\\\n") for own in floats) <= 72  # lines of 8 pt on a journal's page
+
+
 def test_latex_gets_only_letters_that_it_can_set():
     assert latex.escaped("é θ -1 a--b 温\0") == r"é $\theta$ $-$1 a-{}-b {[}U+6E29{]}{[}U+0000{]}"
 

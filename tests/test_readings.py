@@ -7,7 +7,7 @@ import pytest
 from boltzdyn.figures import claims, closeness, curves, examples, grids, paper
 from boltzdyn.figures.numbers import Numbers
 from boltzdyn.figures.readings import readings
-from boltzdyn.studies.config import Pendulum
+from boltzdyn.studies.sources import Pendulum
 from printing import faults
 
 PAPERS, OTHER = {"source": "pendulum"}, {"source": "gymnasium", "observe": "pixels"}

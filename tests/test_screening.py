@@ -230,3 +230,11 @@ def test_inspect_names_a_long_dead_time(typed, tmp_path):
     log = pd.DataFrame({"valve": U, "temp": lag(U, delay=25) + noise(1, 0.005)})
     log.to_csv(path := tmp_path / "log.csv", index=False)
     assert "'valve' takes 25 rows to show" in typed(f"inspect {path}").out
+
+
+@pytest.mark.parametrize(("rows", "kinds"), [(1, ["missing"]), (30, [])])
+def test_gaps_in_an_action_are_reported_if_holding_it_cannot_fill_them(rows, kinds):
+    action = held(0, rows)
+    gappy = np.where(np.random.default_rng(1).random(ROWS) < 0.3, np.nan, action)
+    reported = [kind for kind, lines in found(screened(lag(action) + noise(1), gappy)) if not lines]
+    assert reported == kinds

@@ -119,6 +119,34 @@ def test_the_four_way_models_label_gradient_is_exact(exact, binary):
     some_slopes_agree(made, objective, gradients(made))
 
 
+@pytest.mark.parametrize("binary", [True, False])
+def test_smccd_contrasts_the_data_under_the_pasts_hidden_units_with_both_chains(exact, binary):
+    made = tiny(exact, "ffw-crbm", recording(binary))
+    rule_for(made, "smccd").add(made.network, made.segments, made.draws())
+
+    def energy(step, states, hidden):
+        visible, above = step.residuals(states), step.machine.layers[1]
+        coupling = np.sum(step.machine.inputs(1, {0: visible}) * hidden, axis=1, keepdims=True)
+        return step.visible.energy(visible) + above.energy(hidden) - coupling
+
+    # What the chains find is held while the weights move.
+    known, draws, biases = taught(made), made.draws(), made.network.label_bias
+    step, by_class = known.step(made.network), label_scores(made.network, known)[0]
+    prior = expit(step.machine.layers[1].bias)
+    hidden = step.machine.layers[1].draw(0 * prior, draws)
+    sample = step.visible.draw(step.machine.inputs(0, {1: hidden}), draws)
+    energies = np.hstack([energy(own, known.states, hidden) for own in by_class])
+    shares = softmax(biases.values - energies, 1)
+
+    def objective():
+        step = known.step(made.network)
+        data = np.sum(known.labels * biases.values) - 2 * energy(step, known.states, prior).sum()
+        labels = np.sum(shares * label_scores(made.network, known)[1])
+        return data + step.machine.free_energy(sample).sum() - labels
+
+    some_slopes_agree(made, objective, gradients(made))
+
+
 def all_sequences(steps):
     return bd.Trajectories([*bits(2 * steps).reshape(-1, steps, 2)], labels=["a"] * 4**steps)
 

@@ -104,7 +104,8 @@ def linear_plant(seed, steps=400, noise=0.05):
     return bd.Trajectories([states], [inputs], dt=0.1)
 
 
-def test_arx_is_least_squares_and_so_is_a_crbm_without_hidden_weights():
+def test_arx_is_least_squares_and_so_is_a_crbm_without_hidden_weights(monkeypatch):
+    monkeypatch.setattr("boltzdyn.models.sequence.coordinates.CAUTION", 0)  # its further ridge
     data = linear_plant(0)
     (y,), (u,) = data.states, data.actions
     design = np.c_[y[:-2], y[1:-1], u[:-2], u[1:-1], np.ones(398)]

@@ -56,7 +56,7 @@ def test_a_grid_search_sets_options_of_the_model_and_of_its_rule_on_sequences():
 def test_every_row_of_a_series_with_gaps_gets_features_and_a_score(options):
     series = np.sin(np.arange(80.0))[:, None] + np.random.default_rng(0).normal(0, 0.05, (80, 1))
     transformer, faulty = BoltzmannTransformer(**options).fit(series), series.copy()
-    assert transformer.score(series) == pytest.approx(
+    assert transformer.score(series) * options.get("window", 1) == pytest.approx(
         transformer.model_.log_likelihood(bd.Trajectories([series])).mean, abs=1e-3
     )
     faulty[20], faulty[60] = np.nan, 3
@@ -76,3 +76,14 @@ def test_a_model_of_motion_classifies_sequences_and_refuses_rows():
         classifier.predict(sequences[0])
     with pytest.raises(TypeError, match="no parameter 'hiden'"):
         BoltzmannClassifier(hiden=2)
+
+
+def test_the_lead_of_one_window_over_another_has_no_unit():
+    series = np.random.default_rng(0).normal(size=(200, 1)).cumsum(axis=0)
+
+    def lead(rows):
+        models = (BoltzmannTransformer("gbrbm", window=n, hidden=2, epochs=1) for n in (2, 6))
+        scores = [own.fit(rows).score(rows) for own in models]
+        return scores[1] - scores[0]
+
+    assert lead(1000 * series) == pytest.approx(lead(series), abs=0.01)

@@ -18,9 +18,12 @@ if TYPE_CHECKING:
 
 Warmup = Annotated[
     int | None,
-    typer.Option(help="Rows whose states are read. By default all known ones of a plan, else few."),
+    typer.Option(
+        help="Rows whose states are read. By default all known ones of a plan, and otherwise the "
+        "fewest that the model needs."
+    ),
 ]
-Seed = Annotated[int, typer.Option(help="Of the random draws.")]
+Seed = Annotated[int, typer.Option(help="The seed of the random draws.")]
 Renamed = Annotated[
     list[str] | None, typer.Option(metavar="A,B", help="If these files name the columns otherwise.")
 ]
@@ -124,11 +127,11 @@ def score(
     job: "Application",
     false_alarm_rate: Annotated[
         float | None,
-        typer.Option(help="The share of sound rows that may have an alarm; by default 0.001."),
+        typer.Option(help="The share of fault-free rows that may have an alarm; by default 0.001."),
     ] = None,
     reference: Annotated[
         list[Path] | None,
-        typer.Option(help="A sound recording on which to set the alarms' thresholds. Repeatable."),
+        typer.Option(help="A fault-free recording that sets the alarms' thresholds. Repeatable."),
     ] = None,
 ) -> None:
     """Score each row as an anomaly, and give each sensor's residual and alarm."""

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from boltzdyn.cli.readout import Readout
     from boltzdyn.data.schema import Schema
 
-_NAMES = "Part names with commas, and put a name that has one in double quotes."
+_NAMES = "Separate names with commas, and put a name that has one in double quotes."
 
 Files = Annotated[
     list[Path],

@@ -50,7 +50,7 @@ def fit(
     input_delay: Annotated[int | None, _number("Steps until an action first shows.")] = None,
     hidden: Annotated[int | None, _number("Hidden units.")] = None,
     epochs: Annotated[int | None, _number("Passes over the data.")] = None,
-    seed: Annotated[int | None, _number("Of all random numbers.")] = None,
+    seed: Annotated[int | None, _number("The seed of all random numbers.")] = None,
     option: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="Any option of the model or the rule. Repeatable."),
@@ -115,7 +115,8 @@ def fit(
         tools: dict[str, Any] = {"device": device, "report": lambda line: say(f"  {line}")}
         found = search(table.data, judge, given, model, rule, budget=budget, **tools)
         fitted, recipe = found.model, found.chosen.recipe
-        result |= verdict.comparison(found, table) | {"findings": _told(found.findings, table)}
+        result |= verdict.comparison(found, table)
+        result["findings"] = _told(found.findings, table, other)
         result["fitted_on_all_rows"] |= judge is not None
     else:
         recipe, deadline = Recipe(str(model), rule, given).having(), time.monotonic()
@@ -208,10 +209,13 @@ def _validation(files: list[Path], table: "Readout", reading: Reading) -> "Reado
     return load_table(files, table.states, table.actions, reading, "simulate", like)
 
 
-def _told(findings: "list[Finding]", table: "Readout") -> list[str]:
+def _told(findings: "list[Finding]", table: "Readout", validation: "Readout | None") -> list[str]:
     from boltzdyn.identification.diagnostics.findings import grouped
 
-    lines = [table.describe(*alike) for alike in grouped(findings)]
+    lines = [
+        (validation if validation and alike[0].in_validation else table).describe(*alike)
+        for alike in grouped(findings)
+    ]
     for line in lines:
         say(f"Warning: {line}")
     return lines

@@ -143,6 +143,8 @@ def _discrete(
         labels = np.array([int(match[1]) for match in named if match])
     least, most = _bound("low", low, labels.min()[None]), _bound("high", high, labels.max()[None])
     wanted = labels if choices is None else numbers("choices", choices)
+    for choice in np.setdiff1d(wanted, labels):
+        raise InputError(f"choices holds {choice:g}, but the actions are {labels.tolist()}.")
     kept = known.scaler.varies & (least <= labels) & (labels <= most) & np.isin(labels, wanted)
     if not kept.any():
         seen = ", ".join(map(str, labels[known.scaler.varies]))

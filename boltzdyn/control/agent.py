@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from boltzdyn.control.controller import Controller
+from boltzdyn.control.controller import Controller, ControlOptions, checked_horizon
 from boltzdyn.control.costs import Cost
 from boltzdyn.control.novelty import Novelty
 from boltzdyn.core.model import Model
@@ -36,13 +36,15 @@ class Agent:
     which it refits to all its data at intervals, going on from the weights that it has.
 
     Args:
-        model: a model of motion, trained or not. The agent fits it in place.
+        model: a model of motion, trained or not. The agent fits it in place, to its own
+            episodes alone.
         environment: an id or an `Env`, as for `collect`.
         seek: `reward`, or `novelty`: the states that its data says least about, whatever they earn.
             While all rewards have been the same, it seeks novelty anyway.
         curiosity: how strongly it also seeks novelty while it seeks reward. It is the opposite of a
             `Controller`'s caution, on the same scale.
-        random_steps: before the first fit. A trained model that knows the reward needs none.
+        random_steps: the steps before the first fit. A model that knows the reward needs none.
+            Actions stay random until a fit has seen each of them change.
         refit_every: the steps between fits.
         steps, observe, size, seed: as for `collect`.
         horizon, plans: as for `Controller`.
@@ -82,7 +84,8 @@ class Agent:
         )
         given = CollectOptions(steps=steps, observe=observe, size=size, seed=seed)
         self._recorder, self._seed = Recorder(environment, given), given.seed
-        self._planning: dict[str, Any] = {"horizon": horizon, "plans": plans}
+        plans = ControlOptions(plans=plans).plans
+        self._planning: dict[str, Any] = {"horizon": checked_horizon(horizon), "plans": plans}
         self._noise = CorrelatedNoise(self._recorder.space, seed=given.seed)
         self._episodes: list[Episode] = []
         self._policy: Controller | CorrelatedNoise | None = None
@@ -106,11 +109,11 @@ class Agent:
         """Take so many more steps. At the end, the model is fitted to all of them.
 
         Args:
-            steps: in the environment. An unfinished episode is continued by the next call.
-            rule: of each `fit`.
+            steps: how many steps to take. An unfinished episode is continued by the next call.
+            rule: the learning rule of each `fit`.
             until: a function of the episode so far, with its `states`, `actions`, `rewards` and
                 whether it is `terminated`. Once it is true, the agent stops early.
-            **options: of each `fit`, such as `epochs`.
+            **options: the options of each `fit`, such as `epochs`.
 
         Returns:
             The agent.
@@ -161,7 +164,8 @@ class Agent:
         self._fitted_at, self._policy = self._steps, None
 
     def _new_policy(self, episode: Episode) -> Controller | CorrelatedNoise:
-        if not self.model.calibrations:
+        actions = self.model.schema.actions if self.model.calibrations else None
+        if not (actions and actions.scaler.varies.all()):  # a plan would never try the others
             return self._noise
         plant, settings = self.model.plant(), self._options
         given: dict[str, Any] = {**self._planning, **self._noise.bounds, "seed": self._next_seed}

@@ -34,6 +34,11 @@ class ControlOptions(SeedOptions):
     caution: float = within(0.0, 0)
 
 
+def checked_horizon(horizon: int | None) -> int | None:
+    limits = {"least": 1, "most": LONGEST_HORIZON}
+    return None if horizon is None else checked("horizon", int, limits, horizon)
+
+
 class Controller:
     """Chooses each action by trying many plans in a model, and carrying out the best one's first.
 
@@ -55,7 +60,7 @@ class Controller:
         plans: how many are tried for each decision.
         caution: how strongly to avoid plans whose outcome is uncertain. At 1, a forecast variance
             that is e times as large weighs as much as the costs of random plans differ.
-        seed: of the search. After `reset`, the same observations give the same actions.
+        seed: the search's seed. After `reset`, the same observations give the same actions.
 
     Example:
         >>> import boltzdyn as bd, numpy as np
@@ -84,8 +89,7 @@ class Controller:
         seed: int = 0,
     ) -> None:
         self._options = ControlOptions(plans=plans, caution=caution, seed=seed)
-        limits = {"least": 1, "most": LONGEST_HORIZON}
-        self._horizon = None if horizon is None else checked("horizon", int, limits, horizon)
+        self._horizon = checked_horizon(horizon)
         if cost is not None and target is not None:
             raise InputError("Give either cost or target. A cost can hold a target's distance.")
         if cost is not None and not callable(cost):

@@ -33,6 +33,8 @@ def as_state(schema: Schema, name: str, given: Any, is_partial: bool = False) ->
         for key in set(keys).difference(known.names):
             raise unknown(f"state in {name}", key, known.names)
         return np.array([dict(zip(keys, values, strict=True)).get(n, np.nan) for n in known.names])
+    if isinstance(given, Mapping):
+        raise InputError(f"The keys of {name} are no names of states. List its {width} values.")
     values = numbers(name, given)
     if values.size != width:
         wanted = (

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from boltzdyn.control.actions import Actions
-from boltzdyn.control.costs import Cost, Rollouts
+from boltzdyn.control.costs import Cost, Distance, Rollouts
 from boltzdyn.control.offsets import Offsets
 from boltzdyn.control.response import PROBED_ROWS, StepResponse
 from boltzdyn.control.search import Search, correlated_noise
@@ -21,6 +21,7 @@ FIRST_ROUNDS = 16  # of search, without a plan to go on from; a later decision t
 DISCOUNT = 1.5  # e-foldings over a horizon. Its far end is known least, and hides better plans
 PROBE_EVERY, NUDGE = 3, 1e-3  # decisions, and the change of an input that shows its response
 USUAL_HORIZONS = 4
+SURPRISE = 0.005  # standard deviations from a forecast, beyond which an unstable plan needs mending
 SETTLING = 3  # a filter's first rows, whose revisions are no disturbance
 IMAGINED_RUNS, IMAGINED_ROWS = 48, 60
 Uncertainty = Callable[["Planner", Rollouts], Array]  # a variance, (plans, horizon)
@@ -47,7 +48,8 @@ class Planner:
         self.plant, self.actions, self.simulator = plant, actions, plant.simulator
         self.scaler, self.random = plant.schema.actions.scaler, np.random.default_rng(seed)
         history = signals.history([0], signals.lengths[0], seed)
-        features = self.simulator.encode(held(history.states[0]))
+        features = self.simulator.encode(states := held(history.states[0]))
+        self._seen = states[-1]
         self._history = replace(history, states=features[None])
         self.belief, self.latest = self.simulator.start(self._history), features[-1]
         self._waiting = held(signals.queue(0))[1:]  # actions that have not taken effect yet
@@ -63,7 +65,7 @@ class Planner:
         self.forecast: Array | None = None
         self._previous: Array | None = None
         self._unsettled = max(plant.lead, SETTLING)  # decisions whose window may hold made-up rows
-        self._is_new = True
+        self._is_new, self._surprise = True, 0.0
 
     def inputs(self, actions: Array) -> Array:
         """What takes effect in each row under some (plans, rows, actions)."""
@@ -89,7 +91,9 @@ class Planner:
     def decide(self, cost: Cost, uncertainty: Uncertainty | None, caution: float) -> Array:
         """The first row of the best plan that it finds."""
         search, scale, found = self.search, None, np.empty(0)
-        earlier = None if self._unsettled or not self._is_new else self.forecast
+        # Rough features make the offsets wander, which only the exactness of a target is worth.
+        corrects = self.simulator.trust == 1 or isinstance(cost, Distance)
+        earlier = self.forecast if corrects and self._is_new and not self._unsettled else None
 
         def costs_of(plans: Array) -> Array:
             nonlocal earlier, scale, found
@@ -111,6 +115,8 @@ class Planner:
                 totals = totals + caution * scale * np.nan_to_num(doubt, nan=50, posinf=50)
             return totals + forbidden * 2 * (np.ptp(totals) or 1) if forbidden.any() else totals
 
+        if self.offsets.pole and self._surprise > SURPRISE and not uncertainty:
+            search.mend(costs_of)
         for _ in range(FIRST_ROUNDS if self.forecast is None else 1):
             best = search.improve(costs_of, self.offsets.pole)
         self.forecast, self._previous = found[best], search.plan[0]
@@ -131,8 +137,15 @@ class Planner:
         action = self.scaler.forward(self.actions.columns(self.search.plan[:1]))
         line = np.concatenate([self._waiting, action])
         (features,) = self.simulator.encode(states[None])
+        self._seen = np.where(gaps := np.isnan(states), self._seen, states)
+        if np.isnan(features).all() and not gaps.all():  # one missing pixel spoils a whole code
+            (features,) = self.simulator.encode(self._seen[None])
+        expected = self.forecast[0] + self.offsets.correction[0]
         if (missing := np.isnan(features)).any():
-            features = np.where(missing, self.forecast[0] + self.offsets.correction[0], features)
+            features = np.where(missing, expected, features)
+        self._surprise = float(np.abs((features - expected) / self.simulator.std).mean())
+        if (trust := self.simulator.trust) < 1 and not self._unsettled:
+            features = expected + trust * (features - expected)
         self.belief = self.simulator.advance(self.belief, line[0] + self.offsets.inputs, features)
         self.latest, self._waiting, self._is_new = features, line[1:], True
         self._unsettled = max(self._unsettled - 1, 0)

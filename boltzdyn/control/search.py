@@ -20,6 +20,7 @@ MIXTURES = [
     np.array([2 * (rank < 1), (rank < 2), (rank < 4) / 2, rank**0 / len(rank) ** 0.5], np.float32)
     for rank in map(np.arange, range(1, 9))
 ]
+PULSE_SIZES = np.geomspace(0.01, 0.8, 8)
 LOCAL = 0.5  # the share of variations that change only a stretch of the plan
 
 
@@ -91,6 +92,22 @@ class Search:
         if costs[rival] < costs[best]:
             self._best, self._rival, best = self._rival, self._best, rival
         return best
+
+    def mend(self, costs_of: Callable[[Array], Array]) -> None:
+        """A small round that tries only pulses at the front, the first of which is zero.
+
+        In an unstable system, each observation's noise upsets the far end of the plan. A general
+        round would mostly put that right by a late action, and so never get round to it.
+        """
+        rows, width = self.plan.shape
+        sizes = PULSE_SIZES * (PULSE_SIZES[1] / PULSE_SIZES[0]) ** self.random.random()
+        directions = self.random.standard_normal((len(sizes), width))
+        pulses = directions * (sizes / np.linalg.norm(directions, axis=1))[:, None]
+        pulses = np.concatenate([0 * pulses[:1], pulses, -pulses])[:, None]
+        changes = (pulses * 0.5 ** np.arange(rows).clip(max=20)[:, None]).astype(np.float32)
+        plans, best = self.actions.nearest(self.plan + changes), self._best
+        mended = plans[costs_of(plans).argmin()]
+        best.plan, best.guesses = mended, best.guesses + (mended - best.plan)
 
     def shift(self) -> None:
         """On by a step. The last action is held."""

@@ -24,12 +24,12 @@ SLOW_WEIGHTS = 3  # such as an offset, a gain and a time constant
 
 @dataclass(frozen=True, repr=False)
 class Alarms:
-    """For each trajectory a (T, d) array, aligned with it.
+    """The result of `model.alarms`, with a (T, d) array for each trajectory, aligned with it.
 
     Attributes:
         residuals: each state less its one-step forecast, in the user's units; NaN without one.
         levels: the largest of the sums that end at a row, as a multiple of its threshold.
-        false_alarm_rate: the share of sound rows on which some sensor is to raise an alarm.
+        false_alarm_rate: the share of fault-free rows on which some sensor is to raise an alarm.
     """
 
     residuals: list[Array]
@@ -43,7 +43,7 @@ class Alarms:
 
     @property
     def raised(self) -> list[Array]:
-        """For each trajectory a (T,) array: whether any sensor is in alarm."""
+        """Whether any sensor is in alarm, as a (T,) array for each trajectory."""
         return [piece.max(axis=1) for piece in self.by_sensor]
 
     def __repr__(self) -> str:

@@ -20,7 +20,7 @@ class Forecast:
         mean, std: a (T, d) array for each trajectory.
         scores: the quantiles of error / `std`, in steps of 0.005. They are symmetric about 0.
         adapted: whether `std` already follows the recent errors.
-        names: of the columns of a one-step forecast, if the data had any.
+        names: the names of the columns of a one-step forecast, if the data had any.
     """
 
     mean: list[Array]
@@ -51,7 +51,7 @@ class Forecast:
 
 
 class ChoiceForecast(Forecast):
-    """Of a discrete action. Its `mean` has a column for each choice, and holds probabilities."""
+    """A forecast of a discrete action. Its `mean` has each choice's probability in a column."""
 
     @classmethod
     def of(cls, probabilities: list[Array]) -> Self:
@@ -64,7 +64,7 @@ class ChoiceForecast(Forecast):
 
     @property
     def choice(self) -> list[Array]:
-        """For each trajectory a (T,) array: the number of the most probable choice, or NaN."""
+        """The number of the most probable choice or NaN, as a (T,) array for each trajectory."""
         return [p.argmax(axis=1) + 0 * p[:, 0] for p in self.mean]
 
     def quantile(self, q: float) -> list[Array]:
@@ -90,6 +90,7 @@ class StepForecast:
 
     Attributes:
         mean, std: arrays whose last axis is the states' columns.
+        scores: as in a `Forecast`.
     """
 
     mean: Array

@@ -20,11 +20,11 @@ class Likelihood:
     """Log-probabilities in nats, or log-densities in the user's units.
 
     Attributes:
-        mean: over the cases.
+        mean: the mean over the cases.
         values: an array with one for each case. For trajectories, a list with a (T,) array for
             each, NaN where undefined.
         method: the estimator.
-        stderr: of the mean, from the variance between cases and from the estimator's own noise.
+        stderr: the mean's standard error, from the variance between cases and the estimator's.
         optimistic: where `method` tends to err low, the estimate that tends to err high.
         estimator_stderr: the estimator's share of `stderr`.
     """

@@ -149,7 +149,7 @@ class Model(ABC):
 
     @property
     def schema(self) -> Schema:
-        """What it knows of its data: the columns' names, units, scaling and ranges."""
+        """The names, units, scaling and ranges of the columns that it was trained on."""
         if self._schema is None:
             raise BoltzdynError(f"This {self.name} has not learned anything yet. Call fit first.")
         return self._schema
@@ -188,10 +188,10 @@ class Model(ABC):
 
         Args:
             data: `Trajectories`, or a pandas frame whose columns of numbers are the states. For a
-                static model or a memory also an array of cases, which may be sparse.
+                static model or a Hopfield network also an array of cases, which may be sparse.
             rule: the learning rule; by default the model's own.
-            labels, validation_labels, monitor_labels: for a model that learns from labels, if the
-                data has none.
+            labels, validation_labels, monitor_labels: the classes of `data`, `validation` and
+                `monitor`, for a model that learns from labels, if they have none of their own.
             validation: held-out data, on which training is stopped and forecasts are calibrated.
             monitor: data whose errors are kept in `curves`. It changes nothing that is learned.
             warm_start: go on from the present weights and scaling, by default with the last rule
@@ -322,8 +322,8 @@ class Model(ABC):
 
         Args:
             data: the trajectories to watch.
-            false_alarm_rate: the share of sound rows that may have an alarm, over all sensors.
-            reference: sound recordings on which to set the thresholds. By default they come from
+            false_alarm_rate: the share of fault-free rows that may have an alarm, over all sensors.
+            reference: fault-free recordings that set the thresholds. By default those come from
                 the rows on which the model was calibrated.
 
         Returns:

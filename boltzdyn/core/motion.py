@@ -135,7 +135,7 @@ class MotionModel(PlannableModel):
             warmup: the rows whose states are read. By default all known ones of a trajectory that
                 ends in rows without states, and otherwise `min_warmup`.
             samples: the noisy runs that give the deviation.
-            seed: of those runs.
+            seed: the seed of those runs.
 
         Returns:
             A `Forecast` that is NaN during the warm-up.
@@ -175,7 +175,8 @@ class MotionModel(PlannableModel):
 
         Args:
             history: one trajectory, with its rows up to now.
-            samples, seed: of the noisy runs that give the deviations of free runs.
+            samples: the number of noisy runs that give a free run's standard deviation.
+            seed: the seed of those runs.
 
         Returns:
             A `Tracker`.
@@ -311,9 +312,9 @@ class MotionModel(PlannableModel):
             data: the trajectories. The score never adapts to them.
             method: `forecast` takes the columns to be independent around `predict`. A model that
                 was trained as a density has `exact` or `reverse-ais`, and `auto` prefers those.
-            steps: of the annealing.
+            steps: the steps of the annealing.
             every: an RBM scores only one row in so many, still given all before it.
-            seed: of the annealing, or of a particle filter.
+            seed: the seed of the annealing, or of a particle filter.
 
         Returns:
             A `Likelihood` with a value for each row.

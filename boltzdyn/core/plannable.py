@@ -102,7 +102,7 @@ class PlannableModel(CalibratedModel):
         return self._reward
 
     def _train(self, backend: Backend, sets: TrainingSets, training: Training) -> None:
-        """A warm start on data without rewards keeps the old ones, if its features stay."""
+        """A warm start on data that teaches no reward keeps the old one, if its features stay."""
         old, self._reward = self._reward, None
         super()._train(backend, sets, training)
         if not self.schema.action_size:
@@ -111,7 +111,7 @@ class PlannableModel(CalibratedModel):
         latent = self._latent_simulator(backend, True)
         if sets.data.rewards:
             self._reward = RewardCases.of(self._signals(sets.data), latent, self.min_warmup)
-        elif training.start and not latent:
+        if self._reward is None and training.start and not latent:
             self._reward = old
 
     def _stored(self) -> tuple[dict[str, Any], Groups]:

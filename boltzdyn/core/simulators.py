@@ -22,10 +22,12 @@ class Simulator(ABC):
     Attributes:
         std: of each feature in the training data.
         examples: (cases, 2, features), consecutive rows of that data, if the model keeps any.
+        trust: the weight of an observation's features, against that of their forecast.
     """
 
     std: Array
     examples: Array | None = None
+    trust = 1.0
 
     def encode(self, states: Array) -> Array:
         """The features of (rows, columns) states."""

@@ -45,13 +45,13 @@ def collect(
         environment: its id, or a `gymnasium.Env` with `Box` or `Discrete` actions, which is left
             open. For pixels, an `Env` needs `render_mode="rgb_array"`.
         episodes: how many to record.
-        steps: of an episode, in place of the environment's time limit. An episode that the
+        steps: an episode's length, in place of the environment's time limit. An episode that the
             environment terminates is shorter, and is marked in `terminated`.
         observe: `vector` records the flattened observations, and `pixels` grey frames with values
             from 0 to 1. In the frames of Pendulum-v1, the arrow shows the angular velocity.
         policy: a `Controller`, which is reset for each episode, or a function from a recorded
             state to an action. By default each action is drawn independently.
-        seed: of the starts and of the random actions. The starts do not depend on the policy.
+        seed: the seed of the starts and the random actions. The starts do not depend on the policy.
         size: the pixels along a side of a frame.
 
     Returns:
@@ -174,6 +174,8 @@ class Recorder:
         action = self._checked(action)
         episode.actions.append(np.array(flatten(self.space, action), np.float32))
         observation, reward, terminated, truncated, _ = self.world.step(action)
+        if reward is None or np.size(reward) != 1:
+            raise InputError(f"{self.name} gave the reward {reward!r}, which is not one number.")
         episode.rewards.append(float(np.asarray(reward).item()))
         self._note(episode, observation)
         steps, wanted = len(episode.actions), self.options.steps
@@ -206,6 +208,7 @@ class Recorder:
         space, values = self.space, numbers("The policy's action", action)
         if values.size == np.prod(space.shape) and not np.isnan(values).any():
             if not self.is_discrete:
+                values = values if space.dtype.kind == "f" else np.rint(values)
                 return values.reshape(space.shape).clip(space.low, space.high).astype(space.dtype)
             if (choice := int(values.item())) == values.item() and space.contains(choice):
                 return choice

@@ -16,7 +16,7 @@ class CorrelatedNoise:
         space: a Gymnasium `Box` or `Discrete`. In a `Box`, the process has its mean in the middle
             and its standard deviation at the bounds, where it is clipped.
         steps: the correlation time.
-        seed: of the draws.
+        seed: the seed of the draws.
 
     Example:
         >>> import boltzdyn as bd, gymnasium

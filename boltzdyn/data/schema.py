@@ -111,11 +111,15 @@ class Alignment:
 
 @dataclass(frozen=True)
 class Schema:
-    """The only way between the user's units and a model's.
+    """What a model knows of its data. It is the only way between the user's units and the model's.
 
     Attributes:
-        actions: None for a model that reads none.
+        states: the `names`, `units` and `scaler` of the states' columns.
+        actions: the same for the actions; None for a model that reads none.
+        visible: the kind of its visible units, such as `gaussian` or `binary`.
         dt: the time between rows in training; the usual one, if they were uneven.
+        time_unit: the unit of `dt`, if it is known.
+        frame_shape: the shape of a state that is an image.
         classes: the labels that the model knows.
         discrete: whether the actions' columns are the choices of one discrete action.
         periods: for each state, the period if it is an angle. Empty if none is.

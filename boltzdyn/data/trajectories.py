@@ -40,10 +40,10 @@ class Trajectories:
         times: a (T,) array of rising times for each trajectory. If they are evenly spaced, that
             gives `dt`; only models in continuous time take uneven ones. Dates count in seconds.
         labels: a class, a number or a text, for each trajectory.
-        names: of the columns, the states' and then the actions'. By default those of pandas
+        names: the columns' names, the states' and then the actions'. By default those of pandas
             frames or series. An empty name leaves its column unnamed.
         units: likewise, with None where it is unknown. By default as in a name such as `level [m]`.
-        time_unit: of `dt` and `times`.
+        time_unit: the unit of `dt` and `times`.
         frame_shape: the shape of a state that is an image. Its pixels then share one scale.
         choices: the number of discrete actions, if `actions` is one column that numbers them from
             0. It becomes a column for each choice, with 1 in that of the action taken and else 0.

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Link(ABC):
 
 
 class Dense(Link):
-    """`sparse` says that the layers' states are mostly zeros, or may be."""
+    """`sparse` says that the layers' states are mostly zeros, or may be. `pace` scales its rate."""
 
     def __init__(
         self,
@@ -52,9 +52,10 @@ class Dense(Link):
         shape: tuple[int, int],
         sparse: bool,
         length: float = 0.5,
+        pace: float = 1.0,
     ) -> None:
-        self.backend, self.sparse = store.backend, sparse
-        self.weights = store.declare(name, matrix(*shape, length))
+        self.backend, self.sparse, own = store.backend, sparse, matrix(*shape, length)
+        self.weights = store.declare(name, replace(own, rate_scale=pace * own.rate_scale))
 
     @property
     def matrix(self) -> Array:

@@ -120,6 +120,13 @@ class Stack(Machine):
         even = self.split(states)
         self._add_gradient(even, self._across(even, ODD), weight)
 
+    def add_silent_gradient(self, states: Array, weight: Weight) -> None:
+        """The same, with the odd layers at the means that they have without any input."""
+        silence = {
+            i: self.backend.zeros(len(states), self.layers[i].width) for i in self._indices(ODD)
+        }
+        self._add_gradient(self.split(states), silence, weight)
+
     @property
     def resting_width(self) -> int:
         return sum(layer.width for layer in self.layers[1::2])

@@ -26,7 +26,8 @@ ORDERINGS: list[Ordering] = [
 ]
 NOTE = (
     "A deviation is the median of |ours / paper's − 1| over a variant's cells of Tables I and II: "
-    "of both, and of each. An ordering compares two cells. The paper has that history helps the "
+    "of both, and of each. The count of cells is for one table. "
+    "An ordering compares two cells. The paper has that history helps the "
     "state; that at t_N = 3 and 5, g = 10 is best for the state, gain helps the action, and g = 5 "
     "is best for it; that at g = 5 and 10 history helps the action; and that t_N = 5 with g = 5 "
     "beats t_N = 1 with g = 1. A cell in which a run diverged is infinitely far, and fails its "

@@ -57,7 +57,8 @@ def table(numbers: Numbers) -> Table:
 
 def curves(numbers: Numbers) -> Picture:
     learned = [cell for cell in _acting(numbers) if cell.has("learning_return")]
-    cells, more = at_most(MOST_PANELS, learned, "settings")
+    lines = [cell for cell in learned if _budgets(cell) > 1]  # single points are in the table
+    cells, more = at_most(MOST_PANELS, lines or learned, "settings")
     picture = panels(len(cells), 3)
     for axes, cell in zip(picture.axes, cells, strict=False):
         for index, method in enumerate(GATHERERS):
@@ -113,6 +114,10 @@ def film(numbers: Numbers) -> Film:
 def _acting(numbers: Numbers) -> list[Cell]:
     datasets = [name for name, own in numbers.study["datasets"].items() if own.get("control")]
     return [cell for name in datasets for cell in numbers.cells_on(name)]
+
+
+def _budgets(cell: Cell) -> int:
+    return int(cell.rows.loc[cell.rows["metric"] == "learning_return", "horizon"].nunique())
 
 
 def _with_contrast(frames: np.ndarray) -> np.ndarray:

@@ -107,6 +107,8 @@ def _plot(
         f"Measured on at most {numbers.study['evaluation']['monitor']} trajectories"
         + f", and averaged over {span} epochs" * (span > 1)
         + ". Where there are several seeds, a line is their mean and its band their range."
+        + " For discrete actions the error is taken before calibration, unlike the tables'."
+        * any(units.has_choices(numbers, own.dataset) for own in listed)
         + more
     )
     return picture

@@ -6,9 +6,8 @@ import numpy as np
 from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from boltzdyn.data.excerpts import MANY_TRAJECTORIES
 from boltzdyn.figures import paper, units
-from boltzdyn.figures.numbers import Numbers
+from boltzdyn.figures.numbers import ONE_SETTING, Numbers
 from boltzdyn.figures.pictures import (
     BAND,
     NOTHING,
@@ -54,9 +53,9 @@ def horizon(numbers: Numbers) -> Picture:
     picture.legend()
     picture.title = "The error of free runs, in which a model is fed its own predictions"
     picture.note = (
-        "Runs start where the trajectories do, and also along them if there are fewer than "
-        f"{MANY_TRAJECTORIES}. Where there are several seeds, a line is their mean and its band "
-        "their range."
+        "Runs start all along the scored rows, but on the paper's pendulum at their random "
+        "starts. Where there are several seeds, a line is their mean and its band their range. "
+        f"{ONE_SETTING}"
     )
     return picture
 
@@ -94,7 +93,7 @@ def film(numbers: Numbers) -> Film:
             pen.text((frame.width - MARGIN, frame.height - 2), SHORT_MARK, "black", font, "rd")
         frames.append(frame)
     note = "Each model is fed its own predictions and the true actions, and is its first seed."
-    return Film(frames, 250, "Free runs beside the truth", f"{note} {CONTRAST}")
+    return Film(frames, 250, "Free runs beside the truth", f"{note} {ONE_SETTING} {CONTRAST}")
 
 
 def _rows(numbers: Numbers) -> list[tuple[str, dict[str, np.ndarray]]]:

@@ -159,16 +159,22 @@ def _across(columns: Rows, keys: int) -> list[Part]:
 def _parts(header: Sequence[str], rows: Rows, keys: int) -> list[Part]:
     """As many rows on a page as fit, without the columns that are empty in all of them."""
 
+    @cache
     def page(count: int) -> list[Part]:
         columns = list(zip(header, *rows[:count], strict=True))
         kept = [i for i, own in enumerate(columns) if any(own[1:])] or list(range(len(columns)))
         return _across([columns[i] for i in kept], sum(i < keys for i in kept))
 
+    def fits(count: int) -> bool:
+        """Fewer rows can be higher, if they are wrapped to keep all columns in one float."""
+        return not any(part.is_too_high for part in page(count))
+
     count = min(len(rows), 70)
-    while count > 1 and any(part.is_too_high for part in page(count)):
+    while count > 1 and not fits(count):
         count -= max(count // 12, 1)
     # A page ends where the first key changes, and rather early than with its columns cut in two.
     ends = [i for i in range(count, 0, -1) if i == len(rows) or rows[i][0] != rows[i - 1][0]]
+    ends = [*filter(fits, ends)]
     whole = next((end for end in ends if len(page(end)) == 1), 0)
     count = whole if whole > count // 5 else next((i for i in ends if i > count // 2), count)
     return page(count) + (_parts(header, rows[count:], keys) if rows[count:] else [])

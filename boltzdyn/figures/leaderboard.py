@@ -104,7 +104,7 @@ def _table(title: str, groups: dict[str, list[Cell]]) -> Table:
         "Each model's setting under each rule, and the order of the rows, are chosen on validation "
         "data. "
         if any(cell.rows["split"].eq("validation").any() for own in groups.values() for cell in own)
-        else "These runs have no validation scores, so the rows are not ranked, and a model's "
+        else "These runs have no validation scores, so the rows are not sorted, and a model's "
         "setting is the one that the study chose, or else its first. "
     )
     result = Table(title, columns, 3, note=note)

@@ -16,6 +16,10 @@ from boltzdyn.provenance.study_file import read_study
 
 # The columns of metrics.csv that are no setting. The others are labels, and the options that vary.
 NO_SETTING = "run", "seed", "split", "horizon", "metric", "method", "value", "stderr", "status"
+ONE_SETTING = (
+    "Of a model's histories and gains, the best on validation data is shown, or the first if that "
+    "data was not scored."
+)
 
 
 @dataclass(frozen=True)
@@ -244,13 +248,25 @@ class Numbers:
         return next((array for array in found if array is not None), None)
 
     def one_of_each_model(self, *metrics: str) -> dict[str, list[Cell]]:
-        """By data set, the first setting of each model, rule and variant with one of these."""
-        first: dict[str, dict[tuple[str, ...], Cell]] = {n: {} for n in self.study["datasets"]}
-        for cell in self._cells:
-            if any(map(cell.has, metrics)):
-                key = cell["model"], cell["rule"], cell["variant"]
-                first[cell["dataset"]].setdefault(key, cell)
-        return {dataset: list(own.values()) for dataset, own in first.items() if own}
+        """By data set, one setting of each model, rule and variant with one of these errors.
+
+        It has the lowest such error on validation data. Without those scores it is the first.
+        """
+
+        def error(cell: Cell) -> float:
+            rows = cell.select(next(filter(cell.has, metrics)), split="validation")
+            return float(np.nan_to_num(rows["value"].astype(float).mean(), nan=np.inf))
+
+        rivals: dict[str, dict[tuple[str, ...], list[Cell]]] = {}
+        for dataset in self.study["datasets"]:
+            for cell in self.cells_on(dataset):
+                if any(map(cell.has, metrics)):
+                    key = cell["model"], cell["rule"], cell["variant"]
+                    rivals.setdefault(dataset, {}).setdefault(key, []).append(cell)
+        return {
+            dataset: [min(cells, key=error) for cells in own.values()]
+            for dataset, own in rivals.items()
+        }
 
     @cached_property
     def _cells(self) -> list[Cell]:

@@ -32,6 +32,7 @@ BAND = 0.2  # opacity
 COLUMN, WIDE, PAGE = 3.5, 7.16, 8.6
 LETTERS = 18  # in an inch, at most, of a label
 SMALL, DPI = 7, 300
+FILM_GREYS = 32  # more look no different, and double the file
 SPACING = 1.1  # of lines; the font's own leaves room for mathematics
 NOTHING, SHORT_MARK = "No run gave anything to draw here.", "shortened study"
 
@@ -242,7 +243,7 @@ def say_nothing_came(axes: Axes) -> None:
 
 @dataclass
 class Film:
-    """Frames that are saved as a GIF, with a caption as a `Picture` has."""
+    """Grey frames that are saved as a GIF, with a caption as a `Picture` has."""
 
     frames: list[Image.Image]
     milliseconds: int
@@ -250,7 +251,8 @@ class Film:
     note: str = ""
 
     def save(self, stem: Path, notice: str) -> dict[str, Any]:
-        first, *rest = self.frames
+        step = 255 / (FILM_GREYS - 1)
+        first, *rest = (f.point(lambda grey: round(step * round(grey / step))) for f in self.frames)
         caption = write_caption(stem, self.title, self.note, notice)
         with storage.atomic(Path(f"{stem}.gif")) as partial:
             timing = {"duration": self.milliseconds, "loop": 0, "comment": caption}

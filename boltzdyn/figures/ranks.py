@@ -12,22 +12,29 @@ from boltzdyn.figures.numbers import Cell
 LEVEL = 0.95
 NOTE = (
     "A rank is one more than the number of rows that are better by Welch's test over the seeds, "
-    f"at {LEVEL * 100:.0f} %. Rows that share one are tied."
+    f"at {LEVEL * 100:.0f} %, and never ahead of that of a better mean. Rows that share one are "
+    "tied, and a single seed gets none."
 )
 
 
 def ranks(cells: Sequence[Cell], merits: Sequence[np.ndarray]) -> list[str]:
     """From each setting's merit under each seed; higher is better.
 
-    Nothing is ranked if a setting that draws random numbers was run with one seed only.
+    A setting that draws random numbers has no rank if it was run with one seed only.
     """
-    if len(cells) < 2 or any(len(cell.runs) < 2 and pd.notna(cell["seed"]) for cell in cells):
-        return [""] * len(cells)
-    scored = [own for own in merits if len(own) and np.isfinite(own).all()]
-    places = [
-        1 + sum(is_better(other, own) for other in scored) if any(own is s for s in scored) else 0
-        for own in merits
+    scored = [
+        own
+        for cell, own in zip(cells, merits, strict=True)
+        if len(own) > pd.notna(cell["seed"]) and np.isfinite(own).all()
     ]
+    is_repeated = any(len(own) > 1 for own in scored)
+    if len(scored) < 2 or (len(scored) < len(cells) and not is_repeated):
+        return [""] * len(cells)
+    # A setting whose seeds scatter is beaten by few, but must not pass one with a better mean.
+    place, found = 1, {}
+    for own in sorted(scored, key=lambda own: -own.mean()):
+        place = found[id(own)] = max(place, 1 + sum(is_better(other, own) for other in scored))
+    places = [found.get(id(own), 0) for own in merits]
     return [f"{p}{' (tied)' * (places.count(p) > 1)}" if p else "" for p in places]
 
 

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from boltzdyn.figures import paper, units
 from boltzdyn.figures.names import COVERAGE
-from boltzdyn.figures.numbers import Cell, Numbers
+from boltzdyn.figures.numbers import ONE_SETTING, Cell, Numbers
 from boltzdyn.figures.pictures import (
     BAND,
     BLACK,
@@ -74,7 +74,7 @@ def calibration(numbers: Numbers) -> Picture:
         )
         * any(kinds.values())
         + "Right: a proper score, of which lower is better. Bands and whiskers are the range over "
-        "seeds, where there are several."
+        f"seeds, where there are several. {ONE_SETTING}"
     )
     return picture
 

@@ -54,7 +54,7 @@ class Trial:
         recipe: its `model` and `options`.
         errors: the RMSE of its free runs on the held-out rows, for each state.
         score: those relative to the states' standard deviations; infinite if it diverged.
-        seconds: that it took.
+        seconds: the time that it took.
         is_member: whether it is among those that the chosen model pools.
     """
 

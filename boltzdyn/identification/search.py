@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from boltzdyn.core.model import Model
@@ -36,7 +36,8 @@ class Identification:
         chosen: the model's own trial.
         findings: what was wrong with the recordings, or else bears on the model.
         skipped: in words, what a budget left out.
-        held_out: some rows on which the candidates were judged, with `warmup` rows before each run.
+        held_out: some rows on which the candidates were judged, as a trajectory for each free run.
+        warmup: the rows of each such trajectory that come before its run.
         is_refitted: whether the model has learned from those rows too.
         is_open: whether all was left to the search, so that no single recipe repeats the model.
         is_repeatable: False if the clock, and not the count of work, ended the search.
@@ -79,7 +80,7 @@ def identify(
         data: the recordings.
         validation: other recordings that judge the candidates, in place of held-out rows.
         budget: roughly the most seconds to spend. By default the work is fixed, not the time.
-        seed: of all random numbers.
+        seed: the seed of all random numbers.
         threads: how many candidates are trained at once.
 
     Returns:
@@ -117,7 +118,9 @@ def search(
         raise InputError(f"There are {rows} rows, and a fit needs at least {FEWEST_ROWS}.")
     given = _checked(given, data)
     if validation is not None:
-        validation = screen(_trajectories(validation, "validation")).data
+        screening = screen(_trajectories(validation, "validation"))
+        validation, changes = screening.data, [own for own in screening.findings if own.rows]
+        findings += [replace(own, in_validation=True) for own in changes]
     effort = Effort(budget, usable_threads(threads))
     has_feedback = any(own.kind == "feedback" for own in findings)
     is_plant = _is_plant(data)

@@ -23,12 +23,13 @@ from boltzdyn.provenance.environment import PIPELINE_ROOT
 from boltzdyn.provenance.records import STATE, locate
 from boltzdyn.studies import ownership, preflight, progress, resources, sizes, slurm
 from boltzdyn.studies.clean import PLAN, note_plan
-from boltzdyn.studies.config import Settings, load_study, study_path, validate
+from boltzdyn.studies.config import Settings, load_study, study_path
 from boltzdyn.studies.freshness import pending_jobs
 from boltzdyn.studies.interpreter import python_command, shortened
 from boltzdyn.studies.jobs import OUTPUTS, Job
 from boltzdyn.studies.plan import Plan
 from boltzdyn.studies.run import own_locations
+from boltzdyn.studies.sections import validate
 
 SCRATCH = Path(".snakemake", "boltzdyn")
 

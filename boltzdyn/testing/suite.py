@@ -19,8 +19,8 @@ def checks_for(
 
     Args:
         name: the model's name.
-        options: for `create`. Sizes that are not given are tiny.
-        training: for `fit`, such as the `rule`. By default training is very short.
+        options: options for `create`. Sizes that are not given are tiny.
+        training: options for `fit`, such as the `rule`. By default training is very short.
 
     Returns:
         Functions without arguments, which raise `AssertionError` if the model does not conform.

@@ -3,14 +3,14 @@
 import hashlib
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from boltzdyn.registry import RuleEntry
-from boltzdyn.training.checkpoints import Checkpoints
+from boltzdyn.training.checkpoints import Checkpoints, stored_settings
 from boltzdyn.training.loop import Loop, Numbers, Phase
 from boltzdyn.training.rule import INITIAL_WEIGHTS, host_random
 from boltzdyn_kernels.portable import Array
@@ -49,6 +49,12 @@ class Training:
         """Add the facts by which a checkpoint knows the data again, if there is to be one."""
         if self.checkpoint:
             self.settings |= data()
+
+    def resume_under(self, option: str, value: Any, phases: Iterable[str]) -> None:
+        """Set an option to a value, if a checkpoint of one of the phases was made with it."""
+        paths = [_beside(self.checkpoint, name) for name in phases if self.checkpoint]
+        if any(stored_settings(path).get(option) == value for path in paths):
+            self.options, self.settings[option] = replace(self.options, **{option: value}), value
 
     def run(self, phase: Phase, name: str = "", *, preliminary: bool = False) -> Loop:
         """Run a phase, with checkpoints under its name, and add its best parameters to `arrays`.

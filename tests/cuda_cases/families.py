@@ -15,6 +15,7 @@ from boltzdyn.models.static.rules import health
 RANDOM = np.random.default_rng(0)
 REAL, MOVES = RANDOM.normal(size=(12, 6)), RANDOM.normal(size=(12, 1))
 BINARY, LABELS = 1.0 * (REAL > 0), np.arange(12) % 2
+NO_DENSITY = "prediction-error", "smccd"
 
 
 def _quietly(name, data, rule, **options):
@@ -116,7 +117,7 @@ def every_model():
                 if "denoise" in entry.can:
                     results.append(model.denoise(gaps, noise=0.5))
             for method in ("auto", "reverse-ais") if "log_likelihood" in entry.can else ():
-                if method == "auto" or (name != "drbm" and rule != "prediction-error"):
+                if method == "auto" or (name != "drbm" and rule not in NO_DENSITY):
                     results.append(
                         model.log_likelihood(data, method=method, steps=2, **labels).mean
                     )

@@ -6,6 +6,7 @@ import numpy as np
 
 import boltzdyn as bd
 from boltzdyn import registry
+from boltzdyn.core.dynamics import History
 from boltzdyn.errors import ExtrapolationWarning, TrainingWarning
 
 ROWS, HISTORY = 9, 5
@@ -48,6 +49,11 @@ def every_call(name, images=False):
             pushes = bd.Trajectories(list(states), list(PUSHES), choices=3)
             other = bd.create(name, **small).fit(pushes, validation=pushes, **brief)
             results["choices"] = np.stack(other.infer_actions(pushes).probabilities)
+        if entry.actions and images:
+            simulator = model.plant().simulator
+            features, ones = simulator.encode(states[0])[None], np.ones((1, ROWS))
+            past = History(features, MOVES[:1], ones, ones[:, :1])
+            results["plans"] = simulator.run(simulator.start(past), MOVES[:, :2])
         return results | _track(model, data)
 
 

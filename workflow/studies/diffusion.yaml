@@ -4,7 +4,7 @@ datasets:
   double-well: { source: double-well, horizon: 10, rank_by: log_likelihood }
   oscillator: { source: oscillator, horizon: 10, rank_by: log_likelihood }
   swing: { source: swing, every: 20, horizon: 10, rank_by: log_likelihood }
-  ecg: { source: ecg, every: 2, limit: 12000, horizon: 10, annealing_chains: 40, rank_by: log_likelihood }
+  ecg: { source: ecg, every: 2, limit: 12000, horizon: 10, annealing_steps: 300, annealing_chains: 40, rank_by: log_likelihood }
   ice-core: { source: ice-core, horizon: 10, rank_by: log_likelihood }
   poses: { source: motion, annealing_chains: 40 }
   load-05: { source: patterns, limit: 20 }

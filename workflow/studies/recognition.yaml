@@ -8,6 +8,7 @@ datasets:
 
 runs:
   - model: ffw-crbm
+    rule: [cd, smccd]
     history: 1
     seed: &seeds [0, 1, 2]
     options: { autoregressive: false, updates: 300, learning_rate: 0.02, weight_cost: 0.3 }

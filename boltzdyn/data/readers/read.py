@@ -50,7 +50,7 @@ def read(
             `boltzdyn.resample` does, "uneven" keeps the times, and "ignore" takes each row as a
             step.
         reverse: whether the last row is the earliest. Times that rise, as ages do, are negated.
-        date_order: of day, month and year, where the dates do not show it.
+        date_order: "dmy", "mdy" or "ymd", where the dates do not show their order.
         decimal: the decimal mark, where the numbers do not show it.
         sheet: the worksheet, if a workbook has several tables.
         axes: a letter for each axis of an array whose shape does not show them: t for time, e for

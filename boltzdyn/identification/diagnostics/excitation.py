@@ -1,4 +1,4 @@
-"""Inputs from which a plant's response cannot be told: too alike, too still, or fed back."""
+"""Inputs from which a plant's response cannot be told: too alike, still, patchy or fed back."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +10,7 @@ from boltzdyn.identification.diagnostics.regression import MOST_ROWS, ORDER, las
 from boltzdyn_kernels.portable import Array
 
 ALIKE = 0.01  # the share of an input's variance that is its own, below which it follows others
+UNKNOWN = 0.1  # of an input's variance, which holding it across its gaps may lose
 PAST = 12  # rows from which an input is predicted
 
 
@@ -29,6 +30,20 @@ def unexcited(actions: Array, names: Sequence[str]) -> Iterator[Finding]:
         else:
             continue
         yield Finding("excitation", name, None, (), f"The action {name!r} {reason}.")
+
+
+def missing(pieces: Sequence[Array], names: Sequence[str]) -> Iterator[Finding]:
+    """A trajectory's last action does not count, as it has no effect yet."""
+    actions = np.concatenate([piece[:-1] for piece in pieces])
+    steps = np.concatenate([np.diff(piece, axis=0) for piece in pieces])
+    for name, column, changes in zip(names, actions.T, steps.T, strict=True):
+        share, changes = np.isnan(column).sum() / max(len(column), 1), changes[~np.isnan(changes)]
+        if len(changes) > 1 and 0 < UNKNOWN * np.nanvar(column) < share * np.mean(changes**2):
+            message = (
+                f"The action {name!r} is missing in {100 * share:.0f} % of the rows, and changes "
+                "too fast for its last value to stand in. Expect a poor model."
+            )
+            yield Finding("missing", name, None, (), message)
 
 
 def collinear(actions: Array, names: Sequence[str]) -> Iterator[Finding]:

@@ -11,11 +11,13 @@ class Finding:
     """Something in a recording that bears on the model. `str` words it with its rows.
 
     Attributes:
-        kind: `dropout`, `spike`, `frozen`, `angle`, `collinear`, `excitation` or `feedback`.
+        kind: `dropout`, `spike`, `frozen`, `angle`, `collinear`, `excitation`, `missing`,
+            `feedback` or `dead time`.
         column: its name, or for an unnamed one its place, as in `state 0` or `action 1`.
         trajectory: None if it concerns all.
-        rows: of that trajectory, counted from 0.
+        rows: the rows of that trajectory, counted from 0.
         message: what was found and what was done about it, without the place.
+        in_validation: whether it is of the validation recordings that `identify` was given.
     """
 
     kind: str
@@ -23,9 +25,11 @@ class Finding:
     trajectory: int | None
     rows: tuple[int, ...]
     message: str
+    in_validation: bool = False
 
     def __str__(self) -> str:
-        place = f"Trajectory {self.trajectory}, {numbered('row', self.rows)}: " if self.rows else ""
+        whose = "Validation trajectory" if self.in_validation else "Trajectory"
+        place = f"{whose} {self.trajectory}, {numbered('row', self.rows)}: " if self.rows else ""
         return place + self.message
 
 
@@ -46,7 +50,8 @@ def numbered(word: str, numbers: Sequence[int]) -> str:
 
 def grouped(findings: Iterable[Finding]) -> list[list[Finding]]:
     """Those that differ only in their trajectories and rows, which one message can tell."""
-    groups: dict[tuple[str, str], list[Finding]] = {}
+    groups: dict[tuple[str, str, bool], list[Finding]] = {}
     for finding in findings:
-        groups.setdefault((finding.column, finding.message), []).append(finding)
+        key = finding.column, finding.message, finding.in_validation
+        groups.setdefault(key, []).append(finding)
     return [*groups.values()]

@@ -36,7 +36,8 @@ def screen(data: Trajectories) -> Screening:
     """Set false readings aside, unwrap angles, and tell what a recording cannot settle.
 
     Spikes, short bursts, codes for a missing value and a frozen sensor's readings become NaN.
-    Actions that move together, move too little or follow the states are only reported.
+    Actions that move together, move too little, have many gaps or follow the states are only
+    reported.
 
     Args:
         data: the recordings, which are not changed. Images and binary states are not examined.
@@ -70,6 +71,7 @@ def screen(data: Trajectories) -> Screening:
     if not is_discrete:
         findings += excitation.unexcited(actions, names[cut:])
         findings += excitation.collinear(actions, names[cut:])
+        findings += excitation.missing(data.actions, names[cut:]) if data.actions else []
         compared = min(cut, MOST_COMPARED)
         findings += excitation.feedback(
             actions, states[:, :compared], names[cut:], names[:compared]

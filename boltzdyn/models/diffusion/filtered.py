@@ -26,7 +26,7 @@ class FilteredModel(SystemsModel):
 
         Args:
             data: the trajectories.
-            seed: of the particles.
+            seed: the seed of the particles.
 
         Returns:
             The states of each trajectory.

@@ -52,13 +52,14 @@ class StateSpaceModel(FilteredModel):
         """Draw paths of the learned equation, without observation noise.
 
         Args:
-            count, rows: how many paths, and their length.
+            count: the number of paths.
+            rows: the length of each.
             start: the states of the first row. What is NaN, or not given, is drawn.
             actions: (rows, actions); by default their mean in training.
             dt: the time between rows; by default the usual one in training.
             scheme: the integrator, `euler` or `sra1`.
             label: the class, for a model that has any.
-            seed: of the noise.
+            seed: the seed of the noise.
 
         Returns:
             An array of the shape (count, rows, states + hidden).

@@ -34,7 +34,7 @@ class Hopfield(Model):
 
         Args:
             cues: a row for each. NaN is a unit of which nothing is known.
-            seed: of the order in which units are updated.
+            seed: the seed of the order in which units are updated.
 
         Returns:
             The state in which each comes to rest.
@@ -54,7 +54,7 @@ class Hopfield(Model):
 
         Args:
             data: a row for each pattern.
-            seed: of the order in which units are updated.
+            seed: the seed of the order in which units are updated.
 
         Returns:
             The completed patterns.

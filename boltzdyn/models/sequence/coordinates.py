@@ -18,6 +18,7 @@ from boltzdyn_kernels.portable import Array
 MOST_WHITENED, MOST_REGRESSED = 256, 2048  # columns of a context
 WHITENING_FLOOR, SMALLEST_SCALE = 1e-3, 1e-5
 RIDGES = 10.0 ** np.arange(-11, 1)  # relative to the contexts' mean variance
+CAUTION = 0.5  # a further ridge, in shares of a column's variance that are left unexplained
 CASES_AT_ONCE = 4096
 PREFIX = "frame_"
 
@@ -62,8 +63,12 @@ class Coordinates:
             total = total + self.backend.product(forecast, self.linear.T)
         return total
 
-    def fit(self, timeline: Timeline, shared_scale: bool) -> None:
-        """By least squares, with the ridge that generalised cross-validation prefers."""
+    def fit(self, timeline: Timeline, shared_scale: bool, is_whole: bool) -> None:
+        """By least squares, with the ridge that generalised cross-validation prefers.
+
+        Unless this forecast `is_whole`, it gets a further ridge. Exact lagged states can be almost
+        dependent, and huge weights on what tells them apart would magnify each error fed back.
+        """
         if self.whitening is None and self.linear is None:
             return
         count, means, covariance = _moments(timeline)
@@ -76,14 +81,19 @@ class Coordinates:
             return
         cross, totals = axes.T @ covariance[:width, width:], covariance.diagonal()[width:]
 
-        def fitted(ridge: float) -> tuple[float, Array, Array]:
-            inverse = 1 / (variances + ridge * variances.mean() + 1e-300)
-            errors = (totals - (inverse * (2 - variances * inverse)) @ cross**2).clip(0)
-            freedom = max(1 - (1 + variances @ inverse) / count, 1e-3)
-            return errors.sum() / freedom**2, inverse, errors / freedom
+        def fitted(ridges: Array) -> tuple[float, Array, Array]:
+            """For a ridge, or one for each column: the criterion, the weights and the errors."""
+            inverse = 1 / (variances[:, None] + ridges * variances.mean() + 1e-300)
+            explained = (inverse * (2 - variances[:, None] * inverse) * cross**2).sum(axis=0)
+            freedom = np.maximum(1 - (1 + variances @ inverse) / count, 1e-3)
+            errors = (totals - explained).clip(0) / freedom
+            return np.sum(errors / freedom), inverse * cross, errors
 
-        _, inverse, errors = min(map(fitted, RIDGES), key=lambda fit: fit[0])
-        linear = axes @ (inverse[:, None] * cross)
+        ridge = min(RIDGES, key=lambda own: fitted(own)[0])
+        if not is_whole:
+            ridge = ridge + CAUTION * fitted(ridge)[2] / (totals + 1e-300)
+        _, weights, errors = fitted(ridge)
+        linear = axes @ weights
         write(self.linear, linear)
         write(self.intercept, [means[width:] - means[:width] @ linear])
         errors = np.full_like(errors, errors.mean()) if shared_scale else errors

@@ -8,6 +8,7 @@ from boltzdyn.registry import CLOSED_FORM, MOTION_CALLS, ModelEntry, Profile, Ru
 
 CONDITIONAL = "an RBM for each step of a sequence"
 FED_BACK = "a forecast that can be fed back"
+FOUR_WAY = "a product of the state, the label, the past and the hidden units"
 _CALLS = *MOTION_CALLS, "fill", "sample"
 _WITHOUT_ACTIONS = tuple(call for call in _CALLS if call != "infer_actions")
 _HOME = "boltzdyn.models.sequence"
@@ -24,8 +25,9 @@ def _model(
     can: tuple[str, ...] = _CALLS,
     units: tuple[str, str] = ("binary or real", "binary"),
     labels: bool = False,
+    offers: tuple[str, ...] = (CONDITIONAL, FED_BACK),
 ) -> ModelEntry:
-    home, offers = f"{_HOME}.{code}", (CONDITIONAL, FED_BACK)
+    home = f"{_HOME}.{code}"
     entry = ModelEntry(name, home, settings, "sequence", "recordings", offers, "cd", can, gaps=True)
     return replace(
         entry, profile=Profile(title, year, *units, kind, parents), actions=True, labels=labels
@@ -47,6 +49,7 @@ def _baseline(
 ENTRIES = [
     RuleEntry("cd", f"{_HOME}.rules:ConditionalCd", options.ConditionalOptions, CONDITIONAL),
     RuleEntry("prediction-error", f"{_HOME}.rules:FreeRunError", options.FreeRunOptions, FED_BACK),
+    RuleEntry("smccd", f"{_HOME}.rules:SequentialCd", options.SequenceTrainingOptions, FOUR_WAY),
     _model("crbm", "crbm:Crbm", options.CrbmOptions, "Conditional RBM", 2007, "rbm"),
     _model("trbm", "recurrent:Trbm", options.TrbmOptions, "Temporal RBM", 2007, "crbm"),
     _model(
@@ -120,6 +123,7 @@ ENTRIES = [
         kind="hybrid",
         can=(*_CALLS, "classify"),
         labels=True,
+        offers=(CONDITIONAL, FED_BACK, FOUR_WAY),
     ),
     _baseline("arx", options.ArxOptions),
     _baseline("var", options.ArxOptions, can=_WITHOUT_ACTIONS),

@@ -56,7 +56,7 @@ class SequenceModel(MotionModel):
         Args:
             data, warmup: as for `simulate`.
             samples: how many runs.
-            seed: of their noise.
+            seed: the seed of their noise.
 
         Returns:
             A (samples, T, d) array for each trajectory.
@@ -91,7 +91,7 @@ class SequenceModel(MotionModel):
 
         Args:
             data: the trajectories.
-            seed: of any random draws.
+            seed: the seed of any random draws.
 
         Returns:
             The states of each trajectory.
@@ -233,7 +233,7 @@ class SequenceModel(MotionModel):
         return self._build(Builder(store, schema, self._bounds(linear), context, self._sampled))
 
     def _prepare(self, network: TemporalRbm, timeline: Timeline) -> None:
-        network.coordinates.fit(timeline, self.schema.is_image)
+        network.coordinates.fit(timeline, self.schema.is_image, self._is_linear)
         for layer in network.machine.layers:
             layer.centre.values[...] = 0.5
         if self.schema.is_binary:

@@ -8,7 +8,7 @@ import numpy as np
 
 from boltzdyn.energy.links import Link
 from boltzdyn.energy.spike_slab import SpikeSlab
-from boltzdyn.energy.stack import Stack
+from boltzdyn.energy.stack import Stack, States
 from boltzdyn.energy.store import ParameterStore
 from boltzdyn.energy.units import Gaussian
 from boltzdyn.models.sequence.coordinates import Coordinates
@@ -125,12 +125,23 @@ class StepRbm:
         residuals = self.residuals(states)
         self.machine.add_gradient(residuals, weight)
         if self.coordinates.real:
-            means = self.visible.mean(
-                self.machine.inputs(VISIBLE, self.machine.mean_field(residuals))
-            )
-            self._accumulate(
-                weight * self.visible.to_above(residuals - means) / self.coordinates.scale
-            )
+            self._add_offset_gradient(residuals, self.machine.mean_field(residuals), weight)
+
+    def prior(self) -> Array:
+        """The hidden units' probabilities while the visible layer is at zero."""
+        hidden = self.machine.layers[HIDDEN]
+        return hidden.mean(self.network.backend.zeros(self.cases, hidden.width))
+
+    def add_prior_gradient(self, states: Array, weight: float) -> None:
+        """Add weight · −∂E at some states and that `prior`."""
+        residuals = self.residuals(states)
+        self.machine.add_silent_gradient(residuals, weight)
+        if self.coordinates.real:
+            self._add_offset_gradient(residuals, {HIDDEN: self.prior()}, weight)
+
+    def _add_offset_gradient(self, residuals: Array, above: States, weight: float | Array) -> None:
+        means = self.visible.mean(self.machine.inputs(VISIBLE, above))
+        self._accumulate(weight * self.visible.to_above(residuals - means) / self.coordinates.scale)
 
     def predict(self) -> tuple[Array, Callable[[Array], None]]:
         """One pass down from the hidden units' biases. `back` takes the gradient by its logit."""

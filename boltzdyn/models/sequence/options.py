@@ -1,6 +1,8 @@
 """The options of the sequence models and their rules."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 from boltzdyn.options import (
     KEEP_BEST,
@@ -11,6 +13,8 @@ from boltzdyn.options import (
     positive,
     within,
 )
+
+SINGLE_STEP_RATE = 0.03
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -196,6 +200,7 @@ class FreeRunOptions(SequenceTrainingOptions):
     """Training on the errors of forecasts.
 
     Attributes:
+        learning_rate: the step size η. With a `horizon` above 1, its default is 0.005.
         horizon: steps over which forecasts are fed back and differentiated.
         pretraining_updates: updates on single steps first, which are far cheaper.
         pretraining_rate: the learning rate of those updates.
@@ -203,4 +208,10 @@ class FreeRunOptions(SequenceTrainingOptions):
 
     horizon: int = within(1, 1)
     pretraining_updates: int = within(0, 0)
-    pretraining_rate: float = positive(0.03)
+    pretraining_rate: float = positive(SINGLE_STEP_RATE)
+
+    @classmethod
+    def parse(cls, owner: str, given: Mapping[str, Any]) -> Self:
+        """Single steps need a higher rate than gradients through time can bear."""
+        rate = {"learning_rate": SINGLE_STEP_RATE} if given.get("horizon", 1) == 1 else {}
+        return super().parse(owner, {**rate, **given})

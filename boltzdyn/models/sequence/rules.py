@@ -7,8 +7,8 @@ import numpy as np
 
 from boltzdyn.energy import arrays
 from boltzdyn.models.sequence import feedback, unroll
-from boltzdyn.models.sequence.labels import label_scores
-from boltzdyn.models.sequence.network import StepRbm, TemporalRbm
+from boltzdyn.models.sequence.labels import label_scores, steps_by_class
+from boltzdyn.models.sequence.network import HIDDEN, VISIBLE, StepRbm, TemporalRbm
 from boltzdyn.models.sequence.options import (
     ConditionalOptions,
     FreeRunOptions,
@@ -26,6 +26,7 @@ SCORED_CASES = 1000
 
 class SequenceRule(Rule):
     options: SequenceTrainingOptions
+    has_exact_labels = True  # whether a layer of labels learns by its exact gradient
 
     @abstractmethod
     def add(self, model: TemporalRbm, segments: Segments, draws: Draws) -> None:
@@ -38,7 +39,7 @@ class SequenceRule(Rule):
     def add_gradient(self, model: TemporalRbm, batch: Segments, state: TrainingState) -> None:
         draws = Draws(model.backend, state.clock)
         self.add(model, batch, draws)
-        if model.label_bias and batch.labels.shape[1] > 1:
+        if self.has_exact_labels and model.label_bias and batch.labels.shape[1] > 1:
             add_label_gradient(model, _teacher_forced(model, batch, draws))
         model.settle(len(batch.labels) * state.data.mean_scored)
 
@@ -114,6 +115,39 @@ class ConditionalCd(SequenceRule):
                 (((known.states - step.mean_field(3)) / model.coordinates.scale) ** 2).mean()
             )
         return float(arrays.softplus(model.backend, -step.machine.flip_gaps(known.states)).mean())
+
+
+class SequentialCd(ConditionalCd):
+    """SMcCD (Mocanu et al. 2015): a chain of one step for the state, and another for the label.
+
+    Each starts with its own layer at zero, which silences the four-way product. So both pair the
+    data with the hidden units that the past alone gives.
+    """
+
+    has_exact_labels = False
+
+    def add(self, model: TemporalRbm, segments: Segments, draws: Draws) -> None:
+        known = _teacher_forced(model, segments, draws)
+        step, has_labels = known.step(model), known.labels.shape[1] > 1
+        step.add_prior_gradient(known.states, 1.0 + has_labels)
+        hidden = step.machine.layers[HIDDEN].draw(0 * step.prior(), draws)
+        sample = step.visible.draw(step.machine.inputs(VISIBLE, {HIDDEN: hidden}), draws)
+        step.machine.add_gradient(sample, -1.0)
+        _finish(known, step)
+        if has_labels:
+            self._label_chain(model, known, hidden)
+
+    def _label_chain(self, model: TemporalRbm, known: unroll.ForcedSteps, hidden: Array) -> None:
+        """The label is not drawn, as summing over the classes is exact."""
+        assert model.label_bias
+        steps = steps_by_class(model, known)
+        visible = {VISIBLE: steps[0].residuals(known.states)}
+        couplings = [arrays.row_sums(s.machine.inputs(HIDDEN, visible) * hidden) for s in steps]
+        shares = arrays.softmax(model.label_bias.values + np.concatenate(couplings, axis=1), 1)
+        model.label_bias.add_sums(known.labels - shares)
+        for index, step in enumerate(steps):
+            step.add_data_gradient(known.states, -shares[:, index : index + 1])
+            _finish(known, step)
 
 
 class FreeRunError(SequenceRule):

@@ -38,11 +38,11 @@ class MarquardtOptions(CommonOptions):
     """Of Levenberg-Marquardt on prediction errors.
 
     Attributes:
-        epochs: its steps, after the linear start.
+        epochs: the optimiser's steps, after the linear initialisation.
         horizon: the rows of a free run. 0 runs whole recordings. 1 predicts single steps with a
             learned gain, which suits a plant that is unstable, or under feedback.
         weight_cost: the precision of the prior on the hidden units' weights.
-        rows: the most that it learns from. Of more, it takes excerpts from all over.
+        rows: the most rows to learn from. From longer data it takes excerpts, spread over all.
     """
 
     epochs: int = within(60, 1)

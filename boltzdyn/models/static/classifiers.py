@@ -60,7 +60,8 @@ class DiscriminativeRbm(StaticModel):
         Args:
             count: how many.
             labels: one class for all samples, or one for each.
-            steps, seed: of the chains.
+            steps: the sweeps of each chain.
+            seed: the seed of the chains.
 
         Returns:
             The samples, shaped like the training cases.

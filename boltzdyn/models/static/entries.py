@@ -149,6 +149,7 @@ ENTRIES = [
         options.DbmOptions,
         _LATENT,
         _generative("Deep Boltzmann machine", 2009, _EITHER, "binary", "rbm"),
+        k=2,  # after single sweeps the chains lag, and the top layer dies
     ),
     _model(
         "conv-rbm",

@@ -127,7 +127,7 @@ class StaticModel(Model):
         Args:
             count: how many.
             steps: sweeps of each chain, of which the first half are annealed.
-            seed: of the chains.
+            seed: the seed of the chains.
 
         Returns:
             The samples, shaped like the training cases.
@@ -168,7 +168,7 @@ class StaticModel(Model):
             data: the cases.
             steps: the most sweeps of a chain. Chains stop sooner once they agree, and none runs
                 if the states of the missing bits or of the hidden units can be listed.
-            seed: of the chains.
+            seed: the seed of the chains.
 
         Returns:
             A filled copy. A binary unit gets its probability.
@@ -199,7 +199,7 @@ class StaticModel(Model):
             data: as for `fit`.
             noise: its standard deviation in the data's units, for all columns or for each. By
                 default it is estimated from `data`.
-            seed: of the chains.
+            seed: the seed of the chains.
 
         Returns:
             An array shaped like `data`, or for `Trajectories` a list with one for each.
@@ -255,7 +255,9 @@ class StaticModel(Model):
             labels: their classes, for a model that has any.
             method: `auto`, `exact`, `ais`, `reverse-ais`, `pseudo`, or `unnormalised`, which
                 leaves out log Z and is enough to rank cases.
-            steps, chains, seed: of the annealing.
+            steps: the steps of the annealing.
+            chains: the number of its chains.
+            seed: the seed of those chains.
 
         Returns:
             A `Likelihood`. Under reverse AIS, its `.optimistic` is the estimate by AIS.

@@ -71,7 +71,7 @@ class JointGatedOptions(LayerOptions):
     """Of the joint gated RBM.
 
     Attributes:
-        factors: of the three-way weights; 0 keeps the full tensor.
+        factors: factors of the three-way weights; 0 keeps the full tensor.
         split: how many of a case's values are the first layer; 0 takes half of them.
     """
 

@@ -11,6 +11,8 @@ from boltzdyn.models.static.model import StaticModel
 from boltzdyn.models.static.phases import Phases
 from boltzdyn.models.static.rules.chains import ContrastiveDivergence
 
+FEW_POOLS = 100
+
 
 class SpikeSlabRbm(StaticModel):
     """Eq. 30, with its slab term's sign mended (Courville, Bergstra and Bengio 2011)."""
@@ -46,7 +48,9 @@ class ContractiveDbm(Convolutional):
         below = hidden.size // first.choices
         for number, size in enumerate(self.options.hidden[1:], start=2):
             layers.append(Binary(store, f"hidden{number}", size))
-            links.append(Dense(store, f"weights{number}", (below, size), False))
+            # Thousands of pools move together, and at the full rate would saturate the layer above.
+            pace = min(1.0, FEW_POOLS / below)
+            links.append(Dense(store, f"weights{number}", (below, size), False, pace=pace))
             below = size
         return Stack(store, layers, links, bounded=True)
 

@@ -11,6 +11,7 @@ from scipy import linalg
 
 from boltzdyn.data.scaling import Moments
 from boltzdyn.errors import InputError
+from boltzdyn.models.transition.baseline_runs import SuperposedRuns
 from boltzdyn.models.transition.fitting import Fitting
 from boltzdyn.models.transition.inputs import Inputs, input_widths
 from boltzdyn.models.transition.model import Shapes, TransitionModel
@@ -72,6 +73,7 @@ class Ridge(TransitionModel):
     """Each direction's penalty is lowered for as long as that helps on the validation data."""
 
     _is_linear = True
+    _quick_simulator = SuperposedRuns
 
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Predictor:
         return LinearPredictor(weights, cases)

@@ -17,6 +17,7 @@ from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from boltzdyn.core.calibration import thinned
 from boltzdyn.core.simulators import KernelSimulator
@@ -34,16 +35,36 @@ from boltzdyn_kernels.weights import Weights
 
 SLOW_FEATURES, ENCODER_UNITS, HIDDEN = 96, 96, 96
 EXAMPLES, MOST_STEPS = 1000, 20_000
-BATCH, EACH_EPOCH, RATE, WEIGHT_COST = 64, 6400, 0.02, 0.0
+BATCH, EACH_EPOCH, RATE, WEIGHT_COST = 64, 6400, 0.02, 0.05
+LONGER = 3  # times the main epochs, as these are cheap and an unstable system needs precision
 RIDGE = 1e-3  # of the linear forecast from which training starts
 SHRINKAGE, FINEST = 0.1, 1e-5  # added to the errors' covariance: a share of its mean, and a floor
 WHITENING = 2.0
 FARTHEST = 20.0  # that a run may go in training, where the states have unit variance
+PLACE_FEATURES, NEAR = 10, 1.0  # rows are neighbours if so many slow features are within this
+MOST_NEIGHBOURS, COPIES = 5000, 4
+RAREST = 0.004  # share of neighbours, below which a segment gains no more weight
 PHASE = 1  # its stream of first weights
 
 
+def evened(steps: Array) -> Array:
+    """Indices of some (cases, 2, features), each repeated as much as it has few neighbours.
+
+    A corrupt frame has none, so the more usual of a step's two rows counts.
+    """
+    known = KDTree(thinned(steps[:, 1], MOST_NEIGHBOURS))
+    shares = known.query_ball_point(steps, NEAR, return_length=True).max(axis=1) / known.n
+    sums, count = np.cumsum(1 / np.maximum(shares, RAREST)), COPIES * len(steps)
+    return np.asarray(np.searchsorted(sums, (np.arange(count) + 0.5) * sums[-1] / count))
+
+
 class Segments:
-    """Stretches of `history` + `horizon` rows of slow features and inputs, without a gap."""
+    """Stretches of `history` + `horizon` rows of slow features and inputs, without a gap.
+
+    Every place counts about alike, however long the data stays there. A controller holds one state
+    for most of its episodes, with actions that cancel each deviation. Those rows would otherwise
+    teach that the state stays there by itself.
+    """
 
     def __init__(
         self, backend: Backend, pieces: Sequence[tuple[Array, Array]], history: int, horizon: int
@@ -59,7 +80,10 @@ class Segments:
             rows += len(own)
         self.firsts = np.concatenate(firsts)
         self.each_epoch = min(len(self.firsts), EACH_EPOCH)
-        parts = (np.nan_to_num(np.concatenate(own)) for own in zip(*pieces, strict=True))
+        parts = [np.nan_to_num(np.concatenate(own)) for own in zip(*pieces, strict=True)]
+        if self.each_epoch:
+            first_steps = self.firsts[:, None] + [history - 1, history]
+            self.firsts = self.firsts[evened(parts[0][first_steps, :PLACE_FEATURES])]
         self.features, self.inputs = map(backend.upload, parts)
         self._rows = backend.upload(np.arange(history + horizon)[:, None], np.int64)
 
@@ -178,8 +202,12 @@ class Closure:
         inputs: Sequence[Array],
         options: Any,
         training: Training,
+        earlier: tuple["Closure", Sequence[Array]] | None = None,
     ) -> Self | None:
-        """From each trajectory's rows, with NaN where unknown. None if they hold no segment."""
+        """From each trajectory's rows, with NaN where unknown. None if they hold no segment.
+
+        A warm start goes on from an `earlier` one, given the codes that its encoder had for them.
+        """
         before, after = steps_of(codes, MOST_STEPS)
         slow = SlowFeatures.fit(before, after, max(SLOW_FEATURES, options.latent_states))
         pieces = [(_with_ones(slow(own)), moves) for own, moves in zip(codes, inputs, strict=True)]
@@ -188,12 +216,15 @@ class Closure:
             return None
         size, random = min(options.latent_states, len(slow.changes)), training.random(PHASE)
         parameters = _parameters(data.linear_forecast(size), len(slow.changes))
+        first = {name: own.initial(random) for name, own in parameters.items()}
+        if earlier and len(earlier[0].values["linear"]) == size:
+            first = earlier[0].moved(np.concatenate(earlier[1]), np.vstack([f for f, _ in pieces]))
         model = SimpleNamespace(
-            weights={name: Weights(backend, p.initial(random)) for name, p in parameters.items()},
+            weights={name: Weights(backend, values) for name, values in first.items()},
             bounds=[backend.upload(np.full((1, size), end)) for end in (-FARTHEST, FARTHEST)],
         )
         settings = TrainingOptions(
-            epochs=training.options.epochs,
+            epochs=LONGER * training.options.epochs,
             seed=training.options.seed,
             batch_size=BATCH,
             optimiser="adam",
@@ -207,6 +238,12 @@ class Closure:
         low, high = steps.min(axis=(0, 1)), steps.max(axis=(0, 1))
         bounds = np.stack([low - (high - low) / 4, high + (high - low) / 4])
         return replace(closure, bounds=bounds, examples=thinned(steps, EXAMPLES))
+
+    def moved(self, codes: Array, features: Array) -> dict[str, Array]:
+        """Its weights, made to read other slow features of the rows that had these codes."""
+        known = ~np.isnan(features).any(axis=1)
+        change = np.linalg.lstsq(features[known], _with_ones(self.slow(codes[known])))[0]
+        return {**self.values, **{name: change @ self.values[name] for name in ("direct", "first")}}
 
     def states(self, codes: Array) -> Array:
         """As `encode` gives them, on the host."""
@@ -233,6 +270,8 @@ class Closure:
 
 class ClosedSimulator(KernelSimulator):
     """`codes_of` encodes frames."""
+
+    trust = 0.7  # a single frame gives the latent states only roughly
 
     def __init__(
         self, backend: Backend, closure: Closure, codes_of: Callable[[Array], Array], history: int

@@ -53,6 +53,7 @@ ENTRIES = [
         "prediction-error",
         Profile("Latent factored RBM", 2020, "real", "binary", "conditional", ("frbm",)),
         action_weight=0.05,
+        batch_size=0,
         weight_cost=0.15,
         epochs=40,
     ),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Fitting:
     """A fit's data on the device. The action is among the `targets` only if the data has one."""
 
     training: Training
+    options: Any  # the rule's, suited to the data
     data: Transitions
     validation: Transitions | None
     monitor: Transitions | None
@@ -41,7 +43,6 @@ class Fitting:
                     f"{name} holds no transition: that takes {given.rows_needed()} consecutive "
                     "rows without a missing value. Shorten the history, or give more rows."
                 )
-        self.options = self.training.options
         if hasattr(self.options, "epochs"):  # a closed form has nothing to resume
             self.training.identify(lambda: {"data": self._fingerprint()})
 

@@ -24,7 +24,7 @@ from boltzdyn.models.transition.folded import FoldedSimulator
 from boltzdyn.models.transition.frame_contrast import pretrain
 from boltzdyn.models.transition.latent import LatentMeanField
 from boltzdyn.models.transition.model import Shapes, TransitionModel
-from boltzdyn.models.transition.options import FactorTrainingOptions, LatentFrbmOptions
+from boltzdyn.models.transition.options import FULL_BATCH, FactorTrainingOptions, LatentFrbmOptions
 from boltzdyn.storage import Groups
 from boltzdyn.training.phases import Training
 from boltzdyn_kernels.backend import Backend
@@ -34,6 +34,7 @@ from boltzdyn_kernels.weights import Weights
 class LatentFactoredRBM(TransitionModel):
     options: LatentFrbmOptions
     _closure: Closure | None = None
+    _earlier_closure: Closure | None = None  # during a warm start
 
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> LatentMeanField:
         return LatentMeanField(weights, cases, self._categorical(weights))
@@ -60,8 +61,14 @@ class LatentFactoredRBM(TransitionModel):
         decoder = {"decoder_weights": Parameter((codes, pixels), 0.3)}
         return codec_parameters(pixels, codes) | core | decoder
 
+    def _train(self, backend: Backend, sets: TrainingSets, training: Training) -> None:
+        self._earlier_closure, self._closure = self._closure if training.start else None, None
+        if not training.options.batch_size:  # a stored run may have had full batches by default
+            training.resume_under("batch_size", FULL_BATCH, phases=("", "pretraining"))
+            self.training["batch_size"] = training.options.batch_size
+        super()._train(backend, sets, training)
+
     def _fit(self, fitting: Fitting) -> None:
-        self._closure = None
         sizes = fitting.data.states.width, fitting.data.actions.width
         parameters = self._declared(fitting.options, *sizes)
         start = {}
@@ -78,7 +85,10 @@ class LatentFactoredRBM(TransitionModel):
             inputs = [delayed(own, options.input_delay) for own in signals.actions]
             for own in inputs:
                 own[0] = 0  # it acted before the first row, so no window reads it
-            self._closure = Closure.fit(backend, codes, inputs, options, training)
+            earlier, self._earlier_closure = self._earlier_closure, None
+            old_codes = (mean_codes(training.start, piece) for piece in signals.states)
+            start = (earlier, [*old_codes]) if earlier else None
+            self._closure = Closure.fit(backend, codes, inputs, options, training, start)
             self.seconds = training.seconds
 
     def _latent_simulator(self, backend: Backend, needs_examples: bool) -> Simulator | None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from boltzdyn.energy.parameters import Parameter
+from boltzdyn.models.transition.baseline_runs import PerceptronRuns
 from boltzdyn.models.transition.categorical import Categorical
 from boltzdyn.models.transition.fitting import Fitting
 from boltzdyn.models.transition.inputs import Inputs, input_widths
@@ -73,6 +74,7 @@ class Perceptrons(Predictor):
 
 class Mlp(TransitionModel):
     options: MlpOptions
+    _quick_simulator = PerceptronRuns
 
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Perceptrons:
         # Its inputs have the gain, so at this temperature the mean first follows them one to one.

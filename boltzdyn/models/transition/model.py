@@ -1,7 +1,7 @@
 """What all transition models share: windows of data in, and a state or an action out."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,14 +11,17 @@ from boltzdyn.core.dynamics import Prediction
 from boltzdyn.core.ensemble import Sampling
 from boltzdyn.core.model import TrainingSets, capability
 from boltzdyn.core.motion import MotionModel
+from boltzdyn.core.simulators import Simulator
 from boltzdyn.data.gaps import held
 from boltzdyn.data.scaling import Scaled, Scaler
 from boltzdyn.data.trajectories import Trajectories
 from boltzdyn.errors import InputError, unknown
+from boltzdyn.models.transition.baseline_runs import BaselineSimulator
 from boltzdyn.models.transition.categorical import LEAST_PROBABILITY, Categorical
 from boltzdyn.models.transition.dynamics import TransitionDynamics, learned_states
 from boltzdyn.models.transition.fitting import Fitting
 from boltzdyn.models.transition.leverage import Leverage
+from boltzdyn.models.transition.options import PredictionErrorOptions
 from boltzdyn.models.transition.predictor import TARGETS, Predictor, Target, TransitionNetwork
 from boltzdyn.models.transition.windows import Transitions
 from boltzdyn.options import HistoryOptions
@@ -39,6 +42,8 @@ class TransitionModel(MotionModel):
 
     options: HistoryOptions
     _leverages: Mapping[Target, Leverage]
+    _quick_simulator: type[BaselineSimulator] | None = None
+    _most_transitions = 0  # in any fit that led to the present weights
 
     @abstractmethod
     def _predictor(self, weights: Mapping[str, Weights], cases: int) -> Predictor:
@@ -97,13 +102,24 @@ class TransitionModel(MotionModel):
             for own in (sets.validation, sets.monitor)
         )
         targets = TARGETS if self.schema.action_size else TARGETS[:1]
-        self._fit(Fitting(training, data, validation, monitor, targets))
+        options, earlier = training.options, self._most_transitions if training.start else 0
+        self._most_transitions = max(earlier, len(data.positions()))
+        if isinstance(options, PredictionErrorOptions):
+            options = options.suited_to(self._most_transitions, self.schema.is_image)
+        self._fit(Fitting(training, options, data, validation, monitor, targets))
         network = TransitionNetwork(backend, training.arrays, self._predictor)
         self._leverages = {own: Leverage.fit(network, own, self._steps, data) for own in targets}
 
     def _dynamics(self, backend: Backend, sampling: Sampling) -> TransitionDynamics:
         parts = self._network(backend), self._leverages["state"], self.options.history, self._steps
         return TransitionDynamics(sampling, *parts, self.schema.is_image)
+
+    def _state_simulator(self, backend: Backend) -> tuple[Simulator, Callable[..., Array]]:
+        simulator, variance = super()._state_simulator(backend)
+        if self._quick_simulator:
+            bounds = self._sampling(0, 0).bounds
+            simulator = self._quick_simulator(backend, self._arrays, bounds, simulator.std)
+        return simulator, variance
 
     def _one_step(self, backend: Backend, data: Trajectories, seed: int = 0) -> list[Prediction]:
         if self.schema.actions and data.actions:
@@ -161,10 +177,11 @@ class TransitionModel(MotionModel):
         metadata, groups = super()._stored()
         for target, own in self._leverages.items():
             groups[f"{target}_features"] = {"centre": own.centre, "whitener": own.whitener}
-        return metadata, groups
+        return metadata | {"transitions": self._most_transitions}, groups
 
     def _restore(self, metadata: Mapping[str, Any], groups: Groups) -> None:
         super()._restore(metadata, groups)
+        self._most_transitions = int(metadata.get("transitions", 0))
         check_shapes(self._arrays, self._shapes(self.schema.size, self.schema.action_size or 1))
         targets = (target for target in TARGETS if target in self.calibrations)
         self._leverages = {own: Leverage(**groups[f"{own}_features"]) for own in targets}

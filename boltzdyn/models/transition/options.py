@@ -1,10 +1,12 @@
 """The options of the fRBM paper's models and rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from boltzdyn.options import HistoryOptions, TrainingOptions, one_of, positive, within
 
 MOST_UNITS = 10**6
+FULL_BATCH, LEAST_BATCH, BATCHES = 100, 15, 80
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,11 +137,16 @@ class PredictionErrorOptions(FactorTrainingOptions):
     """Training on the errors of both directions.
 
     Attributes:
+        batch_size: transitions in a minibatch. 0 takes 100, or on fewer than 8,000 transitions an
+            eightieth of them but at least 15. A warm start counts the most that any fit had.
+        weight_cost: the weight decay γ, which spares the biases. On images, a `batch_size` of 0
+            raises it by as much as it shrinks the batches.
         action_weight: at 1, explaining all of the action counts as much as all of the state.
         horizon: steps over which predictions are fed back and differentiated.
     """
 
     epochs: int = within(60, 1)
+    batch_size: int = within(FULL_BATCH, 0)
     optimiser: str = one_of("adam", "sgd")
     learning_rate: float = positive(3e-3)
     schedule: str = one_of("cosine", "constant")
@@ -150,3 +157,11 @@ class PredictionErrorOptions(FactorTrainingOptions):
     patience: int = within(20, 0)
     action_weight: float = within(0.5, 0)
     horizon: int = within(1, 1)
+
+    def suited_to(self, transitions: int, of_images: bool) -> Self:
+        """Few cases need as many updates as many do, and few images are easily memorised."""
+        if self.batch_size:
+            return self
+        size = min(max(transitions // BATCHES, LEAST_BATCH), FULL_BATCH)
+        factor = FULL_BATCH / size if of_images else 1
+        return replace(self, batch_size=size, weight_cost=self.weight_cost * factor)

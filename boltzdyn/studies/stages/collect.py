@@ -14,6 +14,10 @@ from boltzdyn.studies.stages.task import Task
 
 LABELS = ["run", "dataset", "model", "variant", "rule", "history", "gain", "seed"]
 METRICS = [*LABELS, "split", "horizon", "metric", "method", "value", "stderr", "status"]
+# These examples are large, and exhibits show them only for a setting's first seed that finished.
+FRAMES = "true", "predicted", "free_run", "clean", "noisy", "denoised", "reward", "target"
+ONE_SEED = "free_run", "path", "recorded", "samples", "filters", *(f"{n}_frames" for n in FRAMES)
+OF_THE_RUN = "run", "evaluation", "seed", "candidates"
 
 
 def run(task: Task) -> None:
@@ -24,6 +28,7 @@ def run(task: Task) -> None:
     # Data sets that differ only in their scoring share a training, but not its evaluation.
     files = {path.parent.name: path for paths in task.inputs.values() for path in paths}
     seen: set[str] = set()
+    illustrated: set[str] = set()
     shown = {f"examples/{name}" for name in task.parameters["examples"]}
     for labels in task.parameters["runs"]:
         key, splits = labels["run"], _splits(files[labels["evaluation"]])
@@ -34,6 +39,11 @@ def run(task: Task) -> None:
         metadata, arrays = storage.read_arrays(files[labels["evaluation"]], "evaluation")
         # Examples hold rows of the user's data.
         arrays = {n: a for n, a in arrays.items() if n in shown or n.startswith("trajectories/")}
+        setting = repr({name: own for name, own in labels.items() if name not in OF_THE_RUN})
+        if setting in illustrated:
+            arrays = {n: a for n, a in arrays.items() if n.partition("/")[2] not in ONE_SEED}
+        elif training["status"] == "ok":
+            illustrated.add(setting)
         own = [*metadata["rows"], {"metric": "train_seconds", "value": training["seconds"]}]
         if "step_seconds" in training:
             own.append({"metric": "step_seconds", "value": training["step_seconds"]})
