@@ -11,7 +11,9 @@ myst_heading_anchors = 4
 default_role = "literal"  # docstrings mark code as Markdown does
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
-napoleon_use_ivar = True
+# These keep an item `a, b: text` whole, which Napoleon would otherwise repeat or misread.
+napoleon_use_param = False
+napoleon_custom_sections = [("Attributes", "params_style")]
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"

@@ -82,6 +82,7 @@ def page() -> Iterator[str]:
             yield _rst("\n\n".join(directives))
     yield "## Errors and warnings"
     yield _rst(".. automodule:: boltzdyn.errors\n   :members:\n   :exclude-members: unknown")
+    yield _rst(".. autoexception:: boltzdyn_kernels.backend.DeviceWarning")
 
 
 def _rst(text: str) -> str:

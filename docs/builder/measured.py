@@ -12,7 +12,7 @@ from docs.builder.pages import FENCE, ROOT
 
 MARK = re.compile(r"<!-- published\s(.*?)-->", re.DOTALL)
 NUMBER = re.compile(r"(?<![\w.])−?\d+(?:,\d{3})*(?:\.\d+)?(?![\w-])")
-UNMEASURED = re.compile(r"`[^`]*`|\]\([^)]*\)|\$[^$]*\$|Python \d\.\d+|Eq\. \d+")
+UNMEASURED = re.compile(r"`[^`]*`|\]\([^)]*\)|\$[^$]*\$|Python \d\.\d+|Eq\. \d+|\d+ % intervals")
 
 
 def disagreements(text: str, complete: bool = False) -> Iterator[str]:

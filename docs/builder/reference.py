@@ -5,7 +5,9 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple
-from typing import Any
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
 
 import typer
 from pydantic import BaseModel
@@ -16,7 +18,7 @@ from boltzdyn.descriptions import Described, section
 from boltzdyn.figures.general import options as exhibit_options
 from boltzdyn.provenance import lineage
 from boltzdyn.provenance.records import Record
-from boltzdyn.studies import config
+from boltzdyn.studies import config, sources
 from docs.builder import interface
 from docs.builder.pages import ROOT
 
@@ -29,11 +31,11 @@ SECTIONS: dict[str, type[BaseModel]] = {
     "A block of runs": config.Runs,
     "choose": config.Choose,
     "evaluation": config.Evaluation,
-    "source: pendulum": config.Pendulum,
-    "source: files": config.Logs,
-    "source: gymnasium": config.Environment,
-    "control": config.Control,
-    "Any source but the pendulum": config.Prepared,
+    "source: pendulum": sources.Pendulum,
+    "source: files": sources.Logs,
+    "source: gymnasium": sources.Environment,
+    "control": sources.Control,
+    "Any source but the pendulum": sources.Prepared,
 }
 
 
@@ -61,7 +63,7 @@ def rules() -> Iterator[str]:
             able = [own for own, entry in registry.models().items() if form.needs in entry.offers]
             linked = ", ".join(f"[`{own}`](models.md#{own})" for own in able)
             yield f"For {linked}. {_explained(form)}"
-            yield _options(descriptions.described(form.options()))
+            yield _options(descriptions.described(form.options.parse(name, {})))
 
 
 def commands() -> Iterator[str]:
@@ -140,10 +142,18 @@ def _help(text: str | None) -> str:
 
 def _spelling(parameter: Any) -> str:
     if parameter.param_type_name == "option":
-        value = "" if parameter.is_flag else f" {parameter.metavar or 'VALUE'}"
+        value = "" if parameter.is_flag else f" {parameter.metavar or _placeholder(parameter)}"
         return ", ".join(parameter.opts + parameter.secondary_opts) + value
     name = parameter.name.upper() + "…" * (parameter.nargs == -1)
     return name if parameter.required else f"[{name}]"
+
+
+def _placeholder(option: Any) -> str:
+    """A few choices are listed. The help explains any longer list."""
+    kind = option.type_descriptor.annotation
+    if get_origin(kind) is Literal and len(get_args(kind)) <= 3:
+        return "|".join(get_args(kind))
+    return {Path: "PATH", list[Path]: "PATH", int: "N"}.get(kind, "VALUE")
 
 
 def _flag_default(parameter: Any) -> str:
@@ -164,7 +174,10 @@ def _options(described: Sequence[Described]) -> str:
 
 
 def _fields(meanings: Mapping[str, str]) -> str:
-    return _table(["Field", "Holds"], ([f"`{name}`", text] for name, text in meanings.items()))
+    """Those that are described together share a row."""
+    groups = groupby(meanings, meanings.get)
+    rows = ([", ".join(f"`{name}`" for name in names), str(text)] for text, names in groups)
+    return _table(["Field", "Holds"], rows)
 
 
 def _plain(value: Any) -> str:
